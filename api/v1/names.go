@@ -1,0 +1,58 @@
+package v1
+
+// Steering annotations. They work on every served kind, and a spec that is
+// kept in git does not undo them.
+const (
+	// AnnotationSuspend stops upgrades. Its value is the reason.
+	AnnotationSuspend = "windvane.dev/suspend"
+	// AnnotationSuspendUntil ends a suspension at an RFC 3339 time.
+	AnnotationSuspendUntil = "windvane.dev/suspend-until"
+	// AnnotationRollbackTo rolls back to a revision and holds there until it is removed.
+	AnnotationRollbackTo = "windvane.dev/rollback-to"
+	// AnnotationSync fetches and retries now, once for each new value.
+	AnnotationSync = "windvane.dev/sync"
+	// AnnotationForce makes a revision though nothing changed, once for each new value.
+	AnnotationForce = "windvane.dev/force"
+)
+
+// Names that Windvane leaves in a cluster.
+const (
+	// LabelRelease is on every managed object. Its value is the Helm release's name.
+	LabelRelease = "windvane.dev/release"
+	// Finalizer holds a Release until it is uninstalled.
+	Finalizer = "windvane.dev/uninstall"
+	// FieldManager owns the fields that Windvane applies.
+	FieldManager = "windvane"
+	// SystemNamespace is the operator's namespace, unless it is given another.
+	SystemNamespace = "windvane-system"
+)
+
+// Condition types.
+const (
+	// ConditionReady is true when this generation is deployed and its objects are healthy now.
+	ConditionReady = "Ready"
+	// ConditionReconciling is present while Windvane works or retries.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is present when nothing more will be tried until a person acts.
+	ConditionStalled = "Stalled"
+	// ConditionSourceReady says whether the last fetch worked.
+	ConditionSourceReady = "SourceReady"
+	// ConditionSuspended is present while the release is suspended.
+	ConditionSuspended = "Suspended"
+	// ConditionPinned is present while the release is held at a revision.
+	ConditionPinned = "Pinned"
+)
+
+// Event reasons.
+const (
+	// EventSynced records a revision that became good.
+	EventSynced = "ReleaseSynced"
+	// EventSyncFailed records a new cause of failure.
+	EventSyncFailed = "ReleaseSyncFailed"
+	// EventUninstalled records the end of a release.
+	EventUninstalled = "ReleaseUninstalled"
+	// EventObjectsKept lists objects that pruning or uninstalling left in place.
+	EventObjectsKept = "ObjectsKept"
+	// EventUnknownFields lists fields that the cluster does not know and that were dropped.
+	EventUnknownFields = "UnknownFields"
+)

@@ -1,0 +1,62 @@
+package release
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Reason is the machine-readable cause in a condition.
+type Reason string
+
+// The reasons. docs/troubleshooting.md explains each.
+const (
+	ReasonReady              Reason = "ReleaseReady"
+	ReasonProgressing        Reason = "Progressing"
+	ReasonUninstalling       Reason = "Uninstalling"
+	ReasonSuspended          Reason = "Suspended"
+	ReasonInvalidSpec        Reason = "InvalidSpec"
+	ReasonSourceFailed       Reason = "SourceFailed"
+	ReasonVerificationFailed Reason = "VerificationFailed"
+	ReasonValuesFailed       Reason = "ValuesFailed"
+	ReasonRenderFailed       Reason = "RenderFailed"
+	ReasonDependencyNotReady Reason = "DependencyNotReady"
+	ReasonDependencyCycle    Reason = "DependencyCycle"
+	ReasonConflict           Reason = "OwnershipConflict"
+	ReasonForbidden          Reason = "Forbidden"
+	ReasonClusterUnavailable Reason = "ClusterUnavailable"
+	ReasonRefused            Reason = "Refused"
+	ReasonApplyFailed        Reason = "ApplyFailed"
+	ReasonHookFailed         Reason = "HookFailed"
+	ReasonTestFailed         Reason = "TestFailed"
+	ReasonUnhealthy          Reason = "Unhealthy"
+	ReasonTimedOut           Reason = "TimedOut"
+	ReasonRolledBack         Reason = "RolledBack"
+	ReasonRollbackRefused    Reason = "RollbackRefused"
+	ReasonHelmBusy           Reason = "HelmOperationPending"
+)
+
+// Problem is why a release is not ready, in words for its user. The same
+// problem always has the same message: no clock and no counter is in it.
+type Problem struct {
+	Reason  Reason `json:"reason"`
+	Message string `json:"message"`
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+// Problemf makes a Problem.
+func Problemf(reason Reason, format string, args ...any) *Problem {
+	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// AsProblem gives err the reason of the Problem that it wraps, or else fallback.
+// It returns nil for nil.
+func AsProblem(err error, fallback Reason) *Problem {
+	if err == nil {
+		return nil
+	}
+	if p, ok := errors.AsType[*Problem](err); ok {
+		fallback = p.Reason
+	}
+	return &Problem{Reason: fallback, Message: err.Error()}
+}
