@@ -1,0 +1,93 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"windvane.dev/windvane/internal/sandbox/child"
+	"windvane.dev/windvane/internal/sandbox/simulate"
+)
+
+const (
+	mastersGroup          = "system:masters"
+	controllerManagerUser = "system:kube-controller-manager"
+	simulatorUser         = "system:windvane-sandbox"
+)
+
+// A probe returns nil once a program is ready, and until then what is lacking.
+type probe func(context.Context, kubernetes.Interface) error
+
+// run starts a program and waits until it is ready. From then on its end is the sandbox's failure.
+func (sb *Sandbox) run(ctx context.Context, program string, flags []string, ready probe) error {
+	client, err := sb.ownClient()
+	if err != nil {
+		return err
+	}
+	name := filepath.Base(program)
+	process, err := child.Start(sb.path(name+".log"), program, flags...)
+	if err != nil {
+		return err
+	}
+	sb.onStop(process.Kill)
+
+	for {
+		attempt, cancel := context.WithTimeout(quiet(ctx), 5*time.Second)
+		lacking := ready(attempt, client)
+		cancel()
+		if lacking == nil {
+			break
+		}
+		select {
+		case <-process.Done():
+			return process.Failure()
+		case <-ctx.Done():
+			if ctx.Err() != context.DeadlineExceeded {
+				return context.Cause(ctx)
+			}
+			return fmt.Errorf("%s is not ready in time: %w (%w); its log ends:\n%s", name, ctx.Err(), lacking, process.LogTail())
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	go func() { sb.end(process.Failure()) }()
+	return nil
+}
+
+func (sb *Sandbox) startSimulator(ctx context.Context) error {
+	client, err := sb.ownClient()
+	if err != nil {
+		return err
+	}
+	if err := simulate.Setup(quiet(ctx), client); err != nil {
+		return err
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		simulate.Run(quiet(sb.life), client)
+	}()
+	sb.onStop(func() { <-done })
+	return nil
+}
+
+// ownClient makes requests that stay out of the audit log.
+func (sb *Sandbox) ownClient() (kubernetes.Interface, error) {
+	cfg, err := sb.ConfigFor(simulatorUser, mastersGroup)
+	if err != nil {
+		return nil, err
+	}
+	cfg.ContentType = runtime.ContentTypeProtobuf
+	cfg.WarningHandler = rest.NoWarnings{}
+	return kubernetes.NewForConfig(cfg)
+}
+
+// quiet silences client-go for the sandbox's own calls, and leaves the process's logger alone.
+func quiet(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
+
+func (sb *Sandbox) path(name string) string { return filepath.Join(sb.dir, name) }
