@@ -3,7 +3,7 @@ package v1
 // Steering annotations. They work on every served kind, and a spec that is
 // kept in git does not undo them.
 const (
-	// AnnotationSuspend stops upgrades. Its value is the reason.
+	// AnnotationSuspend stops upgrades and healing. Its value is the reason.
 	AnnotationSuspend = "windvane.dev/suspend"
 	// AnnotationSuspendUntil ends a suspension at an RFC 3339 time.
 	AnnotationSuspendUntil = "windvane.dev/suspend-until"
@@ -14,6 +14,9 @@ const (
 	// AnnotationForce makes a revision though nothing changed, once for each new value.
 	AnnotationForce = "windvane.dev/force"
 )
+
+// AnnotationDrift, set to "Ignore" on a managed object, leaves it alone until the next upgrade.
+const AnnotationDrift = "windvane.dev/drift"
 
 // Names that Windvane leaves in a cluster.
 const (
@@ -37,6 +40,8 @@ const (
 	ConditionStalled = "Stalled"
 	// ConditionSourceReady says whether the last fetch worked.
 	ConditionSourceReady = "SourceReady"
+	// ConditionDrifted is true while an object differs from its revision and is not put back.
+	ConditionDrifted = "Drifted"
 	// ConditionSuspended is present while the release is suspended.
 	ConditionSuspended = "Suspended"
 	// ConditionPinned is present while the release is held at a revision.
@@ -49,6 +54,12 @@ const (
 	EventSynced = "ReleaseSynced"
 	// EventSyncFailed records a new cause of failure.
 	EventSyncFailed = "ReleaseSyncFailed"
+	// EventDriftDetected names an object that was changed, the fields, and by whom.
+	EventDriftDetected = "DriftDetected"
+	// EventDriftHealed names an object that was put back.
+	EventDriftHealed = "DriftHealed"
+	// EventUninstallAbandoned lists what an uninstall left when its time ran out.
+	EventUninstallAbandoned = "UninstallAbandoned"
 	// EventUninstalled records the end of a release.
 	EventUninstalled = "ReleaseUninstalled"
 	// EventObjectsKept lists objects that pruning or uninstalling left in place.

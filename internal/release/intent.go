@@ -50,6 +50,8 @@ type Intent struct {
 	Source  Source
 	Values  Values
 	Patches []Patch
+	Health  []HealthRule
+	Drift   Drift
 	// Marks go on the top-level metadata of each object as it is applied, and
 	// never into the stored manifest.
 	Marks     Marks
@@ -124,43 +126,3 @@ type Dependency struct {
 	Owner
 	Version string
 }
-
-// Policy says how revisions are rolled out and removed.
-type Policy struct {
-	CreateNamespace bool
-	// Timeout bounds each step of a rollout, and each hook.
-	Timeout time.Duration
-	// Wait makes a revision good only once its objects are healthy.
-	Wait                bool
-	RollbackOnFailure   bool
-	PostHooksAfterReady bool
-	Test                bool
-	// HookTries is how often a failing hook runs before the release stalls.
-	HookTries           int
-	CRDs                CRDPolicy
-	RefuseUnknownFields bool
-	AllowEmpty          bool
-	Deletion            DeletionPolicy
-	// MaxHistory is the number of records to keep; zero keeps all.
-	MaxHistory int
-}
-
-// CRDPolicy says what happens to the files in a chart's crds folders.
-type CRDPolicy string
-
-// The CRD policies.
-const (
-	CRDsUpgrade CRDPolicy = "Upgrade"
-	CRDsCreate  CRDPolicy = "Create"
-	CRDsSkip    CRDPolicy = "Skip"
-)
-
-// DeletionPolicy says what pruning and uninstalling may remove.
-type DeletionPolicy string
-
-// The deletion policies. Orphan prunes as KeepData does, and uninstalls nothing.
-const (
-	KeepData  DeletionPolicy = "KeepData"
-	DeleteAll DeletionPolicy = "DeleteAll"
-	Orphan    DeletionPolicy = "Orphan"
-)

@@ -35,6 +35,15 @@ const (
 	ReasonHelmBusy           Reason = "HelmOperationPending"
 )
 
+// Reasons of the conditions other than Ready.
+const (
+	ReasonRetrying Reason = "Retrying"
+	ReasonFetched  Reason = "Fetched"
+	ReasonPinned   Reason = "Pinned"
+	ReasonDrifted  Reason = "DriftDetected"
+	ReasonNoDrift  Reason = "NoDrift"
+)
+
 // Problem is why a release is not ready, in words for its user. The same
 // problem always has the same message: no clock and no counter is in it.
 type Problem struct {

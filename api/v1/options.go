@@ -1,0 +1,131 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// RolloutOptions say how a release is rolled out, kept and removed. Changing
+// one makes no new revision.
+type RolloutOptions struct {
+	// Timeout bounds each step of a rollout, and each hook. It defaults to 5m.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4}$') && duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 90s, 5m or 1h30m"
+	// +optional
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+	// Wait makes a revision good only once its objects are healthy. It defaults to true.
+	// With false, the release is Ready once it is applied.
+	// +optional
+	Wait *bool `json:"wait,omitempty"`
+	// OnFailure is Retry (the default), which keeps trying and watching the same revision,
+	// or Rollback, which returns to the last good one.
+	// +kubebuilder:validation:Enum=Retry;Rollback
+	// +optional
+	OnFailure string `json:"onFailure,omitempty"`
+	// PostHooks says when post-install, post-upgrade and post-rollback hooks run:
+	// AfterApply (the default), as in plain `helm install`, or AfterReady, as with `--wait`.
+	// +kubebuilder:validation:Enum=AfterApply;AfterReady
+	// +optional
+	PostHooks string `json:"postHooks,omitempty"`
+	// Test runs the chart's tests before a revision counts as good.
+	// +optional
+	Test *Test `json:"test,omitempty"`
+	// Health gives the health of kinds that kstatus misjudges.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Health []HealthRule `json:"health,omitempty"`
+	// Drift says what happens when someone changes the release's objects.
+	// +optional
+	Drift *Drift `json:"drift,omitempty"`
+	// CRDs says what happens to the chart's crds folders: Upgrade (the default), Create or Skip.
+	// +kubebuilder:validation:Enum=Upgrade;Create;Skip
+	// +optional
+	CRDs string `json:"crds,omitempty"`
+	// UnknownFields says what happens to fields that the cluster does not know:
+	// Warn (the default) drops them, and Refuse refuses the revision.
+	// +kubebuilder:validation:Enum=Warn;Refuse
+	// +optional
+	UnknownFields string `json:"unknownFields,omitempty"`
+	// OnImmutable says what happens when an upgrade changes an immutable field:
+	// Refuse (the default) changes nothing, and Recreate deletes and creates that object.
+	// +kubebuilder:validation:Enum=Refuse;Recreate
+	// +optional
+	OnImmutable string `json:"onImmutable,omitempty"`
+	// Adopt says which existing objects a new revision may take: Never (the default),
+	// Unowned, or Always, which takes them from another release too.
+	// +kubebuilder:validation:Enum=Never;Unowned;Always
+	// +optional
+	Adopt string `json:"adopt,omitempty"`
+	// AllowEmpty allows an upgrade that removes every object.
+	// +optional
+	AllowEmpty bool `json:"allowEmpty,omitempty"`
+	// DeletionPolicy says what pruning and uninstalling remove. KeepData (the default) keeps CRDs,
+	// volumes, claims and namespaces. DeleteAll does not. Orphan uninstalls nothing.
+	// +kubebuilder:validation:Enum=KeepData;DeleteAll;Orphan
+	// +optional
+	DeletionPolicy string `json:"deletionPolicy,omitempty"`
+	// DeletionTimeout is how long an uninstall may take. After it the Release goes,
+	// and an event lists what was left. It defaults to 15m.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4}$') && duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 90s, 5m or 1h30m"
+	// +optional
+	DeletionTimeout *metav1.Duration `json:"deletionTimeout,omitempty"`
+	// MaxHistory is the number of revisions to keep, beside the last good and the pinned one.
+	// It defaults to 10, and 0 keeps all.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MaxHistory *int32 `json:"maxHistory,omitempty"`
+}
+
+// Test says whether the chart's tests run.
+type Test struct {
+	// Enabled runs the test hooks once each new revision is healthy.
+	// +optional
+	Enabled bool `json:"enabled,omitempty"`
+}
+
+// HealthRule judges the objects of one kind by CEL expressions over `self`.
+type HealthRule struct {
+	// APIVersion is the kind's. Only its group counts.
+	// +kubebuilder:validation:MinLength=1
+	APIVersion string `json:"apiVersion"`
+	// Kind is the kind to judge.
+	// +kubebuilder:validation:MinLength=1
+	Kind string `json:"kind"`
+	// Ready is true for a healthy object.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	Ready string `json:"ready"`
+	// Failed is true for an object that will not become healthy. It is tried first.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Failed string `json:"failed,omitempty"`
+}
+
+// Drift says what happens when someone changes the release's objects.
+type Drift struct {
+	// Mode is Heal (the default), Report or Ignore.
+	// +kubebuilder:validation:Enum=Heal;Report;Ignore
+	// +optional
+	Mode string `json:"mode,omitempty"`
+	// Additions says what happens to fields that a person adds with kubectl: Report (the default) or Remove.
+	// +kubebuilder:validation:Enum=Report;Remove
+	// +optional
+	Additions string `json:"additions,omitempty"`
+	// Ignore lists fields that others may change.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Ignore []IgnoreRule `json:"ignore,omitempty"`
+}
+
+// IgnoreRule lists fields that others may change.
+type IgnoreRule struct {
+	// Target picks the objects. Without it, the rule is for all.
+	// +optional
+	Target *Selector `json:"target,omitempty"`
+	// Paths are JSON Pointers, such as /spec/replicas. The empty one is the whole object.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=512
+	// +kubebuilder:validation:items:XValidation:rule="self == '' || self.startsWith('/')",message="must be a JSON Pointer, such as /spec/replicas"
+	Paths []string `json:"paths"`
+}

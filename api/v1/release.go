@@ -1,0 +1,207 @@
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Release declares a Helm release. Windvane installs it, upgrades it when its
+// inputs change, heals it when it drifts, and uninstalls it when it is deleted.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=windvane
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Chart",type=string,JSONPath=`.status.chart.name`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.chart.version`
+// +kubebuilder:printcolumn:name="Revision",type=integer,JSONPath=`.status.revision`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="has(self.spec.releaseName) || size(self.metadata.name) <= 53",message="Helm allows 53 characters in a release name: shorten metadata.name, or set spec.releaseName"
+type Release struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec ReleaseSpec `json:"spec"`
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status ReleaseStatus `json:"status,omitzero"`
+}
+
+// ReleaseList is a list of Releases.
+//
+// +kubebuilder:object:root=true
+type ReleaseList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Release `json:"items"`
+}
+
+// ReleaseSpec says what to release, where, and how. Only source is required.
+//
+// +kubebuilder:validation:XValidation:rule="self.?releaseName == oldSelf.?releaseName",fieldPath=".releaseName",message="cannot change, since that would be another release: create a new Release"
+// +kubebuilder:validation:XValidation:rule="self.?targetNamespace == oldSelf.?targetNamespace",fieldPath=".targetNamespace",message="cannot change, since that would be another release: create a new Release"
+// +kubebuilder:validation:XValidation:rule="self.?storageNamespace == oldSelf.?storageNamespace",fieldPath=".storageNamespace",message="cannot change, since that would be another release: create a new Release"
+// +kubebuilder:validation:XValidation:rule="has(self.kubeConfig) == has(oldSelf.kubeConfig)",fieldPath=".kubeConfig",message="cannot be added or removed, since that would be another cluster: create a new Release"
+type ReleaseSpec struct {
+	// Source is where the chart or the manifests come from.
+	Source Source `json:"source"`
+
+	// ReleaseName is the name of the Helm release. It defaults to this object's name, and is immutable.
+	// +kubebuilder:validation:MaxLength=53
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="must be lower-case letters, digits, '-' and '.', and begin and end with a letter or digit"
+	// +optional
+	ReleaseName string `json:"releaseName,omitempty"`
+	// TargetNamespace is the release's namespace. It defaults to this object's, and is immutable.
+	// +optional
+	TargetNamespace NamespaceName `json:"targetNamespace,omitempty"`
+	// StorageNamespace holds Helm's records. It defaults to targetNamespace, and is immutable.
+	// +optional
+	StorageNamespace NamespaceName `json:"storageNamespace,omitempty"`
+	// CreateNamespace creates the target and storage namespaces if they are missing. They are never deleted.
+	// +optional
+	CreateNamespace bool `json:"createNamespace,omitempty"`
+
+	// ValuesFiles are values files in the source, relative to the chart's folder.
+	// Later wins: the chart, valuesFiles, valuesFrom, values, unset.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	ValuesFiles []string `json:"valuesFiles,omitempty"`
+	// ValuesFrom takes values from Secrets and ConfigMaps in this namespace.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	ValuesFrom []ValuesReference `json:"valuesFrom,omitempty"`
+	// Values are the chart's values, read as `helm install -f` reads them.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Values *runtime.RawExtension `json:"values,omitempty"`
+	// Unset removes values, the chart's defaults included. Paths are spelled as for `helm --set`.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Unset []string `json:"unset,omitempty"`
+	// Patches change the rendered objects, as in Kustomize.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Patches []Patch `json:"patches,omitempty"`
+
+	// DependsOn lists what must be ready before a new revision begins.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	DependsOn []Dependency `json:"dependsOn,omitempty"`
+	// ServiceAccountName is the account, in this namespace, that everything is read and written as.
+	// With kubeConfig it only reads the referenced Secrets and ConfigMaps.
+	// +optional
+	ServiceAccountName ObjectName `json:"serviceAccountName,omitempty"`
+	// KubeConfig sends the release to another cluster.
+	// +optional
+	KubeConfig *KubeConfig `json:"kubeConfig,omitempty"`
+
+	RolloutOptions `json:",inline"`
+
+	// Suspend stops upgrades and healing. Health is still reported.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+}
+
+// NamespaceName is the name of a namespace.
+//
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')",message="must be a namespace's name: lower-case letters, digits and '-'"
+type NamespaceName string
+
+// ObjectName is the name of an object in the same namespace.
+//
+// +kubebuilder:validation:MaxLength=253
+// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')",message="must be the name of an object in this namespace: lower-case letters, digits, '-' and '.'"
+type ObjectName string
+
+// ValuesReference takes values from one key of a Secret or ConfigMap.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.__as__) || has(self.path)",message="'as' says how to read the value for 'path': set path, or remove 'as'"
+type ValuesReference struct {
+	// Kind is Secret or ConfigMap.
+	// +kubebuilder:validation:Enum=Secret;ConfigMap
+	Kind string `json:"kind"`
+	// Name is the object's name.
+	Name ObjectName `json:"name"`
+	// Key defaults to values.yaml.
+	// +optional
+	Key string `json:"key,omitempty"`
+	// Path is where the key's value goes, spelled as for `helm --set`. Without it, the key holds a values file.
+	// +optional
+	Path string `json:"path,omitempty"`
+	// As says how the value for path is read: verbatim (String, the default), or as YAML.
+	// +kubebuilder:validation:Enum=String;YAML
+	// +optional
+	As string `json:"as,omitempty"`
+	// Optional allows the object or the key to be missing.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+}
+
+// Patch is a strategic merge patch or a JSON patch.
+type Patch struct {
+	// Patch is the patch's text.
+	// +kubebuilder:validation:MinLength=1
+	Patch string `json:"patch"`
+	// Target picks the objects. A strategic merge patch may name its object itself instead.
+	// +optional
+	Target *Selector `json:"target,omitempty"`
+}
+
+// Selector picks the objects that match all of its fields, as a Kustomize target does.
+type Selector struct {
+	// +optional
+	Group string `json:"group,omitempty"`
+	// +optional
+	Version string `json:"version,omitempty"`
+	// +optional
+	Kind string `json:"kind,omitempty"`
+	// Name is a regular expression that must match the whole name.
+	// +optional
+	Name string `json:"name,omitempty"`
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// +optional
+	LabelSelector string `json:"labelSelector,omitempty"`
+	// +optional
+	AnnotationSelector string `json:"annotationSelector,omitempty"`
+}
+
+// Dependency names an object in this cluster. One in another namespace, or of
+// another kind than Release, must be readable by the release's account.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.apiVersion) == has(self.kind) || self.?kind.orValue(”) == 'Release'",message="set both apiVersion and kind, or neither for a Release"
+type Dependency struct {
+	// Name is the object's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// Namespace defaults to this object's.
+	// +optional
+	Namespace NamespaceName `json:"namespace,omitempty"`
+	// APIVersion defaults to windvane.dev/v1.
+	// +kubebuilder:validation:MaxLength=317
+	// +optional
+	APIVersion string `json:"apiVersion,omitempty"`
+	// Kind defaults to Release.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Kind string `json:"kind,omitempty"`
+}
+
+// KubeConfig refers to a kubeconfig with inline credentials.
+type KubeConfig struct {
+	// SecretRef names the Secret, in this namespace, that holds it.
+	SecretRef SecretKeyReference `json:"secretRef"`
+}
+
+// SecretKeyReference names one key of a Secret in the same namespace.
+type SecretKeyReference struct {
+	// Name is the Secret's name.
+	Name ObjectName `json:"name"`
+	// Key defaults to value, then value.yaml.
+	// +optional
+	Key string `json:"key,omitempty"`
+}

@@ -1,0 +1,49 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ReleaseStatus is a report. Windvane keeps no state in it, so losing it changes nothing.
+type ReleaseStatus struct {
+	// ObservedGeneration is the generation that the report is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Revision is Helm's number for the newest revision.
+	// +optional
+	Revision int `json:"revision,omitempty"`
+	// LastGoodRevision is the newest revision that was rolled out whole.
+	// +optional
+	LastGoodRevision int `json:"lastGoodRevision,omitempty"`
+	// Chart describes the newest revision.
+	// +optional
+	Chart *ChartStatus `json:"chart,omitempty"`
+	// NextAttemptAt is when what failed is tried again.
+	// +optional
+	NextAttemptAt *metav1.Time `json:"nextAttemptAt,omitempty"`
+	// LastHandledSync is the value of the annotation windvane.dev/sync that was last acted on.
+	// +optional
+	LastHandledSync string `json:"lastHandledSync,omitempty"`
+	// Kept lists objects that left the chart but were not deleted.
+	// +optional
+	Kept []string `json:"kept,omitempty"`
+	// Conditions are Ready, Reconciling, Stalled, SourceReady, Drifted, Suspended and Pinned.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// ChartStatus says what a revision was made from.
+type ChartStatus struct {
+	// +optional
+	Name string `json:"name,omitempty"`
+	// +optional
+	Version string `json:"version,omitempty"`
+	// +optional
+	AppVersion string `json:"appVersion,omitempty"`
+	// Digest is the value for spec.source.digest that pins this content.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+	// Commit is set for a git source.
+	// +optional
+	Commit string `json:"commit,omitempty"`
+}

@@ -1,0 +1,140 @@
+package native
+
+import (
+	"cmp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Intent translates a Release. The defaults are here and not in the CRD, so
+// that a stored Release holds only what its author wrote.
+func (d Dialect) Intent(resource release.Object) (release.Intent, error) {
+	spec := &resource.(*v1.Release).Spec
+	intent, err := release.NewIntent(d.Kind().GroupKind(), resource)
+	intent.Finalizer = v1.Finalizer
+	if spec.Suspend {
+		intent.Steering.Suspend, intent.Steering.SuspendUntil = true, time.Time{}
+		intent.Steering.SuspendReason = cmp.Or(intent.Steering.SuspendReason, "spec.suspend is true")
+	}
+
+	target := cmp.Or(string(spec.TargetNamespace), resource.GetNamespace())
+	intent.Release = release.Identity{
+		Name:             cmp.Or(spec.ReleaseName, resource.GetName()),
+		Namespace:        target,
+		StorageNamespace: cmp.Or(string(spec.StorageNamespace), target),
+	}
+	intent.Access.ServiceAccount = string(spec.ServiceAccountName)
+	if k := spec.KubeConfig; k != nil {
+		intent.Access.KubeConfig = &release.SecretKey{Name: string(k.SecretRef.Name), Key: k.SecretRef.Key}
+	}
+	intent.Source = source(spec.Source)
+	intent.Source.ValuesFiles = spec.ValuesFiles
+	intent.Values = values(spec)
+	for _, p := range spec.Patches {
+		intent.Patches = append(intent.Patches, release.Patch{Patch: p.Patch, Target: (*release.Selector)(p.Target)})
+	}
+	for _, dep := range spec.DependsOn {
+		kind := schema.FromAPIVersionAndKind(cmp.Or(dep.APIVersion, v1.GroupVersion.String()), cmp.Or(dep.Kind, d.Kind().Kind))
+		intent.DependsOn = append(intent.DependsOn, release.Dependency{Version: kind.Version, Owner: release.Owner{
+			Group: kind.Group, Kind: kind.Kind, Namespace: cmp.Or(string(dep.Namespace), resource.GetNamespace()), Name: dep.Name,
+		}})
+	}
+	for _, rule := range spec.Health {
+		intent.Health = append(intent.Health, release.HealthRule{
+			Group: schema.FromAPIVersionAndKind(rule.APIVersion, rule.Kind).Group, Kind: rule.Kind, Ready: rule.Ready, Failed: rule.Failed,
+		})
+	}
+	intent.Drift = drift(ptr.Deref(spec.Drift, v1.Drift{}))
+	intent.Policy = policy(spec.RolloutOptions)
+	intent.Policy.CreateNamespace = spec.CreateNamespace
+	return intent, err
+}
+
+func policy(o v1.RolloutOptions) release.Policy {
+	return release.Policy{
+		Timeout:             duration(o.Timeout, 5*time.Minute),
+		Wait:                ptr.Deref(o.Wait, true),
+		RollbackOnFailure:   o.OnFailure == "Rollback",
+		PostHooksAfterReady: o.PostHooks == "AfterReady",
+		Test:                o.Test != nil && o.Test.Enabled,
+		HookTries:           3,
+		CRDs:                cmp.Or(release.CRDPolicy(o.CRDs), release.CRDsUpgrade),
+		RefuseUnknownFields: o.UnknownFields == "Refuse",
+		RecreateImmutable:   o.OnImmutable == "Recreate",
+		Adopt:               cmp.Or(release.AdoptPolicy(o.Adopt), release.AdoptNever),
+		AllowEmpty:          o.AllowEmpty,
+		Deletion:            cmp.Or(release.DeletionPolicy(o.DeletionPolicy), release.KeepData),
+		DeletionTimeout:     duration(o.DeletionTimeout, 15*time.Minute),
+		MaxHistory:          int(ptr.Deref(o.MaxHistory, 10)),
+	}
+}
+
+func drift(d v1.Drift) release.Drift {
+	out := release.Drift{Mode: cmp.Or(release.DriftMode(d.Mode), release.DriftHeal), RemoveAdditions: d.Additions == "Remove"}
+	for _, rule := range d.Ignore {
+		out.Ignore = append(out.Ignore, release.IgnoreRule{Target: (*release.Selector)(rule.Target), Paths: rule.Paths})
+	}
+	return out
+}
+
+func values(spec *v1.ReleaseSpec) release.Values {
+	out := release.Values{Unset: spec.Unset}
+	if spec.Values != nil {
+		out.Inline = spec.Values.Raw
+	}
+	for _, ref := range spec.ValuesFrom {
+		out.From = append(out.From, release.ValuesRef{
+			Kind: ref.Kind, Name: string(ref.Name), Key: cmp.Or(ref.Key, "values.yaml"),
+			Path: ref.Path, AsYAML: ref.As == "YAML", Optional: ref.Optional,
+		})
+	}
+	return out
+}
+
+func source(s v1.Source) release.Source {
+	out := release.Source{
+		Helm:          (*release.HelmSource)(s.Helm),
+		OCI:           (*release.OCISource)(s.OCI),
+		Git:           (*release.GitSource)(s.Git),
+		HTTP:          (*release.HTTPSource)(s.HTTP),
+		ConfigMap:     name(s.ConfigMap),
+		Digest:        s.Digest,
+		Prerelease:    s.Prerelease,
+		Secret:        name(s.SecretRef),
+		CertSecret:    name(s.CertSecretRef),
+		WebhookSecret: name(s.WebhookSecretRef),
+		Interval:      duration(s.Interval, time.Minute),
+	}
+	if s.Format != "Auto" {
+		out.Format = release.Format(s.Format)
+	}
+	switch v := ptr.Deref(s.Verify, v1.Verify{}); {
+	case v.Cosign != nil:
+		out.Verify = release.Verify{Method: release.VerifyCosign, Secret: name(&v.Cosign.SecretRef)}
+	case v.Provenance != nil:
+		out.Verify = release.Verify{Method: release.VerifyProvenance, Secret: name(&v.Provenance.SecretRef)}
+	case v.Git != nil:
+		out.Verify = release.Verify{Method: release.VerifyGit, Secret: name(&v.Git.SecretRef)}
+	}
+	return out
+}
+
+func name(ref *v1.LocalReference) string {
+	if ref == nil {
+		return ""
+	}
+	return string(ref.Name)
+}
+
+func duration(d *metav1.Duration, fallback time.Duration) time.Duration {
+	if d == nil {
+		return fallback
+	}
+	return d.Duration
+}

@@ -1,0 +1,67 @@
+// Package native is the dialect of Windvane's own Release.
+package native
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Dialect implements [release.Dialect] for [v1.Release].
+type Dialect struct{}
+
+// Kind returns Release.
+func (Dialect) Kind() schema.GroupVersionKind { return v1.GroupVersion.WithKind("Release") }
+
+// New returns an empty Release.
+func (Dialect) New() release.Object { return &v1.Release{} }
+
+// WriteStatus replaces the status. A condition keeps its time while it keeps its truth.
+func (Dialect) WriteStatus(resource release.Object, report release.Report) {
+	status := &resource.(*v1.Release).Status
+	conditions := report.Conditions()
+	for i := range conditions {
+		c := &conditions[i]
+		c.LastTransitionTime = metav1.Now().Rfc3339Copy()
+		if old := meta.FindStatusCondition(status.Conditions, c.Type); old != nil && old.Status == c.Status {
+			c.LastTransitionTime = old.LastTransitionTime
+		}
+	}
+	*status = v1.ReleaseStatus{
+		ObservedGeneration: report.Generation,
+		Revision:           report.Revision,
+		LastGoodRevision:   report.LastGood,
+		LastHandledSync:    report.Sync,
+		Kept:               report.Kept,
+		Conditions:         conditions,
+	}
+	if report.Chart != (release.Chart{}) {
+		status.Chart = new(v1.ChartStatus(report.Chart))
+	}
+	if !report.NextAttempt.IsZero() {
+		status.NextAttemptAt = new(metav1.NewTime(report.NextAttempt).Rfc3339Copy())
+	}
+}
+
+// ReadStatus returns what the status says.
+func (Dialect) ReadStatus(resource release.Object) release.Report {
+	status := resource.(*v1.Release).Status
+	report := release.Report{
+		Generation: status.ObservedGeneration,
+		Revision:   status.Revision,
+		LastGood:   status.LastGoodRevision,
+		Sync:       status.LastHandledSync,
+		Kept:       status.Kept,
+	}
+	if status.Chart != nil {
+		report.Chart = release.Chart(*status.Chart)
+	}
+	if status.NextAttemptAt != nil {
+		report.NextAttempt = status.NextAttemptAt.Time
+	}
+	report.ReadConditions(status.Conditions)
+	return report
+}

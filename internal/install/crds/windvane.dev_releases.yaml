@@ -1,0 +1,882 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: releases.windvane.dev
+spec:
+  group: windvane.dev
+  names:
+    categories:
+    - windvane
+    kind: Release
+    listKind: ReleaseList
+    plural: releases
+    singular: release
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.chart.name
+      name: Chart
+      type: string
+    - jsonPath: .status.chart.version
+      name: Version
+      type: string
+    - jsonPath: .status.revision
+      name: Revision
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Release declares a Helm release. Windvane installs it, upgrades it when its
+          inputs change, heals it when it drifts, and uninstalls it when it is deleted.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ReleaseSpec says what to release, where, and how. Only source
+              is required.
+            properties:
+              adopt:
+                description: |-
+                  Adopt says which existing objects a new revision may take: Never (the default),
+                  Unowned, or Always, which takes them from another release too.
+                enum:
+                - Never
+                - Unowned
+                - Always
+                type: string
+              allowEmpty:
+                description: AllowEmpty allows an upgrade that removes every object.
+                type: boolean
+              crds:
+                description: 'CRDs says what happens to the chart''s crds folders:
+                  Upgrade (the default), Create or Skip.'
+                enum:
+                - Upgrade
+                - Create
+                - Skip
+                type: string
+              createNamespace:
+                description: CreateNamespace creates the target and storage namespaces
+                  if they are missing. They are never deleted.
+                type: boolean
+              deletionPolicy:
+                description: |-
+                  DeletionPolicy says what pruning and uninstalling remove. KeepData (the default) keeps CRDs,
+                  volumes, claims and namespaces. DeleteAll does not. Orphan uninstalls nothing.
+                enum:
+                - KeepData
+                - DeleteAll
+                - Orphan
+                type: string
+              deletionTimeout:
+                description: |-
+                  DeletionTimeout is how long an uninstall may take. After it the Release goes,
+                  and an event lists what was left. It defaults to 15m.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s, such as 90s, 5m or 1h30m
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4}$')
+                    && duration(self) >= duration('1s')
+              dependsOn:
+                description: DependsOn lists what must be ready before a new revision
+                  begins.
+                items:
+                  description: |-
+                    Dependency names an object in this cluster. One in another namespace, or of
+                    another kind than Release, must be readable by the release's account.
+                  properties:
+                    apiVersion:
+                      description: APIVersion defaults to windvane.dev/v1.
+                      maxLength: 317
+                      type: string
+                    kind:
+                      description: Kind defaults to Release.
+                      maxLength: 63
+                      type: string
+                    name:
+                      description: Name is the object's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace defaults to this object's.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be a namespace''s name: lower-case letters,
+                          digits and ''-'''
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set both apiVersion and kind, or neither for a Release
+                    rule: has(self.apiVersion) == has(self.kind) || self.?kind.orValue(”)
+                      == 'Release'
+                maxItems: 64
+                type: array
+              drift:
+                description: Drift says what happens when someone changes the release's
+                  objects.
+                properties:
+                  additions:
+                    description: 'Additions says what happens to fields that a person
+                      adds with kubectl: Report (the default) or Remove.'
+                    enum:
+                    - Report
+                    - Remove
+                    type: string
+                  ignore:
+                    description: Ignore lists fields that others may change.
+                    items:
+                      description: IgnoreRule lists fields that others may change.
+                      properties:
+                        paths:
+                          description: Paths are JSON Pointers, such as /spec/replicas.
+                            The empty one is the whole object.
+                          items:
+                            maxLength: 512
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a JSON Pointer, such as /spec/replicas
+                              rule: self == '' || self.startsWith('/')
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                        target:
+                          description: Target picks the objects. Without it, the rule
+                            is for all.
+                          properties:
+                            annotationSelector:
+                              type: string
+                            group:
+                              type: string
+                            kind:
+                              type: string
+                            labelSelector:
+                              type: string
+                            name:
+                              description: Name is a regular expression that must
+                                match the whole name.
+                              type: string
+                            namespace:
+                              type: string
+                            version:
+                              type: string
+                          type: object
+                      required:
+                      - paths
+                      type: object
+                    maxItems: 64
+                    type: array
+                  mode:
+                    description: Mode is Heal (the default), Report or Ignore.
+                    enum:
+                    - Heal
+                    - Report
+                    - Ignore
+                    type: string
+                type: object
+              health:
+                description: Health gives the health of kinds that kstatus misjudges.
+                items:
+                  description: HealthRule judges the objects of one kind by CEL expressions
+                    over `self`.
+                  properties:
+                    apiVersion:
+                      description: APIVersion is the kind's. Only its group counts.
+                      minLength: 1
+                      type: string
+                    failed:
+                      description: Failed is true for an object that will not become
+                        healthy. It is tried first.
+                      maxLength: 4096
+                      type: string
+                    kind:
+                      description: Kind is the kind to judge.
+                      minLength: 1
+                      type: string
+                    ready:
+                      description: Ready is true for a healthy object.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - ready
+                  type: object
+                maxItems: 64
+                type: array
+              kubeConfig:
+                description: KubeConfig sends the release to another cluster.
+                properties:
+                  secretRef:
+                    description: SecretRef names the Secret, in this namespace, that
+                      holds it.
+                    properties:
+                      key:
+                        description: Key defaults to value, then value.yaml.
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lower-case letters, digits, ''-'' and ''.'''
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+              maxHistory:
+                description: |-
+                  MaxHistory is the number of revisions to keep, beside the last good and the pinned one.
+                  It defaults to 10, and 0 keeps all.
+                format: int32
+                minimum: 0
+                type: integer
+              onFailure:
+                description: |-
+                  OnFailure is Retry (the default), which keeps trying and watching the same revision,
+                  or Rollback, which returns to the last good one.
+                enum:
+                - Retry
+                - Rollback
+                type: string
+              onImmutable:
+                description: |-
+                  OnImmutable says what happens when an upgrade changes an immutable field:
+                  Refuse (the default) changes nothing, and Recreate deletes and creates that object.
+                enum:
+                - Refuse
+                - Recreate
+                type: string
+              patches:
+                description: Patches change the rendered objects, as in Kustomize.
+                items:
+                  description: Patch is a strategic merge patch or a JSON patch.
+                  properties:
+                    patch:
+                      description: Patch is the patch's text.
+                      minLength: 1
+                      type: string
+                    target:
+                      description: Target picks the objects. A strategic merge patch
+                        may name its object itself instead.
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          description: Name is a regular expression that must match
+                            the whole name.
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                  required:
+                  - patch
+                  type: object
+                maxItems: 256
+                type: array
+              postHooks:
+                description: |-
+                  PostHooks says when post-install, post-upgrade and post-rollback hooks run:
+                  AfterApply (the default), as in plain `helm install`, or AfterReady, as with `--wait`.
+                enum:
+                - AfterApply
+                - AfterReady
+                type: string
+              releaseName:
+                description: ReleaseName is the name of the Helm release. It defaults
+                  to this object's name, and is immutable.
+                maxLength: 53
+                type: string
+                x-kubernetes-validations:
+                - message: must be lower-case letters, digits, '-' and '.', and begin
+                    and end with a letter or digit
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+              serviceAccountName:
+                description: |-
+                  ServiceAccountName is the account, in this namespace, that everything is read and written as.
+                  With kubeConfig it only reads the referenced Secrets and ConfigMaps.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be the name of an object in this namespace: lower-case
+                    letters, digits, ''-'' and ''.'''
+                  rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+              source:
+                description: Source is where the chart or the manifests come from.
+                properties:
+                  certSecretRef:
+                    description: CertSecretRef names a Secret with ca.crt, or tls.crt
+                      and tls.key, or all three.
+                    properties:
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lower-case letters, digits, ''-'' and ''.'''
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                    required:
+                    - name
+                    type: object
+                  configMap:
+                    description: ConfigMap is a ConfigMap in this namespace whose
+                      keys are the files.
+                    properties:
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lower-case letters, digits, ''-'' and ''.'''
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                    required:
+                    - name
+                    type: object
+                  digest:
+                    description: Digest pins the content of a helm, oci or http source.
+                    maxLength: 128
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be 'sha256:' and 64 lower-case hex digits, as
+                        in status.chart.digest
+                      rule: self.matches('^sha256:[0-9a-f]{64}$')
+                  format:
+                    description: |-
+                      Format is Helm, Kustomize, Plain or Auto (the default), which looks for Chart.yaml,
+                      then for kustomization.yaml.
+                    enum:
+                    - Auto
+                    - Helm
+                    - Kustomize
+                    - Plain
+                    type: string
+                  git:
+                    description: Git is a folder in a git repository.
+                    properties:
+                      path:
+                        description: Path is the folder. It defaults to the top.
+                        type: string
+                      ref:
+                        description: Ref is a branch, a tag or a commit. It defaults
+                          to the repository's default branch.
+                        type: string
+                      url:
+                        description: URL is https://, http://, ssh:// or USER@HOST:PATH.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      version:
+                        description: Version is a range over the tags.
+                        type: string
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set ref or version, not both
+                      rule: '!(has(self.ref) && has(self.version))'
+                  helm:
+                    description: Helm is a chart in a Helm repository.
+                    properties:
+                      chart:
+                        description: Chart is the chart's name.
+                        minLength: 1
+                        type: string
+                      url:
+                        description: URL is the repository's, as for `helm repo add`.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must begin with https:// or http://; for oci://,
+                            use source.oci
+                          rule: self.matches('^https?://[^/ ]')
+                      version:
+                        description: Version is a version or a range, such as 1.x.
+                          It defaults to the newest stable one.
+                        type: string
+                    required:
+                    - chart
+                    - url
+                    type: object
+                  http:
+                    description: HTTP is an archive at a URL.
+                    properties:
+                      url:
+                        description: URL is that of a gzipped tar archive.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must begin with https:// or http://
+                          rule: self.matches('^https?://[^/ ]')
+                    required:
+                    - url
+                    type: object
+                  interval:
+                    description: Interval is how often the source is checked for news.
+                      It defaults to 1m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s, such as 90s, 5m
+                        or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4}$')
+                        && duration(self) >= duration('1s')
+                  oci:
+                    description: OCI is a chart, artifact or image in a registry.
+                    properties:
+                      plainHTTP:
+                        description: PlainHTTP talks to the registry without TLS.
+                        type: boolean
+                      tag:
+                        description: Tag is one tag, which need not be a version.
+                        type: string
+                      url:
+                        description: URL is oci://HOST/REPOSITORY, with no tag.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must begin with oci://
+                          rule: self.startsWith('oci://')
+                      version:
+                        description: Version is a version or a range over the tags.
+                        type: string
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set version or tag, not both
+                      rule: '!(has(self.version) && has(self.tag))'
+                  prerelease:
+                    description: Prerelease lets a version range match pre-releases
+                      of this kind, such as dev for 1.1.0-dev.3.
+                    type: string
+                  secretRef:
+                    description: SecretRef names a Secret with credentials.
+                    properties:
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lower-case letters, digits, ''-'' and ''.'''
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                    required:
+                    - name
+                    type: object
+                  verify:
+                    description: Verify requires a signature.
+                    properties:
+                      cosign:
+                        description: Cosign checks a cosign signature in the registry.
+                        properties:
+                          secretRef:
+                            description: SecretRef names the Secret that holds them.
+                            properties:
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'must be the name of an object in this
+                                    namespace: lower-case letters, digits, ''-'' and
+                                    ''.'''
+                                  rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      git:
+                        description: Git checks the signature of the commit or the
+                          tag.
+                        properties:
+                          secretRef:
+                            description: SecretRef names the Secret that holds them.
+                            properties:
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'must be the name of an object in this
+                                    namespace: lower-case letters, digits, ''-'' and
+                                    ''.'''
+                                  rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      provenance:
+                        description: Provenance checks a chart's provenance file.
+                        properties:
+                          secretRef:
+                            description: SecretRef names the Secret that holds them.
+                            properties:
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'must be the name of an object in this
+                                    namespace: lower-case letters, digits, ''-'' and
+                                    ''.'''
+                                  rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of cosign, provenance and git
+                      rule: '[has(self.cosign), has(self.provenance), has(self.git)].filter(x,
+                        x).size() == 1'
+                  webhookSecretRef:
+                    description: WebhookSecretRef names a Secret whose key `token`
+                      authenticates push webhooks.
+                    properties:
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lower-case letters, digits, ''-'' and ''.'''
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of helm, oci, git, http and configMap
+                  rule: '[has(self.helm), has(self.oci), has(self.git), has(self.http),
+                    has(self.configMap)].filter(x, x).size() == 1'
+                - fieldPath: .digest
+                  message: pins a helm, oci or http source; for git, put a commit
+                    in git.ref
+                  rule: '!has(self.digest) || has(self.helm) || has(self.oci) || has(self.http)'
+                - fieldPath: .verify
+                  message: 'cosign verifies what is in a registry: use it with an
+                    oci source'
+                  rule: '!has(self.verify) || !has(self.verify.cosign) || has(self.oci)
+                    || has(self.helm)'
+                - fieldPath: .verify
+                  message: 'git verifies commits and tags: use it with a git source'
+                  rule: '!has(self.verify) || !has(self.verify.git) || has(self.git)'
+                - fieldPath: .verify
+                  message: 'provenance verifies a packaged chart: use it with a helm,
+                    oci or http source'
+                  rule: '!has(self.verify) || !has(self.verify.provenance) || has(self.helm)
+                    || has(self.oci) || has(self.http)'
+              storageNamespace:
+                description: StorageNamespace holds Helm's records. It defaults to
+                  targetNamespace, and is immutable.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a namespace''s name: lower-case letters, digits
+                    and ''-'''
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+              suspend:
+                description: Suspend stops upgrades and healing. Health is still reported.
+                type: boolean
+              targetNamespace:
+                description: TargetNamespace is the release's namespace. It defaults
+                  to this object's, and is immutable.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a namespace''s name: lower-case letters, digits
+                    and ''-'''
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+              test:
+                description: Test runs the chart's tests before a revision counts
+                  as good.
+                properties:
+                  enabled:
+                    description: Enabled runs the test hooks once each new revision
+                      is healthy.
+                    type: boolean
+                type: object
+              timeout:
+                description: Timeout bounds each step of a rollout, and each hook.
+                  It defaults to 5m.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s, such as 90s, 5m or 1h30m
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4}$')
+                    && duration(self) >= duration('1s')
+              unknownFields:
+                description: |-
+                  UnknownFields says what happens to fields that the cluster does not know:
+                  Warn (the default) drops them, and Refuse refuses the revision.
+                enum:
+                - Warn
+                - Refuse
+                type: string
+              unset:
+                description: Unset removes values, the chart's defaults included.
+                  Paths are spelled as for `helm --set`.
+                items:
+                  type: string
+                maxItems: 256
+                type: array
+              values:
+                description: Values are the chart's values, read as `helm install
+                  -f` reads them.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              valuesFiles:
+                description: |-
+                  ValuesFiles are values files in the source, relative to the chart's folder.
+                  Later wins: the chart, valuesFiles, valuesFrom, values, unset.
+                items:
+                  type: string
+                maxItems: 64
+                type: array
+              valuesFrom:
+                description: ValuesFrom takes values from Secrets and ConfigMaps in
+                  this namespace.
+                items:
+                  description: ValuesReference takes values from one key of a Secret
+                    or ConfigMap.
+                  properties:
+                    as:
+                      description: 'As says how the value for path is read: verbatim
+                        (String, the default), or as YAML.'
+                      enum:
+                      - String
+                      - YAML
+                      type: string
+                    key:
+                      description: Key defaults to values.yaml.
+                      type: string
+                    kind:
+                      description: Kind is Secret or ConfigMap.
+                      enum:
+                      - Secret
+                      - ConfigMap
+                      type: string
+                    name:
+                      description: Name is the object's name.
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be the name of an object in this namespace:
+                          lower-case letters, digits, ''-'' and ''.'''
+                        rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                    optional:
+                      description: Optional allows the object or the key to be missing.
+                      type: boolean
+                    path:
+                      description: Path is where the key's value goes, spelled as
+                        for `helm --set`. Without it, the key holds a values file.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: '''as'' says how to read the value for ''path'': set
+                      path, or remove ''as'''
+                    rule: '!has(self.__as__) || has(self.path)'
+                maxItems: 64
+                type: array
+              wait:
+                description: |-
+                  Wait makes a revision good only once its objects are healthy. It defaults to true.
+                  With false, the release is Ready once it is applied.
+                type: boolean
+            required:
+            - source
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .releaseName
+              message: 'cannot change, since that would be another release: create
+                a new Release'
+              rule: self.?releaseName == oldSelf.?releaseName
+            - fieldPath: .targetNamespace
+              message: 'cannot change, since that would be another release: create
+                a new Release'
+              rule: self.?targetNamespace == oldSelf.?targetNamespace
+            - fieldPath: .storageNamespace
+              message: 'cannot change, since that would be another release: create
+                a new Release'
+              rule: self.?storageNamespace == oldSelf.?storageNamespace
+            - fieldPath: .kubeConfig
+              message: 'cannot be added or removed, since that would be another cluster:
+                create a new Release'
+              rule: has(self.kubeConfig) == has(oldSelf.kubeConfig)
+          status:
+            default:
+              observedGeneration: -1
+            description: ReleaseStatus is a report. Windvane keeps no state in it,
+              so losing it changes nothing.
+            properties:
+              chart:
+                description: Chart describes the newest revision.
+                properties:
+                  appVersion:
+                    type: string
+                  commit:
+                    description: Commit is set for a git source.
+                    type: string
+                  digest:
+                    description: Digest is the value for spec.source.digest that pins
+                      this content.
+                    type: string
+                  name:
+                    type: string
+                  version:
+                    type: string
+                type: object
+              conditions:
+                description: Conditions are Ready, Reconciling, Stalled, SourceReady,
+                  Drifted, Suspended and Pinned.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              kept:
+                description: Kept lists objects that left the chart but were not deleted.
+                items:
+                  type: string
+                type: array
+              lastGoodRevision:
+                description: LastGoodRevision is the newest revision that was rolled
+                  out whole.
+                type: integer
+              lastHandledSync:
+                description: LastHandledSync is the value of the annotation windvane.dev/sync
+                  that was last acted on.
+                type: string
+              nextAttemptAt:
+                description: NextAttemptAt is when what failed is tried again.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that the report
+                  is about.
+                format: int64
+                type: integer
+              revision:
+                description: Revision is Helm's number for the newest revision.
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: 'Helm allows 53 characters in a release name: shorten metadata.name,
+            or set spec.releaseName'
+          rule: has(self.spec.releaseName) || size(self.metadata.name) <= 53
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,209 @@
+package release
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Ledger holds the facts about one release that Helm's records cannot: who owns
+// it, what was attempted, how far that got, and which objects it made. Every
+// pass derives its next step from these, so a restart loses nothing.
+//
+// It is a stored format. Add fields; never rename, reuse or remove one.
+type Ledger struct {
+	Owner   Owner     `json:"owner"`
+	Release Identity  `json:"release"`
+	Cluster ClusterID `json:"cluster,omitzero"`
+
+	// Attempted are the inputs that need no further revision. After an automatic
+	// rollback they are still those that failed.
+	Attempted Inputs `json:"attempted,omitzero"`
+	// Source is the digest of the source's spec that last led to Attempted. It
+	// tells that the release is current while its source cannot be reached.
+	Source string `json:"source,omitempty"`
+	// Sync and Force are the annotations' values that were last acted on.
+	Sync  string `json:"sync,omitempty"`
+	Force string `json:"force,omitempty"`
+	// APIs says, for each API that the templates ask about, whether it was served.
+	APIs map[string]bool `json:"apis,omitempty"`
+	// Established is set once a revision was good. Until then each is an install.
+	Established bool `json:"established,omitempty"`
+
+	// Plan is stored before its record is written, so that the record is known
+	// as ours whenever the process dies. It counts for nothing until then.
+	Plan *Plan `json:"plan,omitempty"`
+	// Revisions are the records that we wrote or confirmed, oldest first.
+	Revisions []Revision `json:"revisions,omitempty"`
+	// Rollout is the progress of the newest revision, or of the uninstall.
+	Rollout *Rollout `json:"rollout,omitempty"`
+
+	// Live is the newest revision whose apply began. Healing restores it.
+	Live int `json:"live,omitempty"`
+	// Inventory lists every object that may exist because of this release. An
+	// object is listed before it is written.
+	Inventory []*Item `json:"inventory,omitempty"`
+	// Kept lists objects that left the chart but were not deleted.
+	Kept []Key `json:"kept,omitempty"`
+}
+
+// ClusterID tells remote clusters apart. It is zero for the operator's own.
+type ClusterID struct {
+	// UID is that of the namespace kube-system, where it can be read.
+	UID    string `json:"uid,omitempty"`
+	Server string `json:"server,omitempty"`
+	// Authority is the digest of the CA's certificate.
+	Authority string `json:"authority,omitempty"`
+}
+
+// Same says whether two IDs are of one cluster. Where a UID is unknown, either
+// the address or the CA may change, but not both at once.
+func (c ClusterID) Same(other ClusterID) bool {
+	if c.UID != "" && other.UID != "" {
+		return c.UID == other.UID
+	}
+	return c.Server == other.Server || (c.Authority != "" && c.Authority == other.Authority)
+}
+
+// Revision is what we know of one of Helm's records.
+type Revision struct {
+	Number int `json:"number"`
+	// Digest is of the record's manifest, hooks and values. A record that does
+	// not match is foreign: it is compared, never applied or run.
+	Digest string `json:"digest"`
+	// Stamp is a resourceVersion at which the record was known to match.
+	Stamp  string `json:"stamp,omitempty"`
+	Inputs Inputs `json:"inputs"`
+	Chart  Chart  `json:"chart"`
+	// Cause says why the revision was made.
+	Cause string `json:"cause,omitempty"`
+	Good  bool   `json:"good,omitempty"`
+}
+
+// Plan is a revision that is about to be recorded, and what the ledger will say then.
+type Plan struct {
+	Revision  Revision        `json:"revision"`
+	Rollout   Rollout         `json:"rollout"`
+	Attempted Inputs          `json:"attempted"`
+	Source    string          `json:"source,omitempty"`
+	Force     string          `json:"force,omitempty"`
+	APIs      map[string]bool `json:"apis,omitempty"`
+}
+
+// Begin makes the plan the newest revision. Its record must exist, at the given stamp.
+func (l *Ledger) Begin(stamp string) {
+	plan := l.Plan
+	plan.Revision.Stamp = stamp
+	l.Revisions = slices.DeleteFunc(l.Revisions, func(r Revision) bool { return r.Number >= plan.Revision.Number })
+	l.Revisions = append(l.Revisions, plan.Revision)
+	l.Rollout, l.Plan = &plan.Rollout, nil
+	l.Attempted, l.Source, l.Force, l.APIs = plan.Attempted, plan.Source, plan.Force, plan.APIs
+}
+
+// Revision returns the revision with the given number, or nil if it is not ours.
+func (l *Ledger) Revision(number int) *Revision {
+	for i := range l.Revisions {
+		if l.Revisions[i].Number == number {
+			return &l.Revisions[i]
+		}
+	}
+	return nil
+}
+
+// Newest returns the newest revision of ours, or the zero Revision.
+func (l *Ledger) Newest() Revision {
+	if len(l.Revisions) == 0 {
+		return Revision{}
+	}
+	return l.Revisions[len(l.Revisions)-1]
+}
+
+// LastGood returns the number of the newest good revision, or zero.
+func (l *Ledger) LastGood() int {
+	for _, r := range slices.Backward(l.Revisions) {
+		if r.Good {
+			return r.Number
+		}
+	}
+	return 0
+}
+
+// Role says why an object is in the inventory.
+type Role string
+
+// The roles.
+const (
+	RoleObject Role = ""
+	RoleHook   Role = "hook"
+	// RoleCRD is a file of a crds folder. Such an object is shared, and carries no marks.
+	RoleCRD Role = "crd"
+)
+
+// Item is one object of the inventory.
+type Item struct {
+	Ref
+	Role Role `json:"role,omitempty"`
+	// Revision is the newest one that lists the object and whose apply began.
+	Revision int `json:"revision,omitempty"`
+
+	// The next five describe the last apply, and are empty before it.
+	UID types.UID `json:"uid,omitempty"`
+	// Digest is of the object as it stands in the manifest.
+	Digest string `json:"digest,omitempty"`
+	// Print is the fingerprint of the apply's response. While a watch shows the
+	// same one, nobody has touched the object.
+	Print string `json:"print,omitempty"`
+	// Replicas is what the manifest asked for.
+	Replicas *int64 `json:"replicas,omitempty"`
+	// Yields is set when a field was left at another controller's value.
+	Yields bool `json:"yields,omitempty"`
+
+	// Held is set while our finalizer may be on the object.
+	Held bool `json:"held,omitempty"`
+	// Outcome is the result of a Job, which outlives the Job.
+	Outcome *Outcome `json:"outcome,omitempty"`
+	// Created is set on a shared object that did not exist before.
+	Created bool `json:"created,omitempty"`
+}
+
+// Outcome is how a piece of work ended.
+type Outcome struct {
+	// Failure is empty for success.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Item returns the inventory's entry for an object in a role, or nil.
+func (l *Ledger) Item(key Key, role Role) *Item {
+	for _, item := range l.Inventory {
+		if item.Role == role && item.Key == key {
+			return item
+		}
+	}
+	return nil
+}
+
+// Track returns the inventory's entry for an object in a role, adding it if need be.
+func (l *Ledger) Track(ref Ref, role Role) *Item {
+	item := l.Item(ref.Key, role)
+	if item == nil {
+		item = &Item{Ref: ref, Role: role}
+		l.Inventory = append(l.Inventory, item)
+	}
+	return item
+}
+
+// Drop removes an entry from the inventory.
+func (l *Ledger) Drop(item *Item) {
+	l.Inventory = slices.DeleteFunc(l.Inventory, func(other *Item) bool { return other == item })
+}
+
+// LiveItems returns the objects of the live revision.
+func (l *Ledger) LiveItems() []*Item {
+	var items []*Item
+	for _, item := range l.Inventory {
+		if item.Role == RoleObject && item.Revision == l.Live && l.Live != 0 {
+			items = append(items, item)
+		}
+	}
+	return items
+}

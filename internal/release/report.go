@@ -1,0 +1,119 @@
+package release
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "windvane.dev/windvane/api/v1"
+)
+
+// State sums up a release.
+type State string
+
+// The states.
+const (
+	// StateReady means that this generation is deployed and its objects are healthy now.
+	StateReady State = "Ready"
+	// StateProgressing means that work is under way and nothing is known to be wrong.
+	StateProgressing State = "Progressing"
+	// StateFailing means that something is wrong, and that Windvane keeps trying or watching.
+	StateFailing State = "Failing"
+	// StateStalled means that nothing more will be tried until a person acts.
+	StateStalled State = "Stalled"
+)
+
+// Report is what the engine has to say about a release. A dialect turns it into status.
+type Report struct {
+	Generation int64
+	State      State
+	Reason     Reason
+	Message    string
+	// NextAttempt is when what failed is tried again.
+	NextAttempt time.Time
+
+	Revision int
+	LastGood int
+	Chart    Chart
+	Kept     []string
+	// Sync is the value of the sync annotation that was last acted on.
+	Sync string
+
+	// Source and Drift are nil where nothing is known.
+	Source *Finding
+	Drift  *Finding
+	// Suspended is the reason for a suspension.
+	Suspended string
+	Pin       int
+}
+
+// Finding is the truth of one condition.
+type Finding struct {
+	True    bool
+	Reason  Reason
+	Message string
+}
+
+// Conditions returns the report as kstatus conditions, without their times.
+// Those that are abnormal when true are there only when they are.
+func (r Report) Conditions() []metav1.Condition {
+	var conditions []metav1.Condition
+	add := func(kind string, f Finding) {
+		status := metav1.ConditionFalse
+		if f.True {
+			status = metav1.ConditionTrue
+		}
+		conditions = append(conditions, metav1.Condition{
+			Type: kind, Status: status, Reason: string(f.Reason), Message: f.Message, ObservedGeneration: r.Generation,
+		})
+	}
+	add(v1.ConditionReady, Finding{r.State == StateReady, r.Reason, r.Message})
+	switch r.State {
+	case StateProgressing:
+		add(v1.ConditionReconciling, Finding{true, ReasonProgressing, "see the Ready condition"})
+	case StateFailing:
+		add(v1.ConditionReconciling, Finding{true, ReasonRetrying, "see the Ready condition"})
+	case StateStalled:
+		add(v1.ConditionStalled, Finding{true, r.Reason, r.Message})
+	}
+	if r.Source != nil {
+		add(v1.ConditionSourceReady, *r.Source)
+	}
+	if r.Drift != nil {
+		add(v1.ConditionDrifted, *r.Drift)
+	}
+	if r.Suspended != "" {
+		add(v1.ConditionSuspended, Finding{true, ReasonSuspended, r.Suspended})
+	}
+	if r.Pin != 0 {
+		add(v1.ConditionPinned, Finding{true, ReasonPinned,
+			fmt.Sprintf("held at revision %d until the annotation %s is removed", r.Pin, v1.AnnotationRollbackTo)})
+	}
+	return conditions
+}
+
+// ReadConditions is the reverse of [Report.Conditions], but for the pin.
+func (r *Report) ReadConditions(conditions []metav1.Condition) {
+	r.State = StateProgressing
+	for _, c := range conditions {
+		f := Finding{c.Status == metav1.ConditionTrue, Reason(c.Reason), c.Message}
+		switch {
+		case c.Type == v1.ConditionReady:
+			r.Reason, r.Message = f.Reason, f.Message
+			if f.True {
+				r.State = StateReady
+			}
+		case c.Type == v1.ConditionReconciling && f.Reason == ReasonRetrying:
+			r.State = StateFailing
+		case c.Type == v1.ConditionStalled && f.True:
+			r.State = StateStalled
+		case c.Type == v1.ConditionSourceReady:
+			r.Source = &f
+		case c.Type == v1.ConditionDrifted:
+			r.Drift = &f
+		case c.Type == v1.ConditionSuspended && f.True:
+			r.Suspended = f.Message
+		}
+	}
+}
