@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -48,7 +49,7 @@ func (sb *Sandbox) run(ctx context.Context, program string, flags []string, read
 		case <-process.Done():
 			return process.Failure()
 		case <-ctx.Done():
-			if ctx.Err() != context.DeadlineExceeded {
+			if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				return context.Cause(ctx)
 			}
 			return fmt.Errorf("%s is not ready in time: %w (%w); its log ends:\n%s", name, ctx.Err(), lacking, process.LogTail())

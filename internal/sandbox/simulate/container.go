@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	exitKilled = 137
+	exitKilled   = 137
+	reasonHeldUp = "PodInitializing"
 
 	// crashLoopRestarts never grows, so that a crashing pod costs no more writes than a healthy one.
 	crashLoopRestarts = 3
@@ -47,8 +48,8 @@ func (c container) status(heldUp bool) corev1.ContainerStatus {
 		RestartCount:         c.previous.RestartCount,
 		LastTerminationState: c.previous.LastTerminationState,
 	}
-	if heldUp && c.previous.State.Running == nil && c.previous.RestartCount == 0 {
-		status.State = waiting("PodInitializing", "")
+	if heldUp && !hadItsTurn(c.previous) {
+		status.State = waiting(reasonHeldUp, "")
 	} else {
 		c.play(actOf(c.pod, c.spec), &status)
 	}
@@ -103,6 +104,11 @@ func (c container) end(status *corev1.ContainerStatus, end *corev1.ContainerStat
 	status.RestartCount = crashLoopRestarts
 	status.State = waiting("CrashLoopBackOff", fmt.Sprintf(
 		"back-off 40s restarting failed container=%s pod=%s_%s(%s)", c.spec.Name, c.pod.Name, c.pod.Namespace, c.pod.UID))
+}
+
+// hadItsTurn reports whether a container got past the init containers before it, which is for good.
+func hadItsTurn(status corev1.ContainerStatus) bool {
+	return status.Name != "" && (status.State.Waiting == nil || status.State.Waiting.Reason != reasonHeldUp)
 }
 
 func waiting(reason, message string) corev1.ContainerState {

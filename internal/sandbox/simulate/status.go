@@ -42,6 +42,10 @@ func podStatus(pod *corev1.Pod, now metav1.Time) *corev1.PodStatus {
 		}
 	}
 
+	if slices.ContainsFunc(status.ContainerStatuses, hadItsTurn) {
+		incomplete = nil // A sidecar that fails later makes the pod unready, not uninitialized.
+	}
+
 	status.Phase = phase(status)
 	setCondition(status, now, holds(corev1.PodScheduled))
 	setCondition(status, now, holds(corev1.PodReadyToStartContainers))
