@@ -1,0 +1,66 @@
+// Package archive fetches an archive from a URL.
+package archive
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+
+	"windvane.dev/windvane/internal/source/bundle"
+	"windvane.dev/windvane/internal/source/remote"
+	"windvane.dev/windvane/internal/source/verify"
+)
+
+// Request names an archive and what it must satisfy.
+type Request struct {
+	URL *url.URL
+	// Digest, if set, pins the bytes.
+	Digest string
+	// Provenance, if not nil, holds the keys of which one must have signed the archive.
+	Provenance verify.Keys
+	// SignedAs, if set, is the file name that the signature must give the archive.
+	SignedAs string
+}
+
+// Find downloads the archive unless it is unchanged.
+func Find(ctx context.Context, s remote.Session, req Request) (bundle.Offer, error) {
+	file, err := s.Download(ctx, req.URL, bundle.MaxArchive)
+	if err != nil {
+		return bundle.Offer{}, err
+	}
+	return bundle.Offer{ID: file.Digest, Open: func() (*bundle.Contents, error) { return Open(ctx, s, req, file) }}, nil
+}
+
+// Open checks a download against req, and only then unpacks it.
+func Open(ctx context.Context, s remote.Session, req Request, file *remote.File) (*bundle.Contents, error) {
+	if req.Digest != "" && file.Digest != req.Digest {
+		return nil, fmt.Errorf("%s has the digest %s, but source.digest pins %s", remote.Show(req.URL), file.Digest, req.Digest)
+	}
+	if req.Provenance != nil {
+		if err := checkProvenance(ctx, s, req, file.Digest); err != nil {
+			return nil, err
+		}
+	}
+	files, err := bundle.Unpack(s.Cache, file.Blob)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", remote.Show(req.URL), err)
+	}
+	return &bundle.Contents{Files: files, Digest: file.Digest}, nil
+}
+
+func checkProvenance(ctx context.Context, s remote.Session, req Request, digest string) error {
+	u := *req.URL
+	u.Path += ".prov"
+	if u.RawPath != "" {
+		u.RawPath += ".prov"
+	}
+	file, err := s.Download(ctx, &u, verify.MaxSignature)
+	if err != nil {
+		return verify.Failed("no provenance file: %v", err)
+	}
+	data, err := file.ReadAll()
+	if err != nil {
+		return err
+	}
+	return req.Provenance.Provenance(data, req.SignedAs, digest)
+}

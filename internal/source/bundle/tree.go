@@ -1,0 +1,205 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"windvane.dev/windvane/internal/source/cache"
+)
+
+// Node is a file, a folder, a symbolic link or a git submodule. Nothing is ever
+// written to a real path, so no name or link can reach the operator's own files.
+type Node struct {
+	Data cache.Blob
+	// Children is not nil for a folder.
+	Children  map[string]*Node
+	Link      string
+	Submodule *Submodule
+}
+
+// Submodule is a folder that is fetched only if a build reaches it.
+type Submodule struct{ URL, Commit string }
+
+// NewFolder returns an empty folder.
+func NewFolder() *Node { return &Node{Children: map[string]*Node{}} }
+
+func (n *Node) isFolder() bool { return n.Children != nil }
+
+// folder returns the folder at a clean path below n, and makes it if need be.
+func (n *Node) folder(dir string) *Node {
+	for name := range strings.SplitSeq(dir, "/") {
+		if name == "" || name == "." {
+			continue
+		}
+		if child := n.Children[name]; child == nil || !child.isFolder() {
+			n.Children[name] = NewFolder()
+		}
+		n = n.Children[name]
+	}
+	return n
+}
+
+func (n *Node) put(name string, child *Node) {
+	n.folder(path.Dir(name)).Children[path.Base(name)] = child
+}
+
+func (n *Node) names() []string { return slices.Sorted(maps.Keys(n.Children)) }
+
+// files yields the files of a tree that has no links, in the order in which Helm packages them.
+func (n *Node) files(prefix string, visit func(name string, data cache.Blob) error) error {
+	if !n.isFolder() {
+		return visit(prefix, n.Data)
+	}
+	for _, name := range n.names() {
+		if err := n.Children[name].files(path.Join(prefix, name), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tree reads a source's files by path, through links and submodules. It never changes them.
+type tree struct {
+	root  *Node
+	mount func(Submodule) (*Node, error)
+	// visited and taken bound what links and repeated dependencies can multiply.
+	visited int
+	taken   int64
+}
+
+type missingError string
+
+func (e missingError) Error() string { return string(e) + " does not exist in the source" }
+func (missingError) Unwrap() error   { return fs.ErrNotExist }
+
+// find returns the file or folder at name, and its path without links.
+func (t *tree) find(name string) (*Node, string, error) {
+	if path.IsAbs(name) {
+		return nil, "", fmt.Errorf("%s leaves the source", name)
+	}
+	nodes, real := []*Node{t.root}, []string{}
+	todo, links := strings.Split(name, "/"), 0
+	for len(todo) > 0 {
+		step := todo[0]
+		todo = todo[1:]
+		node := nodes[len(nodes)-1].Children[step]
+		switch {
+		case step == "" || step == ".":
+		case step == ".." && len(real) > 0:
+			nodes, real = nodes[:len(nodes)-1], real[:len(real)-1]
+		case step == ".." || node != nil && path.IsAbs(node.Link):
+			return nil, "", fmt.Errorf("%s leaves the source", name)
+		case node == nil:
+			return nil, "", missingError(name)
+		case node.Link != "":
+			if links++; links > 40 {
+				return nil, "", fmt.Errorf("%s is a loop of symbolic links", name)
+			}
+			todo = append(strings.Split(node.Link, "/"), todo...)
+		default:
+			real = append(real, step)
+			node, err := t.mounted(node, real)
+			if err != nil {
+				return nil, "", err
+			}
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes[len(nodes)-1], path.Join(".", path.Join(real...)), nil
+}
+
+func (t *tree) mounted(node *Node, at []string) (*Node, error) {
+	if node.Submodule == nil {
+		return node, nil
+	}
+	root, err := t.mount(*node.Submodule)
+	if err != nil {
+		return nil, fmt.Errorf("submodule %s: %w", path.Join(at...), err)
+	}
+	return root, nil
+}
+
+// join is path.Join, but keeps an absolute name absolute for find to refuse.
+func join(dir, name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return path.Join(dir, name)
+}
+
+// read returns a file that is to be parsed or held in memory.
+func (t *tree) read(name string) ([]byte, error) {
+	node, _, err := t.find(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case node.isFolder():
+		return nil, fmt.Errorf("%s is a folder, not a file", name)
+	case node.Data.Size() > maxParsed:
+		return nil, fmt.Errorf("%s: %w", name, cache.TooLargeError(maxParsed))
+	}
+	return node.Data.ReadAll()
+}
+
+// readOptional is read, but returns nil for a file that does not exist.
+func (t *tree) readOptional(name string) ([]byte, error) {
+	data, err := t.read(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// charge counts a node that goes into the artifact.
+func (t *tree) charge(node *Node) error {
+	t.visited++
+	t.taken += node.Data.Size()
+	switch {
+	case t.visited > maxFiles:
+		return errTooManyFiles
+	case t.taken > maxExpanded:
+		return fmt.Errorf("the release's files: %w", cache.TooLargeError(maxExpanded))
+	}
+	return nil
+}
+
+// skipFunc picks what a copy leaves out, by its path below the copied folder.
+type skipFunc func(name string, isFolder bool) bool
+
+// copy returns the folder dir without links, submodules and what is skipped.
+func (t *tree) copy(dir string, skip skipFunc) (*Node, error) { return t.copyBelow(dir, "", skip, nil) }
+
+func (t *tree) copyBelow(top, below string, skip skipFunc, parents []*Node) (*Node, error) {
+	node, _, err := t.find(path.Join(top, below))
+	if err != nil {
+		return nil, err
+	}
+	if err := t.charge(node); err != nil || !node.isFolder() {
+		return node, err
+	}
+	if slices.Contains(parents, node) {
+		return nil, fmt.Errorf("%s is a loop of symbolic links", path.Join(top, below))
+	}
+	folder := NewFolder()
+	for _, name := range node.names() {
+		child, relative := node.Children[name], path.Join(below, name)
+		isFolder := child.isFolder() || child.Submodule != nil
+		if child.Link != "" {
+			// A link that leads nowhere counts as a file, and fails only if it is wanted.
+			target, _, err := t.find(path.Join(top, relative))
+			isFolder = err == nil && target.isFolder()
+		}
+		if skip(relative, isFolder) {
+			continue
+		}
+		if folder.Children[name], err = t.copyBelow(top, relative, skip, append(parents, node)); err != nil {
+			return nil, err
+		}
+	}
+	return folder, nil
+}

@@ -1,0 +1,187 @@
+package bundle
+
+import (
+	"archive/tar"
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"windvane.dev/windvane/internal/source/cache"
+)
+
+const (
+	// MaxArchive is the size limit of a download that holds a release's files.
+	MaxArchive = 64 << 20
+	// maxExpanded is Helm's own limit for a chart.
+	maxExpanded = 100 << 20
+	maxParsed   = 8 << 20
+	maxFiles    = 50_000
+	maxPath     = 1024
+)
+
+var errTooManyFiles = fmt.Errorf("there are more than %d files and folders", maxFiles)
+
+// Unpacker lays archives over each other, as the layers of an image are.
+type Unpacker struct {
+	root     *Node
+	spool    *cache.Spool
+	seen     map[string]bool
+	expanded int64
+}
+
+// NewUnpacker starts with no files.
+func NewUnpacker(c *cache.Cache) (*Unpacker, error) {
+	spool, err := c.NewSpool()
+	return &Unpacker{root: NewFolder(), spool: spool, seen: map[string]bool{}}, err
+}
+
+// Unpack returns the files of one archive.
+func Unpack(c *cache.Cache, archive cache.Blob) (*Node, error) {
+	u, err := NewUnpacker(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := u.AddArchive(archive); err != nil {
+		u.spool.Discard()
+		return nil, err
+	}
+	return u.Files(), nil
+}
+
+// Files returns the result. If it all lies in one folder, that folder is the top.
+func (u *Unpacker) Files() *Node {
+	for _, only := range u.root.Children {
+		if len(u.root.Children) == 1 && only.isFolder() {
+			return only
+		}
+	}
+	return u.root
+}
+
+// AddFile adds one file.
+func (u *Unpacker) AddFile(name string, data cache.Blob) error {
+	name, err := u.admit(name)
+	if err == nil {
+		u.root.put(name, &Node{Data: data})
+	}
+	return err
+}
+
+// AddArchive adds a tar, which may be gzipped. Its whiteouts hide files of earlier archives.
+func (u *Unpacker) AddArchive(archive cache.Blob) error {
+	layer, err := u.read(archive)
+	if _, ok := errors.AsType[cache.TooLargeError](err); ok {
+		return fmt.Errorf("the archive, once expanded: %w", cache.TooLargeError(maxExpanded))
+	} else if err != nil {
+		return fmt.Errorf("the archive is broken: %w", err)
+	}
+	overlay(u.root, layer)
+	return nil
+}
+
+func (u *Unpacker) read(archive cache.Blob) (*Node, error) {
+	buffered := bufio.NewReader(archive.Open())
+	var stream io.Reader = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		unzipped, err := gzip.NewReader(buffered)
+		if err != nil {
+			return nil, err
+		}
+		stream = unzipped
+	} else if head, _ := buffered.Peek(512); len(head) < 512 || head[257] != 0 && string(head[257:262]) != "ustar" {
+		return nil, errors.New("it is not a gzipped tar")
+	}
+	// The slack is for headers and padding.
+	stream = cache.Limit(stream, maxExpanded+maxFiles*2048)
+
+	layer, files := NewFolder(), tar.NewReader(stream)
+	for {
+		header, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			// The checksum comes last.
+			_, err = io.Copy(io.Discard, stream)
+			return layer, err
+		}
+		if err == nil {
+			err = u.add(layer, header, files)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (u *Unpacker) add(layer *Node, header *tar.Header, content io.Reader) error {
+	if header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader {
+		return nil
+	}
+	name, err := u.admit(header.Name)
+	if err != nil {
+		return err
+	}
+	switch header.Typeflag {
+	case tar.TypeReg, tar.TypeGNUSparse:
+		if u.expanded += min(header.Size, maxExpanded+1); u.expanded > maxExpanded {
+			return cache.TooLargeError(maxExpanded)
+		}
+		data, err := u.spool.Add(content)
+		layer.put(name, &Node{Data: data})
+		return err
+	case tar.TypeSymlink:
+		if len(header.Linkname) > maxPath {
+			return fmt.Errorf("the target of %q is too long", name)
+		}
+		layer.put(name, &Node{Link: header.Linkname})
+	case tar.TypeLink:
+		target, _, err := (&tree{root: layer}).find(strings.TrimPrefix(header.Linkname, "/"))
+		if err != nil || target.isFolder() {
+			return fmt.Errorf("%q is a link to no file in the archive", name)
+		}
+		layer.put(name, target)
+	}
+	return nil
+}
+
+// admit returns the clean form of an entry's name. As for Helm, a backslash separates folders too.
+func (u *Unpacker) admit(name string) (string, error) {
+	if len(name) > maxPath {
+		return "", errors.New("a file's path is too long")
+	}
+	clean := path.Clean(strings.TrimLeft(strings.ReplaceAll(name, `\`, "/"), "/"))
+	if clean == "." || clean == ".." || strings.HasPrefix(clean, "../") {
+		return "", fmt.Errorf("%q leaves the archive", name)
+	}
+	// Folders count too, though the archive need not list them.
+	for dir := clean; dir != "." && !u.seen[dir]; dir = path.Dir(dir) {
+		u.seen[dir] = true
+	}
+	if len(u.seen) > maxFiles {
+		return "", errTooManyFiles
+	}
+	return clean, nil
+}
+
+// overlay applies a layer, as the OCI image specification describes.
+func overlay(lower, layer *Node) {
+	if layer.Children[".wh..wh..opq"] != nil {
+		clear(lower.Children)
+	}
+	for name := range layer.Children {
+		if hidden, ok := strings.CutPrefix(name, ".wh."); ok {
+			delete(lower.Children, hidden)
+		}
+	}
+	for name, node := range layer.Children {
+		switch {
+		case strings.HasPrefix(name, ".wh."):
+		case node.isFolder():
+			overlay(lower.folder(name), node)
+		default:
+			lower.Children[name] = node
+		}
+	}
+}

@@ -1,0 +1,164 @@
+// Package cache keeps what was fetched, on disk and within a budget, and lets
+// one fetch serve everyone who needs it.
+package cache
+
+import (
+	"container/list"
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+)
+
+// Size is what a value costs to keep, or what a cache may spend.
+type Size struct{ Disk, Memory int64 }
+
+// overhead is charged for each entry. It bounds their number, and with it the open files.
+const overhead = 4 << 10
+
+// Cache evicts the least recently used values beyond its budget.
+type Cache struct {
+	dir    string
+	budget Size
+
+	mu      sync.Mutex
+	entries map[string]*entry
+	recent  list.List
+	used    Size
+}
+
+type entry struct {
+	key   string
+	place *list.Element
+
+	// value is the latest good one. It outlives a failure, for conditional requests.
+	value any
+	size  Size
+	// began and err describe the latest fill that finished.
+	began time.Time
+	err   error
+	// filling is closed when the running fill ends.
+	filling chan struct{}
+}
+
+// New returns a cache that spools to dir, or to the system's temporary folder if dir is empty.
+func New(dir string, budget Size) (*Cache, error) {
+	if dir != "" {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, fmt.Errorf("make the cache folder: %w", err)
+		}
+	}
+	return &Cache{dir: dir, budget: budget, entries: map[string]*entry{}}, nil
+}
+
+// Fresh returns the outcome of a fill for key that began after since, and runs
+// one if there is none. fill receives the last good value, or nil.
+func Fresh[V any](ctx context.Context, c *Cache, key string, since time.Time, fill func(old *V) (*V, Size, error)) (*V, error) {
+	return get(ctx, c, key, func(e *entry) bool { return e.began.After(since) }, fill)
+}
+
+// Immutable is Fresh for a key that names its content: a value never goes
+// stale, and only a failure from before since is tried again.
+func Immutable[V any](ctx context.Context, c *Cache, key string, since time.Time, fill func() (*V, Size, error)) (*V, error) {
+	settled := func(e *entry) bool { return e.value != nil || e.began.After(since) }
+	return get(ctx, c, key, settled, func(*V) (*V, Size, error) { return fill() })
+}
+
+func get[V any](ctx context.Context, c *Cache, key string, settled func(*entry) bool, fill func(*V) (*V, Size, error)) (value *V, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.touch(key)
+	for !settled(e) && e.filling != nil {
+		if err := c.wait(ctx, e.filling); err != nil {
+			return nil, err
+		}
+	}
+	old, _ := e.value.(*V)
+	if settled(e) {
+		if e.err != nil {
+			return nil, e.err
+		}
+		return old, nil
+	}
+
+	began := time.Now()
+	var size Size
+	c.whileFilling(e, func() { value, size, err = fill(old) })
+	if err != nil && ctx.Err() != nil {
+		// This caller gave up, which tells those who wait nothing about the key.
+		return nil, err
+	}
+	e.began, e.err = began, err
+	if err == nil {
+		e.value = value
+		c.resize(e, Size{Disk: size.Disk, Memory: size.Memory + overhead})
+	}
+	return value, err
+}
+
+// wait gives up the lock until done is closed.
+func (c *Cache) wait(ctx context.Context, done <-chan struct{}) error {
+	c.mu.Unlock()
+	defer c.mu.Lock()
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// whileFilling runs f without the lock, and releases those who wait even if f panics.
+func (c *Cache) whileFilling(e *entry, f func()) {
+	e.filling = make(chan struct{})
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		close(e.filling)
+		e.filling = nil
+	}()
+	f()
+}
+
+func (c *Cache) touch(key string) *entry {
+	if e := c.entries[key]; e != nil {
+		c.recent.MoveToFront(e.place)
+		return e
+	}
+	e := &entry{key: key}
+	e.place = c.recent.PushFront(e)
+	c.entries[key] = e
+	c.resize(e, Size{Memory: overhead})
+	return e
+}
+
+// resize charges for e and evicts others. It spares e, so that even a value
+// beyond the budget serves the burst that asked for it.
+func (c *Cache) resize(e *entry, size Size) {
+	if c.entries[e.key] != e {
+		return
+	}
+	c.used.Disk += size.Disk - e.size.Disk
+	c.used.Memory += size.Memory - e.size.Memory
+	e.size = size
+	for place := c.recent.Back(); place != nil && (c.used.Disk > c.budget.Disk || c.used.Memory > c.budget.Memory); {
+		oldest := place.Value.(*entry)
+		place = place.Prev()
+		if oldest != e && oldest.filling == nil {
+			c.recent.Remove(oldest.place)
+			delete(c.entries, oldest.key)
+			c.used.Disk -= oldest.size.Disk
+			c.used.Memory -= oldest.size.Memory
+		}
+	}
+}
+
+// Clear drops every value.
+func (c *Cache) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.entries)
+	c.recent.Init()
+	c.used = Size{}
+}

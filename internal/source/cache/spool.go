@@ -1,0 +1,105 @@
+package cache
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// Blob is an immutable run of bytes, usually on disk. It stays readable for as
+// long as it is referenced, whatever the cache evicts.
+type Blob struct {
+	from         io.ReaderAt
+	offset, size int64
+}
+
+// Bytes returns a blob that is held in memory.
+func Bytes(data []byte) Blob { return Blob{from: bytes.NewReader(data), size: int64(len(data))} }
+
+// Size returns the blob's length.
+func (b Blob) Size() int64 { return b.size }
+
+// Open returns a reader of its own, so any number of goroutines can read one blob.
+func (b Blob) Open() *io.SectionReader { return io.NewSectionReader(b.from, b.offset, b.size) }
+
+// Slice returns the bytes from start up to end.
+func (b Blob) Slice(start, end int64) Blob {
+	return Blob{from: b.from, offset: b.offset + start, size: end - start}
+}
+
+// ReadAll copies the blob into memory.
+func (b Blob) ReadAll() ([]byte, error) {
+	data := make([]byte, b.size)
+	_, err := io.ReadFull(b.Open(), data)
+	return data, diskError(err)
+}
+
+// Spool is a file that blobs are appended to. It has no name, so even a killed
+// process leaves nothing behind, and the garbage collector frees it with its last blob.
+type Spool struct {
+	file   *os.File
+	size   int64
+	buffer []byte
+}
+
+// NewSpool makes an empty spool in the cache's folder.
+func (c *Cache) NewSpool() (*Spool, error) {
+	file, err := os.CreateTemp(c.dir, "windvane-")
+	if err != nil {
+		return nil, diskError(err)
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		file.Close()
+		return nil, diskError(err)
+	}
+	return &Spool{file: file, buffer: make([]byte, 32<<10)}, nil
+}
+
+// Add appends all that r yields.
+func (s *Spool) Add(r io.Reader) (Blob, error) {
+	// The wrapper hides WriteTo, which would allocate a buffer for each blob.
+	n, err := io.CopyBuffer(io.NewOffsetWriter(s.file, s.size), struct{ io.Reader }{r}, s.buffer)
+	blob := Blob{from: s.file, offset: s.size, size: n}
+	s.size += n
+	return blob, diskError(err)
+}
+
+// Size returns the number of bytes added.
+func (s *Spool) Size() int64 { return s.size }
+
+// Discard frees the space at once. The spool's blobs become unreadable.
+func (s *Spool) Discard() { s.file.Close() }
+
+// diskError drops the random file name, which would make each message differ.
+func diskError(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("the operator's cache folder is not usable: %w", failure.Err)
+	}
+	return err
+}
+
+// Limit returns a reader that fails, rather than ends, after limit bytes.
+func Limit(r io.Reader, limit int64) io.Reader { return &limited{r: r, left: limit, limit: limit} }
+
+type limited struct {
+	r           io.Reader
+	left, limit int64
+}
+
+func (l *limited) Read(p []byte) (int, error) {
+	n, err := l.r.Read(p)
+	if l.left -= int64(n); l.left < 0 {
+		return 0, TooLargeError(l.limit)
+	}
+	return n, err
+}
+
+// TooLargeError is the limit, in bytes, that some content exceeds.
+type TooLargeError int64
+
+func (e TooLargeError) Error() string {
+	return fmt.Sprintf("it is larger than the limit of %g MiB", float64(e)/(1<<20))
+}

@@ -1,0 +1,98 @@
+package source
+
+import "time"
+
+// A round that someone asks for starts at once after a quiet spell. While requests
+// keep coming, the gap between rounds doubles, so a burst shares a few.
+const (
+	minGap = 25 * time.Millisecond
+	maxGap = time.Second
+)
+
+// feed times the rounds of the targets that share a URL and credentials. In a
+// round every target looks at the server, and the cache makes that one request.
+// So all releases of a git ref move to the same commit together.
+type feed struct {
+	key     key
+	targets map[key]*target
+
+	round int
+	began time.Time
+	// wanted says that someone waits for the next round.
+	wanted bool
+	gap    time.Duration
+	timer  *time.Timer
+	due    time.Time
+}
+
+func (f *feed) stopTimer() {
+	if f.timer != nil {
+		f.timer.Stop()
+		f.timer = nil
+	}
+}
+
+// hurry asks for a round as soon as the gap allows.
+func (m *Manager) hurry(f *feed) {
+	if f.wanted {
+		return
+	}
+	f.wanted = true
+	if time.Since(f.began) > f.gap+4*minGap {
+		f.gap = minGap
+	} else {
+		f.gap = min(max(2*f.gap, minGap), maxGap)
+	}
+	m.schedule(f)
+}
+
+// schedule sets the timer for the next round.
+func (m *Manager) schedule(f *feed) {
+	f.stopTimer()
+	if m.ctx == nil || m.ctx.Err() != nil || len(f.targets) == 0 {
+		return
+	}
+	wait := f.gap
+	if !f.wanted {
+		wait = f.interval()
+	}
+	f.due = f.began.Add(wait)
+	for _, t := range f.targets {
+		if t.retry.After(f.began) && t.retry.Before(f.due) {
+			f.due = t.retry
+		}
+	}
+	round := f.round
+	f.timer = time.AfterFunc(max(time.Until(f.due), 0), func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if f.round == round && m.ctx.Err() == nil {
+			m.beginRound(f)
+		}
+	})
+}
+
+// interval returns the shortest that any follower asks for.
+func (f *feed) interval() time.Duration {
+	var shortest time.Duration
+	for _, t := range f.targets {
+		for _, follower := range t.followers {
+			if interval := follower.request.interval(); shortest == 0 || interval < shortest {
+				shortest = interval
+			}
+		}
+	}
+	return shortest
+}
+
+func (m *Manager) beginRound(f *feed) {
+	f.round++
+	f.began, f.wanted = time.Now(), false
+	for _, t := range f.targets {
+		// A target that is still busy catches up by itself, and holds up no other.
+		if t.cancel == nil {
+			m.startTarget(t)
+		}
+	}
+	m.schedule(f)
+}

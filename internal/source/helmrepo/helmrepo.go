@@ -1,0 +1,134 @@
+// Package helmrepo fetches charts from Helm repositories. An index stays on
+// disk, and only the entry that a release chooses is ever parsed.
+package helmrepo
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+
+	"windvane.dev/windvane/internal/source/archive"
+	"windvane.dev/windvane/internal/source/bundle"
+	"windvane.dev/windvane/internal/source/cache"
+	"windvane.dev/windvane/internal/source/remote"
+	"windvane.dev/windvane/internal/source/verify"
+	"windvane.dev/windvane/internal/source/version"
+)
+
+// Request names a chart and what it must satisfy.
+type Request struct {
+	URL     *url.URL
+	Chart   string
+	Version version.Want
+	// Digest, if set, pins the archive.
+	Digest string
+	// Provenance, if not nil, holds the keys of which one must have signed the archive.
+	Provenance verify.Keys
+}
+
+// Chart is the entry that a repository has for a request.
+type Chart struct {
+	// URL is absolute, and may point at a registry.
+	URL     *url.URL
+	Version string
+
+	request Request
+	digest  string
+}
+
+// listing is the cached state of a repository.
+type listing struct {
+	file   *remote.File
+	index  *index
+	memory int64
+}
+
+// Lookup finds the chart in the repository's current index.
+func Lookup(ctx context.Context, s remote.Session, req Request) (Chart, error) {
+	indexURL := req.URL.JoinPath("index.yaml")
+	current, err := cache.Fresh(ctx, s.Cache, s.Key("index", indexURL.String()), s.Since, func(old *listing) (*listing, cache.Size, error) {
+		return refresh(ctx, s, indexURL, old)
+	})
+	if err != nil {
+		return Chart{}, err
+	}
+	e, err := current.index.find(query{chart: req.Chart, want: req.Version, digest: req.Digest})
+	if err != nil {
+		return Chart{}, fmt.Errorf("%s: %w", remote.Show(req.URL), err)
+	}
+	if len(e.URLs) > 0 {
+		if u, err := indexURL.Parse(e.URLs[0]); err == nil && (u.Scheme == "https" || u.Scheme == "http" || u.Scheme == "oci") {
+			// As for Helm, a token in the repository's query also opens its own files.
+			if u.RawQuery == "" && u.Scheme == indexURL.Scheme && u.Host == indexURL.Host {
+				u.RawQuery = indexURL.RawQuery
+			}
+			return Chart{URL: u, Version: e.Version, request: req, digest: e.digest()}, nil
+		}
+	}
+	return Chart{}, fmt.Errorf("%s gives no usable URL for %s %s", remote.Show(indexURL), req.Chart, e.Version)
+}
+
+func refresh(ctx context.Context, s remote.Session, u *url.URL, old *listing) (*listing, cache.Size, error) {
+	var next listing
+	if old != nil {
+		next = *old
+	}
+	file, err := s.Get(ctx, u, maxIndex, next.file)
+	if err != nil {
+		return nil, cache.Size{}, err
+	}
+	if old == nil || file.Digest != old.file.Digest {
+		if next.index, err = newIndex(file.Blob); err != nil {
+			return nil, cache.Size{}, fmt.Errorf("%s: %w", remote.Show(u), err)
+		}
+		next.memory = 128 * int64(len(next.index.charts))
+	}
+	next.file = file
+	return &next, cache.Size{Disk: file.Size(), Memory: next.memory}, nil
+}
+
+// Offer offers a chart whose URL is HTTP or HTTPS.
+func (c Chart) Offer(ctx context.Context, s remote.Session) (bundle.Offer, error) {
+	download := func() (*remote.File, error) { return c.download(ctx, s) }
+	id := c.digest
+	if id == "" {
+		// Without a digest in the index, only the archive can tell whether it has changed.
+		download = func() (*remote.File, error) { return s.Download(ctx, c.URL, bundle.MaxArchive) }
+		file, err := download()
+		if err != nil {
+			return bundle.Offer{}, err
+		}
+		id = file.Digest
+	}
+	return bundle.Offer{ID: c.Version + " " + id, Open: func() (*bundle.Contents, error) {
+		file, err := download()
+		if err != nil {
+			return nil, err
+		}
+		contents, err := archive.Open(ctx, s, archive.Request{
+			URL:        c.URL,
+			Digest:     c.request.Digest,
+			Provenance: c.request.Provenance,
+			SignedAs:   c.request.Chart + "-" + c.Version + ".tgz",
+		}, file)
+		if err != nil {
+			return nil, err
+		}
+		contents.Chart, contents.Version = true, c.Version
+		return contents, nil
+	}}, nil
+}
+
+func (c Chart) download(ctx context.Context, s remote.Session) (*remote.File, error) {
+	return cache.Immutable(ctx, s.Cache, s.Key("chart", c.URL.String(), c.digest), s.Since, func() (*remote.File, cache.Size, error) {
+		file, err := s.Get(ctx, c.URL, bundle.MaxArchive, nil)
+		if err != nil {
+			return nil, cache.Size{}, err
+		}
+		if file.Digest != c.digest {
+			return nil, cache.Size{}, fmt.Errorf("%s has the digest %s, but the index says %s; the repository must be indexed again",
+				remote.Show(c.URL), file.Digest, c.digest)
+		}
+		return file, cache.Size{Disk: file.Size()}, nil
+	})
+}

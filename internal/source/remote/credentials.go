@@ -1,0 +1,166 @@
+package remote
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Login is a credential for one server.
+type Login struct {
+	Username, Password string
+	// Token is a bearer token.
+	Token string
+	// RefreshToken is a Docker config's identity token.
+	RefreshToken string
+}
+
+func (l Login) header() string {
+	if l.Token != "" {
+		return "Bearer " + l.Token
+	}
+	return "Basic " + l.basic()
+}
+
+func (l Login) basic() string {
+	return base64.StdEncoding.EncodeToString([]byte(l.Username + ":" + l.Password))
+}
+
+// site is a login and the URL that it belongs to.
+type site struct {
+	name  string
+	url   *url.URL
+	login Login
+}
+
+// credentials holds a Secret's logins, each bound to its server.
+type credentials struct {
+	// sites begins with the source's own server, if the Secret has a login for it.
+	sites      []site
+	registries map[string]Login
+}
+
+func parseCredentials(home *url.URL, secret map[string][]byte) (credentials, error) {
+	c := credentials{registries: map[string]Login{}}
+	// A Secret that was made from a file usually ends in a newline.
+	text := func(key string) string { return strings.TrimRight(string(secret[key]), "\r\n") }
+	own := Login{Username: text("username"), Password: text("password"), Token: text("bearerToken")}
+	if own == (Login{}) {
+		own.Username = home.User.Username()
+		own.Password, _ = home.User.Password()
+	}
+	switch {
+	case own == Login{} || home.Scheme == "ssh":
+	case own.Token == "" && own.Username == "":
+		return c, errors.New("secretRef: the Secret has a password but no username")
+	case home.Scheme == "oci":
+		c.registries[registryKey(home.Host)] = own
+	default:
+		c.sites = append(c.sites, site{url: &url.URL{Scheme: home.Scheme, Host: home.Host}, login: own})
+	}
+	if err := c.addDockerConfig(secret[".dockerconfigjson"]); err != nil {
+		return c, err
+	}
+	return c, c.addRepositories(secret["repositories.yaml"])
+}
+
+// Parse errors quote their input, so none is passed on from here.
+func (c *credentials) addDockerConfig(data []byte) error {
+	var config struct {
+		Auths map[string]struct{ Username, Password, Auth, IdentityToken, RegistryToken string }
+	}
+	if len(data) > 0 && json.Unmarshal(data, &config) != nil {
+		return errors.New("secretRef: key .dockerconfigjson is not a Docker config")
+	}
+	for _, server := range slices.Sorted(maps.Keys(config.Auths)) {
+		auth, host := config.Auths[server], registryKey(server)
+		login := Login{Username: auth.Username, Password: auth.Password, Token: auth.RegistryToken, RefreshToken: auth.IdentityToken}
+		if auth.Auth != "" {
+			pair, err := base64.StdEncoding.DecodeString(auth.Auth)
+			if err != nil {
+				return fmt.Errorf("secretRef: in key .dockerconfigjson, the auth of %s is not base64", host)
+			}
+			login.Username, login.Password, _ = strings.Cut(string(pair), ":")
+		}
+		c.registries[host] = cmp.Or(c.registries[host], login)
+	}
+	return nil
+}
+
+func (c *credentials) addRepositories(data []byte) error {
+	var file struct {
+		Repositories []struct{ Name, URL, Username, Password string }
+	}
+	if yaml.Unmarshal(data, &file) != nil {
+		return errors.New("secretRef: key repositories.yaml is not a Helm repositories file")
+	}
+	for i, repo := range file.Repositories {
+		u, err := ParseURL(repo.URL, "https", "http", "oci")
+		if err != nil {
+			return fmt.Errorf("secretRef: in key repositories.yaml, entry %d: %w", i+1, err)
+		}
+		login := Login{Username: repo.Username, Password: repo.Password}
+		c.sites = append(c.sites, site{name: repo.Name, url: u, login: login})
+		if host := registryKey(u.Host); u.Scheme == "oci" {
+			c.registries[host] = cmp.Or(c.registries[host], login)
+		}
+	}
+	return nil
+}
+
+// registryKey reduces the spellings of a registry in Docker configs to one.
+func registryKey(server string) string {
+	if _, rest, ok := strings.Cut(server, "://"); ok {
+		server = rest
+	}
+	host, _, _ := strings.Cut(strings.ToLower(server), "/")
+	if host == "index.docker.io" || host == "registry-1.docker.io" {
+		return "docker.io"
+	}
+	return strings.TrimSuffix(host, ":443")
+}
+
+// loginFor picks, among the logins for u's scheme, host and port, the one whose
+// path is the longest prefix of u's, or else the first.
+func (c *credentials) loginFor(u *url.URL) (login Login, found bool) {
+	best := -1
+	for _, s := range c.sites {
+		if s.login == (Login{}) || origin(s.url) != origin(u) {
+			continue
+		}
+		score := 0
+		if folder := strings.TrimSuffix(s.url.Path, "/") + "/"; strings.HasPrefix(u.Path, folder) {
+			score = len(folder)
+		}
+		if score > best {
+			best, login = score, s.login
+		}
+	}
+	return login, best >= 0
+}
+
+// secrets lists each form in which a server could echo a credential, longest first.
+func (c *credentials) secrets() []string {
+	logins := slices.Collect(maps.Values(c.registries))
+	for _, s := range c.sites {
+		logins = append(logins, s.login)
+	}
+	var all []string
+	for _, l := range logins {
+		all = append(all, l.Token, l.RefreshToken)
+		if l.Username != "" {
+			// A user name without a password is a token.
+			all = append(all, cmp.Or(l.Password, l.Username), l.basic())
+		}
+	}
+	slices.SortFunc(all, func(a, b string) int { return len(b) - len(a) })
+	return slices.DeleteFunc(all, func(s string) bool { return s == "" })
+}

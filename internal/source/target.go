@@ -1,0 +1,147 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+const (
+	fetchTimeout = 10 * time.Minute
+	minBackoff   = time.Second
+	maxBackoff   = 30 * time.Second
+)
+
+var errTimeout = fmt.Errorf("the fetch took longer than %s", fetchTimeout)
+
+// target is one artifact and the owners that follow it.
+type target struct {
+	key       key
+	feed      *feed
+	request   Request
+	followers map[release.Owner]*follower
+
+	// cancel is set while a fetch runs.
+	cancel context.CancelFunc
+	// last is the latest good result. It spares the next fetch all work if its offer is the same.
+	last result
+	// rebuild makes the next fetch do that work anyway.
+	rebuild bool
+	backoff time.Duration
+	retry   time.Time
+}
+
+type result struct {
+	offer    string
+	artifact *release.Artifact
+}
+
+// startTarget fetches t for its feed's current round.
+func (m *Manager) startTarget(t *target) {
+	round, since, last := t.feed.round, t.feed.began, t.last
+	if t.rebuild {
+		t.rebuild, last.offer = false, ""
+	}
+	ctx, cancel := context.WithTimeoutCause(m.ctx, fetchTimeout, errTimeout)
+	t.cancel = cancel
+	m.workers.Go(func() {
+		next, err := m.fetchSafely(ctx, t.request, since, last)
+		cancel()
+		for _, owner := range m.finish(t, round, next, err) {
+			m.wake(owner)
+		}
+	})
+}
+
+// fetchSafely keeps a parser's panic on one tenant's input from ending everyone's operator.
+func (m *Manager) fetchSafely(ctx context.Context, req Request, since time.Time, last result) (next result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			m.log.Error("Fetching a source panicked", "cause", cause, "stack", string(debug.Stack()))
+			err = errors.New("its content could not be read, because of a bug in Windvane")
+		}
+		if err != nil {
+			field, _ := req.location()
+			err = fmt.Errorf("%s: %w", field, err)
+		}
+	}()
+	return m.fetch(ctx, req, since, last)
+}
+
+// finish records the outcome of a round, and returns the owners for whom it is news.
+func (m *Manager) finish(t *target, round int, next result, err error) (changed []release.Owner) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	t.cancel = nil
+	if m.ctx.Err() != nil || len(t.followers) == 0 {
+		return nil
+	}
+
+	untrusted := err != nil && release.AsProblem(err, "").Reason == release.ReasonVerificationFailed
+	if err == nil {
+		if next.artifact != t.last.artifact {
+			next.artifact = m.share(next.artifact)
+		}
+		t.last, t.backoff, t.retry = next, 0, time.Time{}
+	} else {
+		if untrusted {
+			t.last = result{}
+		}
+		m.backOff(t)
+	}
+
+	for owner, f := range t.followers {
+		if round <= f.after {
+			if untrusted {
+				f.state.Artifact = nil
+			}
+			continue
+		}
+		state := State{Artifact: next.artifact, Err: err, NextAttempt: t.retry}
+		if err != nil && !untrusted {
+			state.Artifact = f.state.Artifact
+		}
+		if f.state.Pending || state.Artifact != f.state.Artifact || fmt.Sprint(state.Err) != fmt.Sprint(f.state.Err) {
+			changed = append(changed, owner)
+		}
+		f.state = state
+	}
+	if round < t.feed.round {
+		m.startTarget(t)
+	}
+	return changed
+}
+
+// backOff plans a retry. A round that others asked for in the meantime does not lengthen the wait.
+func (m *Manager) backOff(t *target) {
+	if now := time.Now(); !now.Before(t.retry) {
+		t.backoff = min(max(2*t.backoff, minBackoff), maxBackoff, t.feed.interval())
+		t.retry = now.Add(t.backoff)
+	}
+	if t.retry.Before(t.feed.due) {
+		m.schedule(t.feed)
+	}
+}
+
+// share returns an equal artifact that some target holds already, or else a
+// with that target's copy of its archive.
+func (m *Manager) share(a *release.Artifact) *release.Artifact {
+	for _, f := range m.feeds {
+		for _, t := range f.targets {
+			held := t.last.artifact
+			if held == nil || !bytes.Equal(held.Archive, a.Archive) {
+				continue
+			}
+			if held.Content == a.Content && held.Digest == a.Digest && held.Version == a.Version && held.Commit == a.Commit {
+				return held
+			}
+			a.Archive = held.Archive
+		}
+	}
+	return a
+}

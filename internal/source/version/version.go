@@ -1,0 +1,125 @@
+// Package version picks among the versions of a chart or the tags of a
+// repository, by the same rules for every kind of source.
+package version
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// Want describes the acceptable versions.
+type Want struct {
+	// Range is a version or a range, as Helm spells them. Empty means any stable version.
+	Range string
+	// Prerelease admits pre-releases of this kind, and of no other.
+	Prerelease string
+}
+
+// Pick returns the newest acceptable version, spelled as in published.
+func (w Want) Pick(published []string) (string, error) {
+	if w.IsExact() && slices.Contains(published, w.Range) {
+		return w.Range, nil
+	}
+	constraint, err := semver.NewConstraint(cmp.Or(w.plain(), "*"))
+	if err != nil {
+		if slices.Contains(published, w.Range) {
+			return w.Range, nil
+		}
+		return "", fmt.Errorf("version %q is neither a version nor a range such as 1.x or >=1.2.0", w.Range)
+	}
+	var all, excluded []string
+	for _, v := range newestFirst(published) {
+		if w.accepts(constraint, v) {
+			return v.Original(), nil
+		}
+		all = append(all, v.Original())
+		if v.Prerelease() != "" && constraint.Check(stable(v)) {
+			excluded = append(excluded, v.Original())
+		}
+	}
+	return "", w.noMatch(all, excluded)
+}
+
+// IsExact reports whether Range is one whole version.
+func (w Want) IsExact() bool {
+	_, err := semver.StrictNewVersion(strings.TrimPrefix(w.plain(), "v"))
+	return err == nil
+}
+
+// plain undoes the spelling of "+" in registries.
+func (w Want) plain() string { return strings.ReplaceAll(strings.TrimSpace(w.Range), "_", "+") }
+
+func (w Want) accepts(constraint *semver.Constraints, v *semver.Version) bool {
+	if w.IsExact() {
+		// Semver ignores the build, but whoever names one means that one.
+		_, build, _ := strings.Cut(w.plain(), "+")
+		return constraint.Check(v) && (build == "" || build == v.Metadata())
+	}
+	if v.Prerelease() == "" || w.Prerelease == "" {
+		return constraint.Check(v)
+	}
+	rest, ok := strings.CutPrefix(v.Prerelease(), w.Prerelease)
+	if !ok || rest != "" && !strings.ContainsAny(rest[:1], ".-0123456789") {
+		return false
+	}
+	// 1.1.0-dev.1 sorts before 1.1.0, yet it belongs to 1.1.x and not to 1.0.x.
+	return constraint.Check(v) || constraint.Check(stable(v))
+}
+
+func stable(v *semver.Version) *semver.Version {
+	return semver.New(v.Major(), v.Minor(), v.Patch(), "", "")
+}
+
+// newestFirst drops what is no version. A bare number is a build or a commit
+// that happens to have no letters, and would beat every real version.
+func newestFirst(published []string) []*semver.Version {
+	var versions []*semver.Version
+	for _, text := range published {
+		if v, err := semver.NewVersion(text); err == nil && strings.Contains(strings.Split(text, "-")[0], ".") {
+			versions = append(versions, v)
+		}
+	}
+	slices.SortFunc(versions, func(a, b *semver.Version) int {
+		if order := b.Compare(a); order != 0 {
+			return order
+		}
+		// Builds have no order in semver. This one is stable, puts b10 before b9, and 1.2.0 before 1.2.
+		x, y := a.Original(), b.Original()
+		return cmp.Or(cmp.Compare(len(y), len(x)), cmp.Compare(y, x))
+	})
+	return versions
+}
+
+func (w Want) noMatch(all, excluded []string) error {
+	text := fmt.Sprintf("no version matches %q", w.Range)
+	if w.Range == "" {
+		text = "there is no stable version"
+	}
+	switch {
+	case len(excluded) > 0:
+		_, kind, _ := strings.Cut(excluded[0], "-")
+		if end := strings.IndexAny(kind, ".+"); end > 0 {
+			kind = kind[:end]
+		}
+		return fmt.Errorf("%s; the pre-releases %s are excluded: set source.prerelease, for example to %q, to include one kind", text, List(excluded), kind)
+	case len(all) == 0:
+		return fmt.Errorf("%s; none is published", text)
+	}
+	return fmt.Errorf("%s; there are %s", text, List(all))
+}
+
+// List spells the first few names for a message.
+func List(names []string) string {
+	const shown = 10
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > shown:
+		return strings.Join(names[:shown], ", ") + " and more"
+	}
+	return strings.Join(names, ", ")
+}
