@@ -1,0 +1,104 @@
+package render
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// shareWithin is how long a render waits for a busy child before another is
+// started. Most renders take less time than a start does.
+const shareWithin = 25 * time.Millisecond
+
+// children starts child processes and keeps some of them warm.
+type children struct {
+	warm      int
+	memory    int64
+	idleAfter time.Duration
+	handoff   chan *child
+
+	mu sync.Mutex
+	// idle is a stack, so that a child which is not needed expires.
+	idle  []*child
+	alive int
+	ended sync.WaitGroup
+}
+
+// take returns a child, which must be given to keep or to end.
+func (cs *children) take() (c *child, used bool, err error) {
+	cs.mu.Lock()
+	busy := len(cs.idle) == 0 && cs.alive > 0
+	cs.mu.Unlock()
+	if busy {
+		select {
+		case c := <-cs.handoff:
+			return c, true, nil
+		case <-time.After(shareWithin):
+		}
+	}
+
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if n := len(cs.idle); n > 0 {
+		c, cs.idle = cs.idle[n-1], cs.idle[:n-1]
+		c.expiry.Stop()
+		return c, true, nil
+	}
+	if c, err = startChild(cs.memory); err != nil {
+		return nil, false, err
+	}
+	cs.alive++
+	cs.ended.Add(1)
+	return c, false, nil
+}
+
+func (cs *children) keep(c *child) {
+	select {
+	case cs.handoff <- c:
+		return
+	default:
+	}
+	cs.mu.Lock()
+	wanted := len(cs.idle) < cs.warm
+	if wanted {
+		c.expiry = time.AfterFunc(cs.idleAfter, func() { cs.expire(c) })
+		cs.idle = append(cs.idle, c)
+	}
+	cs.mu.Unlock()
+	if !wanted {
+		cs.end(c)
+	}
+}
+
+// expire ends c unless it has been taken.
+func (cs *children) expire(c *child) {
+	cs.mu.Lock()
+	i := slices.Index(cs.idle, c)
+	if i >= 0 {
+		cs.idle = slices.Delete(cs.idle, i, i+1)
+		c.expiry.Stop()
+	}
+	cs.mu.Unlock()
+	if i >= 0 {
+		cs.end(c)
+	}
+}
+
+func (cs *children) end(c *child) {
+	c.end()
+	cs.mu.Lock()
+	cs.alive--
+	cs.mu.Unlock()
+	cs.ended.Done()
+}
+
+// close returns when every child is gone. None may be taken any more.
+func (cs *children) close() {
+	cs.mu.Lock()
+	idle := slices.Clone(cs.idle)
+	cs.mu.Unlock()
+	for _, c := range idle {
+		cs.expire(c)
+	}
+	cs.ended.Wait()
+}

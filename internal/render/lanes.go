@@ -1,0 +1,119 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+)
+
+var errEvicted = errors.New("a newer render needed the place")
+
+// lanes decides which renders run. Each begins in the quick lane and moves to
+// the slow one if it takes long, so the quick lane never stands still. If the
+// slow lane is full, the render that has been there longest, and so is least
+// likely ever to end, makes room and waits to start over.
+type lanes struct {
+	mu          sync.Mutex
+	quick, slow lane
+	// load counts, by content, the renders that run or are known to be slow.
+	load map[string]int
+}
+
+type lane struct {
+	size             int
+	running, waiting []*ticket
+	newestNext       bool
+}
+
+// ticket is one attempt's place.
+type ticket struct {
+	content string
+	// evict ends the attempt.
+	evict    context.CancelCauseFunc
+	admitted chan struct{}
+	lane     *lane
+	counted  bool
+}
+
+func newLanes(quick, slow int) *lanes {
+	return &lanes{quick: lane{size: quick}, slow: lane{size: slow}, load: map[string]int{}}
+}
+
+// enter queues a render, which may run once its ticket is admitted and must leave in any case.
+func (ls *lanes) enter(content string, slow bool, evict context.CancelCauseFunc) *ticket {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	t := &ticket{content: content, evict: evict, admitted: make(chan struct{}), lane: &ls.quick}
+	if slow {
+		t.lane = &ls.slow
+		ls.count(t)
+	}
+	t.lane.waiting = append(t.lane.waiting, t)
+	ls.admit(t.lane)
+	return t
+}
+
+// demote moves a running render to the slow lane.
+func (ls *lanes) demote(t *ticket) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if t.lane != &ls.quick {
+		return
+	}
+	if len(ls.slow.running) == ls.slow.size {
+		oldest := ls.slow.running[0]
+		ls.slow.remove(oldest)
+		oldest.evict(errEvicted)
+	}
+	ls.quick.remove(t)
+	t.lane = &ls.slow
+	ls.slow.running = append(ls.slow.running, t)
+	ls.admit(&ls.quick)
+}
+
+func (ls *lanes) leave(t *ticket) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if t.counted {
+		if ls.load[t.content]--; ls.load[t.content] == 0 {
+			delete(ls.load, t.content)
+		}
+	}
+	l := t.lane
+	t.lane = nil
+	l.remove(t)
+	ls.admit(l)
+}
+
+// admit fills a lane, preferring the content with the least load. Among equals
+// it takes the oldest and the newest in turn: nobody waits for ever, and one
+// who comes after a crowd of endless renders need not see each of them tried.
+func (ls *lanes) admit(l *lane) {
+	for len(l.running) < l.size && len(l.waiting) > 0 {
+		next := l.waiting[0]
+		for _, t := range l.waiting {
+			if d := ls.load[t.content] - ls.load[next.content]; d < 0 || d == 0 && l.newestNext {
+				next = t
+			}
+		}
+		l.newestNext = !l.newestNext
+		l.remove(next)
+		l.running = append(l.running, next)
+		ls.count(next)
+		close(next.admitted)
+	}
+}
+
+func (ls *lanes) count(t *ticket) {
+	if !t.counted {
+		t.counted = true
+		ls.load[t.content]++
+	}
+}
+
+func (l *lane) remove(t *ticket) {
+	is := func(other *ticket) bool { return other == t }
+	l.running = slices.DeleteFunc(l.running, is)
+	l.waiting = slices.DeleteFunc(l.waiting, is)
+}

@@ -1,0 +1,131 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// patchStep applies patches, in order, to each object on its own. Unlike a
+// Kustomize build, that allows a hook to have the name of another object. It
+// comes before the sorter, so a patch can make or unmake a hook.
+func patchStep(specs []release.Patch, namespace string) step {
+	return func(d *draft) error {
+		var patches patchList
+		for i, spec := range specs {
+			parsed, err := parsePatch(i, spec, namespace)
+			if err != nil {
+				return fmt.Errorf("patches[%d]: %w", i, err)
+			}
+			patches = append(patches, parsed...)
+		}
+		for i, crd := range d.CRDs {
+			text, err := patches.applyToFile(crd.Name, string(crd.Data))
+			if err != nil {
+				return err
+			}
+			d.CRDs[i].Data = []byte(text)
+		}
+		for _, name := range slices.Sorted(maps.Keys(d.files)) {
+			text, err := patches.applyToFile(name, d.files[name])
+			if err != nil {
+				return err
+			}
+			d.files[name] = text
+		}
+		for _, p := range patches {
+			if p.names != "" && !p.matched {
+				return fmt.Errorf("patches[%d]: there is no %s to patch", p.index, p.names)
+			}
+		}
+		return nil
+	}
+}
+
+type patchList []*patch
+
+// applyToFile keeps the text of each document that no patch selects.
+func (ps patchList) applyToFile(name, text string) (string, error) {
+	var docs []string
+	changed := false
+	for _, doc := range splitDocuments(text) {
+		object, err := decodeObject(doc)
+		if err != nil {
+			return "", yamlError(name, text, doc, ofOutput, err)
+		}
+		object, touched, err := ps.applyToObject(object)
+		if err != nil {
+			return "", err
+		}
+		changed = changed || touched
+		switch {
+		case !touched:
+			docs = append(docs, doc)
+		case object != nil:
+			patched, err := yaml.Marshal(object)
+			if err != nil {
+				return "", fmt.Errorf("%s: %w", name, err)
+			}
+			docs = append(docs, string(patched))
+		}
+	}
+	if !changed {
+		return text, nil
+	}
+	return joinDocuments(docs), nil
+}
+
+// applyToObject returns nil for an object that a patch deleted. Of a list it patches the items.
+func (ps patchList) applyToObject(object map[string]any) (_ map[string]any, touched bool, err error) {
+	if items, ok := listItems(object); ok {
+		kept := []any{}
+		for _, item := range items {
+			fields, _ := item.(map[string]any)
+			fields, itemTouched, err := ps.applyToObject(fields)
+			if err != nil {
+				return nil, false, err
+			}
+			touched = touched || itemTouched
+			if fields != nil {
+				kept = append(kept, fields)
+			}
+		}
+		object["items"] = kept
+		return object, touched, nil
+	}
+	for _, p := range ps {
+		if object == nil || !p.selects(object) {
+			continue
+		}
+		p.matched, touched = true, true
+		subject := describeObject(object)
+		if object, err = p.apply(object); err != nil {
+			return nil, false, fmt.Errorf("patches[%d]: %s: %w", p.index, subject, err)
+		}
+	}
+	return object, touched, nil
+}
+
+// decodeObject reads a document as a Kubernetes client does. It returns nil for an empty one.
+func decodeObject(doc string) (map[string]any, error) {
+	data, err := yaml.YAMLToJSON([]byte(doc))
+	if err != nil {
+		return nil, err
+	}
+	var object map[string]any
+	err = kubejson.Unmarshal(data, &object)
+	return object, err
+}
+
+func listItems(object map[string]any) ([]any, bool) {
+	kind, _ := object["kind"].(string)
+	field, present := object["items"]
+	items, isList := field.([]any)
+	return items, strings.HasSuffix(kind, "List") && present && (isList || field == nil)
+}

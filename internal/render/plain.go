@@ -1,0 +1,116 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+// loadPlain takes every YAML and JSON file but the hidden ones, which
+// configure a repository's tools.
+func loadPlain(archive []byte) (bundle, error) {
+	files, err := unpack(archive)
+	if err != nil {
+		return nil, err
+	}
+	b := bundle{}
+	for _, f := range files {
+		extension := strings.ToLower(path.Ext(f.Name))
+		if extension != ".yaml" && extension != ".yml" && extension != ".json" || strings.Contains("/"+f.Name, "/.") {
+			continue
+		}
+		data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", f.Name, err)
+		}
+		if err := refuseEncrypted(f.Name, data); err != nil {
+			return nil, err
+		}
+		read := readYAMLObjects
+		if extension == ".json" {
+			read = readJSONObjects
+		}
+		docs, err := read(f.Name, strings.ReplaceAll(string(data), "\r\n", "\n"))
+		if err != nil {
+			return nil, err
+		}
+		b[f.Name] = joinDocuments(docs)
+	}
+	return b, nil
+}
+
+func readYAMLObjects(name, text string) ([]string, error) {
+	var docs []string
+	for _, doc := range splitDocuments(text) {
+		var value any
+		if err := yaml.Unmarshal([]byte(doc), &value); err != nil {
+			return nil, yamlError(name, text, doc, "", err)
+		}
+		if value == nil {
+			continue
+		}
+		if err := checkObject(value); err != nil {
+			return nil, yamlError(name, text, doc, "", err)
+		}
+		docs = append(docs, doc)
+	}
+	return docs, nil
+}
+
+// readJSONObjects converts to YAML, as a manifest is YAML and not all JSON is.
+func readJSONObjects(name, text string) ([]string, error) {
+	var docs []string
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	for {
+		var value any
+		err := decoder.Decode(&value)
+		if errors.Is(err, io.EOF) {
+			return docs, nil
+		}
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line := 1 + strings.Count(text[:min(int(syntax.Offset), len(text))], "\n")
+			return nil, fmt.Errorf("%s: invalid JSON at line %d: %w", name, line, err)
+		}
+		if err == nil {
+			err = checkObject(value)
+		}
+		var doc []byte
+		if err == nil {
+			doc, err = yaml.Marshal(value)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		docs = append(docs, string(doc))
+	}
+}
+
+func checkObject(value any) error {
+	object, _ := value.(map[string]any)
+	u := unstructured.Unstructured{Object: object}
+	if u.GetAPIVersion() == "" || u.GetKind() == "" {
+		return errors.New("it is not a Kubernetes object: it needs apiVersion and kind")
+	}
+	items, isList := listItems(object)
+	if !isList && u.GetName() == "" {
+		return fmt.Errorf("the %s has no metadata.name", u.GetKind())
+	}
+	if !isList {
+		return nil
+	}
+	for i, item := range items {
+		if err := checkObject(item); err != nil {
+			return fmt.Errorf("items[%d]: %s", i, err.Error())
+		}
+	}
+	return nil
+}

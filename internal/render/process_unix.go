@@ -1,0 +1,23 @@
+//go:build unix
+
+package render
+
+import (
+	"syscall"
+	"time"
+)
+
+// processAttributes gives a child its own process group. That keeps a
+// terminal's interrupt from it, and is the one handle on all its threads.
+func processAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func lowerPriority() {
+	const niceness = 10
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, syscall.Getpid(), niceness)
+}
+
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}

@@ -1,0 +1,67 @@
+// Package render turns a source's files and a user's values into Kubernetes
+// objects, as the helm CLI would.
+//
+// Helm's template engine can be neither cancelled nor bounded, so the work is
+// done in child processes of the running program, which a Pool starts, limits
+// and ends. A program that uses a Pool must call ServeIfChild first.
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	helmrelease "helm.sh/helm/v4/pkg/release/v1"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Capabilities is what templates may know of the cluster.
+type Capabilities struct {
+	// Version, Major and Minor are the API server's, as it reports them.
+	Version, Major, Minor string
+	// APIVersions has entries of both forms, "apps/v1" and "apps/v1/Deployment".
+	APIVersions []string
+}
+
+// Lookup is a call of the template function lookup. An empty Name asks for a list.
+type Lookup struct {
+	APIVersion, Kind, Namespace, Name string
+}
+
+// Input is all that a render depends on. Render changes none of it.
+type Input struct {
+	Artifact        *release.Artifact
+	Name, Namespace string
+	Revision        int
+	Upgrade         bool
+	// Values are the user's, merged, without the chart's defaults.
+	Values   map[string]any
+	Patches  []release.Patch
+	Cluster  Capabilities
+	SkipCRDs bool
+	// ClockShift is added to the templates' now. Two renders with different
+	// shifts reveal the fields that depend on the time.
+	ClockShift time.Duration
+	// Lookup runs in the caller's goroutine and must return when its context
+	// ends. It returns no object and no error for what does not exist. If it is
+	// nil, nothing exists.
+	Lookup func(context.Context, Lookup) (map[string]any, error)
+}
+
+// Output is a rendered release.
+type Output struct {
+	// Manifest is byte for byte what Helm stores.
+	Manifest string
+	Hooks    []*helmrelease.Hook
+	// CRDs are the files in the crds folders of the enabled charts, in Helm's order.
+	CRDs  []release.File
+	Notes string
+	// Chart is the chart field of Helm's release record.
+	Chart                     json.RawMessage
+	Name, Version, AppVersion string
+	// APIs are the sorted "group/version" and "group/version/Kind" strings in
+	// the enabled templates and their values, if those ask which APIs the
+	// cluster serves. When one comes or goes, the output may be another.
+	APIs []string
+}

@@ -1,0 +1,118 @@
+package render
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"time"
+)
+
+const (
+	// childVariable marks a process as a child, and holds its memory limit.
+	childVariable = "WINDVANE_RENDER_CHILD"
+	// trimAfter is how long a child is idle before it gives memory back.
+	trimAfter = time.Second
+)
+
+// ServeIfChild must be the first call in main and in TestMain. If a Pool
+// started this process, it serves that Pool and exits. Otherwise it returns.
+func ServeIfChild() {
+	memory, err := strconv.ParseInt(os.Getenv(childVariable), 10, 64)
+	if err != nil {
+		return
+	}
+	s := &server{frames: make(chan []byte), parent: os.Stdout, sources: newSourceCache(sourceBudget)}
+
+	// Libraries neither print into the protocol, nor log values, nor fetch.
+	os.Stdout = os.Stderr
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	http.DefaultTransport = offline{}
+
+	go s.listen(os.Stdin)
+	s.serve(newWatchdog(memory))
+}
+
+// server is the child's end of the protocol.
+type server struct {
+	frames  chan []byte
+	parent  io.Writer
+	sources *sourceCache
+}
+
+// listen reads even during a render: the end of input is how a child learns
+// that its parent has died, however that came about.
+func (s *server) listen(r io.Reader) {
+	r = bufio.NewReader(r)
+	for {
+		frame, err := readFrame(r)
+		if err != nil {
+			os.Exit(0)
+		}
+		s.frames <- frame
+	}
+}
+
+func (s *server) serve(dog *watchdog) {
+	trim := time.AfterFunc(trimAfter, debug.FreeOSMemory)
+	for frame := range s.frames {
+		trim.Stop()
+		leaveTrail("")
+		stop := dog.watch()
+		out, err := s.handle(frame)
+		last := reply{Output: out, Spent: stop()}
+		if err != nil {
+			last.Error = oneLine(err.Error())
+		}
+		if send(s.parent, last) != nil {
+			os.Exit(0)
+		}
+		trim.Reset(trimAfter)
+	}
+}
+
+func (s *server) handle(frame []byte) (out *Output, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			out, err = nil, fmt.Errorf("rendering failed: %v", r)
+		}
+	}()
+	req := new(request)
+	if err := decoding.Unmarshal(frame, req); err != nil {
+		return nil, fmt.Errorf("read the input: %w", err)
+	}
+	src, err := s.sources.get(req, func() ([]byte, error) { return s.ask(reply{NeedArchive: true}) })
+	if err != nil {
+		return nil, err
+	}
+	d, err := src.draft(req, func(l Lookup) ([]byte, error) { return s.ask(reply{Lookup: &l}) })
+	if err != nil {
+		return nil, err
+	}
+	return d.finish(postRenderSteps(req))
+}
+
+func (s *server) ask(question reply) ([]byte, error) {
+	if err := send(s.parent, question); err != nil {
+		return nil, err
+	}
+	var a answer
+	if err := decoding.Unmarshal(<-s.frames, &a); err != nil {
+		return nil, err
+	}
+	if a.Error != "" {
+		return nil, errors.New(a.Error)
+	}
+	return a.Data, nil
+}
+
+type offline struct{}
+
+func (offline) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, errors.New("remote files are not fetched; put them in the source")
+}

@@ -1,0 +1,82 @@
+package render
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+)
+
+const (
+	watchEvery = 20 * time.Millisecond
+	// gcPercent trades a few megabytes for fewer collections: a render keeps
+	// little of the much that it allocates.
+	gcPercent = 200
+	// outOfMemory is the Go runtime's wording, so that the parent has one thing to look for.
+	outOfMemory = "out of memory"
+)
+
+// watchdog holds a child to its memory limit, and makes a long render yield the processor.
+type watchdog struct {
+	memory int64
+}
+
+func newWatchdog(memory int64) *watchdog {
+	debug.SetGCPercent(gcPercent)
+	// Garbage must be collected before it can count against the limit.
+	debug.SetMemoryLimit(memory / 4 * 3)
+	debug.SetMaxStack(int(stackLimit(memory)))
+	debug.SetTraceback("none")
+	confine(memory)
+	return &watchdog{memory: memory}
+}
+
+// stackLimit leaves room for the copy that is made when a stack grows.
+func stackLimit(memory int64) int64 { return memory / 8 }
+
+// watch guards one render. Stop reports whether the priority was lowered.
+func (w *watchdog) watch() (stop func() bool) {
+	var (
+		running sync.WaitGroup
+		done    = make(chan struct{})
+		began   = processorTime()
+		lowered bool
+	)
+	running.Go(func() {
+		tick := time.NewTicker(watchEvery)
+		defer tick.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-tick.C:
+			}
+			if memoryInUse() > w.memory {
+				fmt.Fprintln(os.Stderr, outOfMemory)
+				os.Exit(2)
+			}
+			// Not by the clock: on a busy machine that would starve an ordinary render.
+			if !lowered && processorTime()-began > slowAfter {
+				lowerPriority()
+				lowered = true
+			}
+		}
+	})
+	return func() bool {
+		close(done)
+		running.Wait()
+		return lowered
+	}
+}
+
+func memoryInUse() int64 {
+	samples := []metrics.Sample{
+		{Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/released:bytes"},
+		{Name: "/memory/classes/heap/free:bytes"},
+	}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64() - samples[2].Value.Uint64())
+}

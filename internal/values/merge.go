@@ -1,0 +1,117 @@
+// Package values merges what a user says about a chart's values into the one
+// map that `helm install -f` would hand to the chart, and compares such maps.
+//
+// Values may be secret, so no error of this package quotes them.
+package values
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Layer is the content of the key that Ref names.
+type Layer struct {
+	Ref  release.ValuesRef
+	Data []byte
+}
+
+// Merge combines files, from, inline and unset, in that order. Later wins: maps
+// are merged and all else is replaced. Numbers become float64, and nulls are
+// kept so that they can remove the chart's defaults.
+//
+// There is one exception to the order. A layer whose path leads into a list of
+// inline is set in that list, which would otherwise silently replace it.
+//
+// The result is never nil. An error is a *release.Problem.
+func Merge(files []release.File, from []Layer, inline []byte, unset []string) (map[string]any, error) {
+	merged := map[string]any{}
+	for _, file := range files {
+		doc, err := parseDocument(file.Data)
+		if err != nil {
+			return nil, problem("values file "+file.Name, err)
+		}
+		merged = loader.MergeMaps(merged, doc)
+	}
+	own, err := parseInline(inline)
+	if err != nil {
+		return nil, problem("inline values", err)
+	}
+
+	var late []func()
+	for _, layer := range from {
+		at, value, err := layer.parse()
+		if err != nil {
+			return nil, problem(fmt.Sprintf("%s %s, key %s", layer.Ref.Kind, layer.Ref.Name, layer.Ref.Key), err)
+		}
+		set := func() { merged = at.set(merged, value).(map[string]any) }
+		if at.entersList(own) {
+			late = append(late, set)
+		} else {
+			set()
+		}
+	}
+	merged = loader.MergeMaps(merged, own)
+	for _, set := range late {
+		set()
+	}
+
+	if err := unsetAll(merged, unset); err != nil {
+		return nil, err
+	}
+	return merged, nil
+}
+
+// parse returns what the layer contributes, and where. At the empty path the value is a map.
+func (l Layer) parse() (path, any, error) {
+	if l.Ref.Path == "" {
+		doc, err := parseDocument(l.Data)
+		return nil, doc, err
+	}
+	at, err := parsePath(l.Ref.Path)
+	if err != nil {
+		return nil, nil, fmt.Errorf("path %s: %w", l.Ref.Path, err)
+	}
+	if strings.HasPrefix(string(l.Data), sopsPrefix) {
+		return nil, nil, errEncrypted
+	}
+	if !l.Ref.AsYAML {
+		return at, string(l.Data), nil
+	}
+	value, err := parseValue(l.Data)
+	return at, value, err
+}
+
+// parseInline reads JSON as JSON: the API server passes on characters that a YAML parser refuses.
+func parseInline(data []byte) (map[string]any, error) {
+	var doc map[string]any
+	if json.Unmarshal(data, &doc) != nil {
+		return parseDocument(data)
+	}
+	return doc, refuseEncrypted(doc)
+}
+
+var errDefaultList = errors.New("your values have no such list, and a chart's list can only be replaced or unset as a whole")
+
+func unsetAll(merged map[string]any, paths []string) error {
+	for _, text := range paths {
+		at, err := parsePath(text)
+		if err == nil {
+			err = at.unset(merged)
+		}
+		if err != nil {
+			return problem("unset "+text, err)
+		}
+	}
+	dropRemoved(merged)
+	return nil
+}
+
+func problem(subject string, err error) error {
+	return release.Problemf(release.ReasonValuesFailed, "%s: %v", subject, err)
+}

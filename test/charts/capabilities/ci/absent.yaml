@@ -1,0 +1,1 @@
+api: absent.example.com/v2

@@ -1,0 +1,1 @@
+api: batch/v1/CronJob

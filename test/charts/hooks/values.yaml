@@ -1,0 +1,2 @@
+image: sandbox/ok
+message: one

@@ -1,0 +1,2 @@
+# Used only if the Secret does not exist yet.
+password: first

@@ -1,0 +1,6 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-{{ .Release.Namespace }}-reader
+rules:
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}

@@ -1,0 +1,2 @@
+items: [red, green]
+kept: true

@@ -1,0 +1,3 @@
+replicas: 1
+servers:
+  - {host: a.example.com, port: 80}

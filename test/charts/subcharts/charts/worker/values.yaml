@@ -1,0 +1,3 @@
+queue: default
+probe:
+  enabled: true

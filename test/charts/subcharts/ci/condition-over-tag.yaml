@@ -1,0 +1,8 @@
+global:
+  region: south
+tags:
+  jobs: false
+indexer:
+  enabled: true
+  probe:
+    enabled: true

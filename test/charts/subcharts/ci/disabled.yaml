@@ -1,0 +1,4 @@
+cache:
+  enabled: false
+tags:
+  jobs: false

@@ -1,0 +1,7 @@
+resources:
+  limits:
+    cpu: null
+cache:
+  resources:
+    limits:
+      cpu: null

@@ -1,0 +1,4 @@
+replicas: 2
+greeting: '{{ include "templating.name" . | upper }}'
+env:
+  LEVEL: debug

@@ -1,0 +1,3 @@
+{{- define "templating.name" -}}
+{{ .Release.Name }}-web
+{{- end }}
