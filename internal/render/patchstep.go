@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -100,12 +101,15 @@ func (ps patchList) applyToObject(object map[string]any) (_ map[string]any, touc
 		return object, touched, nil
 	}
 	for _, p := range ps {
-		if object == nil || !p.selects(object) {
+		if object["kind"] == nil || !p.selects(object) {
 			continue
 		}
 		p.matched, touched = true, true
 		subject := describeObject(object)
-		if object, err = p.apply(object); err != nil {
+		if object, err = p.apply(object); err == nil && object != nil && object["kind"] == nil {
+			err = errors.New("the patch leaves no kind")
+		}
+		if err != nil {
 			return nil, false, fmt.Errorf("patches[%d]: %s: %w", p.index, subject, err)
 		}
 	}
