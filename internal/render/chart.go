@@ -82,12 +82,14 @@ func (c *loadedChart) prepare(ch *chart.Chart) {
 	// A compiled schema and parsed values take several times the room of their text.
 	const growth = 8
 	for _, f := range ch.Raw {
-		switch {
-		case f.Name == "values.yaml", f.Name == "values.schema.json":
+		if f.Name == "values.yaml" || f.Name == schemaFile {
 			c.bytes += growth * len(f.Data)
-		case !strings.HasPrefix(f.Name, "charts/"):
-			c.bytes += cap(f.Data)
 		}
+	}
+	for _, f := range slices.Concat(ch.Templates, ch.Files) {
+		// The loader's buffers are up to twice as large as what they hold.
+		f.Data = bytes.Clone(f.Data)
+		c.bytes += len(f.Data)
 	}
 	ch.Raw = nil
 	ch.Templates = withSignposts(ch.Templates)

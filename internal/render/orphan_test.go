@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -45,19 +46,33 @@ func TestChildDiesWithKilledParent(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The child lowers its priority once it has been in the loop for a while.
-	await(t, "the child is deep in its template", func() bool { return strings.HasSuffix(processState(pid), " 10") })
+	await(t, "the child is deep in its template", func() bool {
+		_, niceness := processState(pid)
+		return niceness >= 10
+	})
 	if err := parent.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
 	_ = parent.Wait()
 	await(t, "the child is gone", func() bool {
-		state := processState(pid)
+		state, _ := processState(pid)
 		return state == "" || state[0] == 'Z'
 	})
 }
 
-// processState returns a process's state and niceness, or nothing if it does not exist.
-func processState(pid string) string {
-	out, _ := exec.Command("ps", "-o", "state=", "-o", "nice=", "-p", strings.TrimSpace(pid)).Output()
-	return strings.TrimSpace(string(out))
+// processState returns no state for a process that does not exist. Small
+// Linux images have no ps, and macOS has no /proc.
+func processState(pid string) (state string, niceness int) {
+	pid = strings.TrimSpace(pid)
+	if runtime.GOOS != "linux" {
+		out, _ := exec.Command("ps", "-o", "state=", "-o", "nice=", "-p", pid).Output()
+		_, _ = fmt.Sscan(string(out), &state, &niceness)
+		return state, niceness
+	}
+	stat, err := os.ReadFile("/proc/" + pid + "/stat")
+	if fields := strings.Fields(string(stat)); err == nil && len(fields) > 18 {
+		state = fields[2]
+		_, _ = fmt.Sscan(fields[18], &niceness)
+	}
+	return state, niceness
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -59,7 +60,11 @@ func (s *server) listen(r io.Reader) {
 }
 
 func (s *server) serve(dog *watchdog) {
-	trim := time.AfterFunc(trimAfter, debug.FreeOSMemory)
+	trim := time.AfterFunc(trimAfter, func() {
+		// It takes two collections to empty the libraries' buffer pools.
+		runtime.GC()
+		debug.FreeOSMemory()
+	})
 	for frame := range s.frames {
 		trim.Stop()
 		leaveTrail("")

@@ -11,9 +11,10 @@ import (
 
 const (
 	watchEvery = 20 * time.Millisecond
-	// gcPercent trades a few megabytes for fewer collections: a render keeps
-	// little of the much that it allocates.
-	gcPercent = 200
+	// headroom is the garbage allowed between collections. A render keeps little
+	// of the much that it allocates, so Go's default would collect a small heap
+	// too often, and let a large one double.
+	headroom = 8 << 20
 	// outOfMemory is the Go runtime's wording, so that the parent has one thing to look for.
 	outOfMemory = "out of memory"
 )
@@ -24,7 +25,6 @@ type watchdog struct {
 }
 
 func newWatchdog(memory int64) *watchdog {
-	debug.SetGCPercent(gcPercent)
 	// Garbage must be collected before it can count against the limit.
 	debug.SetMemoryLimit(memory / 4 * 3)
 	debug.SetMaxStack(int(stackLimit(memory)))
@@ -44,6 +44,7 @@ func (w *watchdog) watch() (stop func() bool) {
 		began   = processorTime()
 		lowered bool
 	)
+	paceCollector()
 	running.Go(func() {
 		tick := time.NewTicker(watchEvery)
 		defer tick.Stop()
@@ -53,6 +54,7 @@ func (w *watchdog) watch() (stop func() bool) {
 				return
 			case <-tick.C:
 			}
+			paceCollector()
 			if memoryInUse() > w.memory {
 				fmt.Fprintln(os.Stderr, outOfMemory)
 				os.Exit(2)
@@ -68,6 +70,17 @@ func (w *watchdog) watch() (stop func() bool) {
 		close(done)
 		running.Wait()
 		return lowered
+	}
+}
+
+func paceCollector() {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gogc:percent"}}
+	metrics.Read(samples)
+	// Setting it stops the world, so it moves in steps.
+	const step = 50
+	percent := min(max(100*headroom/(samples[0].Value.Uint64()+1)/step, 1), 4) * step
+	if percent != samples[1].Value.Uint64() {
+		debug.SetGCPercent(int(percent))
 	}
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 	"math"
@@ -50,7 +51,7 @@ type answer struct {
 var decoding = func() cbor.DecMode {
 	mode, err := cbor.DecOptions{
 		DefaultMapType:   reflect.TypeFor[map[string]any](),
-		IntDec:           cbor.IntDecConvertSigned,
+		IntDec:           cbor.IntDecConvertSignedOrFail,
 		UTF8:             cbor.UTF8DecodeInvalid,
 		MaxNestedLevels:  math.MaxUint16,
 		MaxArrayElements: math.MaxInt32,
@@ -62,20 +63,21 @@ var decoding = func() cbor.DecMode {
 	return mode
 }()
 
+// Each message is preceded by its length.
+const headerSize = 4
+
 func send(w io.Writer, message any) error {
-	frame, err := cbor.Marshal(message)
-	if err != nil {
+	frame := bytes.NewBuffer(make([]byte, headerSize))
+	if err := cbor.MarshalToBuffer(message, frame); err != nil {
 		return err
 	}
-	if _, err := w.Write(binary.BigEndian.AppendUint32(nil, uint32(len(frame)))); err != nil {
-		return err
-	}
-	_, err = w.Write(frame)
+	binary.BigEndian.PutUint32(frame.Bytes(), uint32(frame.Len()-headerSize))
+	_, err := frame.WriteTo(w)
 	return err
 }
 
 func readFrame(r io.Reader) ([]byte, error) {
-	var size [4]byte
+	var size [headerSize]byte
 	if _, err := io.ReadFull(r, size[:]); err != nil {
 		return nil, err
 	}
