@@ -4,8 +4,10 @@ package archive
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 
+	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/remote"
 	"windvane.dev/windvane/internal/source/verify"
@@ -16,8 +18,7 @@ type Request struct {
 	URL *url.URL
 	// Digest, if set, pins the bytes.
 	Digest string
-	// Provenance, if not nil, holds the keys of which one must have signed the archive.
-	Provenance verify.Keys
+	Verify verify.Policy
 	// SignedAs, if set, is the file name that the signature must give the archive.
 	SignedAs string
 }
@@ -36,7 +37,10 @@ func Open(ctx context.Context, s remote.Session, req Request, file *remote.File)
 	if req.Digest != "" && file.Digest != req.Digest {
 		return nil, fmt.Errorf("%s has the digest %s, but source.digest pins %s", remote.Show(req.URL), file.Digest, req.Digest)
 	}
-	if req.Provenance != nil {
+	if err := req.Verify.Among("an archive from an HTTP server", release.VerifyProvenance); err != nil {
+		return nil, err
+	}
+	if req.Verify.Method != "" {
 		if err := checkProvenance(ctx, s, req, file.Digest); err != nil {
 			return nil, err
 		}
@@ -55,12 +59,15 @@ func checkProvenance(ctx context.Context, s remote.Session, req Request, digest 
 		u.RawPath += ".prov"
 	}
 	file, err := s.Download(ctx, &u, verify.MaxSignature)
-	if err != nil {
-		return verify.Failed("no provenance file: %v", err)
+	// Object stores answer 403 for a file that they do not have.
+	if status := remote.Status(err); status == http.StatusNotFound || status == http.StatusForbidden {
+		return verify.Failed("there is no provenance file: %v", err)
+	} else if err != nil {
+		return err
 	}
 	data, err := file.ReadAll()
 	if err != nil {
 		return err
 	}
-	return req.Provenance.Provenance(data, req.SignedAs, digest)
+	return req.Verify.Provenance(data, req.SignedAs, digest)
 }

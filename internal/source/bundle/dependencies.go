@@ -136,11 +136,11 @@ func (b Builder) dependency(t *tree, dir string, dep Dependency, locked []Depend
 	if dep.Repository == "" {
 		return nil, fmt.Errorf("it has no repository, and charts/ holds no %s", strings.TrimSpace(dep.Name+" "+dep.Version))
 	}
-	// A repository that holds a library beside the charts that use it is where that
-	// library is written, so the commit has it. Only libraries count: an application
-	// of the same name is more often a wrapper around the published chart.
+	// A library beside the charts that use it is written in this repository, and the
+	// commit pins it as firmly as a lock. Only libraries count: an application of the
+	// same name is more often a wrapper around the published chart.
 	sibling := path.Join(dir, "..", dep.Name)
-	if m, err := t.metadata(path.Join(sibling, "Chart.yaml")); err == nil && m.Type == "library" && exact.admits(m) && !slices.Contains(parents, sibling) {
+	if m, err := t.metadata(path.Join(sibling, "Chart.yaml")); err == nil && m.Type == "library" && dep.admits(m) && !slices.Contains(parents, sibling) {
 		return b.localChart(t, sibling, parents)
 	}
 	files, err := b.Dependency(exact)

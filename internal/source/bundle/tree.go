@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -23,7 +24,11 @@ type Node struct {
 }
 
 // Submodule is a folder that is fetched only if a build reaches it.
-type Submodule struct{ URL, Commit string }
+type Submodule struct {
+	// URL is as .gitmodules has it, and so may be relative to Parent.
+	URL, Commit string
+	Parent      *url.URL
+}
 
 // NewFolder returns an empty folder.
 func NewFolder() *Node { return &Node{Children: map[string]*Node{}} }

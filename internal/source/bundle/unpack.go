@@ -92,6 +92,8 @@ func (u *Unpacker) read(archive cache.Blob) (*Node, error) {
 			return nil, err
 		}
 		stream = unzipped
+	} else if string(magic) == "\x28\xb5" {
+		return nil, errors.New("it is compressed with zstd, and only gzip is supported")
 	} else if head, _ := buffered.Peek(512); len(head) < 512 || head[257] != 0 && string(head[257:262]) != "ustar" {
 		return nil, errors.New("it is not a gzipped tar")
 	}
@@ -116,7 +118,9 @@ func (u *Unpacker) read(archive cache.Blob) (*Node, error) {
 }
 
 func (u *Unpacker) add(layer *Node, header *tar.Header, content io.Reader) error {
-	if header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader {
+	// The tar of macOS gives a folder's attributes an entry beside it, which would hide that there is one top folder.
+	isAttributes := path.Dir(header.Name) == "." && strings.HasPrefix(path.Base(header.Name), "._")
+	if header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader || isAttributes {
 		return nil
 	}
 	name, err := u.admit(header.Name)
@@ -184,4 +188,9 @@ func overlay(lower, layer *Node) {
 			lower.Children[name] = node
 		}
 	}
+}
+
+// IsArchive reports whether a file's name says that it is a tar.
+func IsArchive(name string) bool {
+	return strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".tar.gz") || strings.HasSuffix(name, ".tar")
 }

@@ -73,6 +73,21 @@ func (s *Spool) Size() int64 { return s.size }
 // Discard frees the space at once. The spool's blobs become unreadable.
 func (s *Spool) Discard() { s.file.Close() }
 
+// WithFile lends data, as a file with a name, to a library that accepts nothing else.
+func (c *Cache) WithFile(data []byte, use func(name string)) error {
+	file, err := os.CreateTemp(c.dir, "windvane-")
+	if err != nil {
+		return diskError(err)
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if _, err := file.Write(data); err != nil {
+		return diskError(err)
+	}
+	use(file.Name())
+	return nil
+}
+
 // diskError drops the random file name, which would make each message differ.
 func diskError(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {

@@ -22,8 +22,7 @@ type Request struct {
 	Version version.Want
 	// Digest, if set, pins the archive.
 	Digest string
-	// Provenance, if not nil, holds the keys of which one must have signed the archive.
-	Provenance verify.Keys
+	Verify verify.Policy
 }
 
 // Chart is the entry that a repository has for a request.
@@ -31,9 +30,10 @@ type Chart struct {
 	// URL is absolute, and may point at a registry.
 	URL     *url.URL
 	Version string
+	// Digest is what the index says of the archive, if anything.
+	Digest string
 
 	request Request
-	digest  string
 }
 
 // listing is the cached state of a repository.
@@ -62,7 +62,7 @@ func Lookup(ctx context.Context, s remote.Session, req Request) (Chart, error) {
 			if u.RawQuery == "" && u.Scheme == indexURL.Scheme && u.Host == indexURL.Host {
 				u.RawQuery = indexURL.RawQuery
 			}
-			return Chart{URL: u, Version: e.Version, request: req, digest: e.digest()}, nil
+			return Chart{URL: u, Version: e.Version, request: req, Digest: e.digest()}, nil
 		}
 	}
 	return Chart{}, fmt.Errorf("%s gives no usable URL for %s %s", remote.Show(indexURL), req.Chart, e.Version)
@@ -90,7 +90,7 @@ func refresh(ctx context.Context, s remote.Session, u *url.URL, old *listing) (*
 // Offer offers a chart whose URL is HTTP or HTTPS.
 func (c Chart) Offer(ctx context.Context, s remote.Session) (bundle.Offer, error) {
 	download := func() (*remote.File, error) { return c.download(ctx, s) }
-	id := c.digest
+	id := c.Digest
 	if id == "" {
 		// Without a digest in the index, only the archive can tell whether it has changed.
 		download = func() (*remote.File, error) { return s.Download(ctx, c.URL, bundle.MaxArchive) }
@@ -106,10 +106,10 @@ func (c Chart) Offer(ctx context.Context, s remote.Session) (bundle.Offer, error
 			return nil, err
 		}
 		contents, err := archive.Open(ctx, s, archive.Request{
-			URL:        c.URL,
-			Digest:     c.request.Digest,
-			Provenance: c.request.Provenance,
-			SignedAs:   c.request.Chart + "-" + c.Version + ".tgz",
+			URL:      c.URL,
+			Digest:   c.request.Digest,
+			Verify:   c.request.Verify,
+			SignedAs: c.request.Chart + "-" + c.Version + ".tgz",
 		}, file)
 		if err != nil {
 			return nil, err
@@ -120,14 +120,14 @@ func (c Chart) Offer(ctx context.Context, s remote.Session) (bundle.Offer, error
 }
 
 func (c Chart) download(ctx context.Context, s remote.Session) (*remote.File, error) {
-	return cache.Immutable(ctx, s.Cache, s.Key("chart", c.URL.String(), c.digest), s.Since, func() (*remote.File, cache.Size, error) {
+	return cache.Immutable(ctx, s.Cache, s.Key("chart", c.URL.String(), c.Digest), s.Since, func() (*remote.File, cache.Size, error) {
 		file, err := s.Get(ctx, c.URL, bundle.MaxArchive, nil)
 		if err != nil {
 			return nil, cache.Size{}, err
 		}
-		if file.Digest != c.digest {
+		if file.Digest != c.Digest {
 			return nil, cache.Size{}, fmt.Errorf("%s has the digest %s, but the index says %s; the repository must be indexed again",
-				remote.Show(c.URL), file.Digest, c.digest)
+				remote.Show(c.URL), file.Digest, c.Digest)
 		}
 		return file, cache.Size{Disk: file.Size()}, nil
 	})

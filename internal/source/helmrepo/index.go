@@ -144,7 +144,11 @@ func (x *index) search(q query) (entry, error) {
 	if err != nil {
 		return entry{}, fmt.Errorf("chart %s: %w", q.chart, err)
 	}
-	return x.read(records[slices.Index(versions, picked)])
+	e, err := x.read(records[slices.Index(versions, picked)])
+	if err == nil && e.Version != picked {
+		return entry{}, errLayout
+	}
+	return e, err
 }
 
 func (x *index) list(chart cache.Blob) ([]record, error) {

@@ -63,7 +63,14 @@ func (c *Client) Secret(key string) []byte { return c.secret[key] }
 func (c *Client) Home() *url.URL { return c.home }
 
 // RegistryLogin returns the login for a registry's host and port, or the zero Login.
-func (c *Client) RegistryLogin(host string) Login { return c.credentials.registries[registryKey(host)] }
+func (c *Client) RegistryLogin(host string) Login {
+	if login, ok := c.credentials.registries[registryKey(host)]; ok {
+		return login
+	}
+	// One server can be both a registry and the source's own Helm or git repository.
+	login, _ := c.credentials.loginFor(&url.URL{Scheme: "https", Host: host})
+	return login
+}
 
 // NamedRepository returns the URL that the Secret's repositories.yaml gives a name, or nil.
 func (c *Client) NamedRepository(name string) *url.URL {

@@ -25,10 +25,15 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Text }
 
-// IsNotFound reports whether a server answered 404.
-func IsNotFound(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.Status == http.StatusNotFound
+// ErrNoTLS is the failure of HTTPS against a port that serves plain HTTP.
+var ErrNoTLS = &Error{Text: "the server does not speak TLS; use http://, or plainHTTP for a registry"}
+
+// Status returns the HTTP status that caused err, or zero.
+func Status(err error) int {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Status
+	}
+	return 0
 }
 
 // StatusError words an unwanted answer. It leaves out the body, which could echo a credential.
@@ -67,6 +72,9 @@ func (c *Client) Explain(err error) error {
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
 		return c.silent()
 	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return ErrNoTLS
+	}
 	if text := explainTLS(err); text != "" {
 		return &Error{Text: text}
 	}
@@ -92,9 +100,6 @@ func explainTLS(err error) string {
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return "the server's certificate has expired or is not valid yet"
-	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return "the server does not speak TLS; use http://, or plainHTTP for a registry"
 	}
 	if strings.Contains(err.Error(), "tls: certificate required") {
 		return "the server wants a client certificate; give tls.crt and tls.key in certSecretRef"

@@ -16,6 +16,20 @@ import (
 // Keys is the data of the Secret that holds the trusted public keys.
 type Keys map[string][]byte
 
+// Policy is the check that a source asks for. The zero value asks for none.
+type Policy struct {
+	Method release.VerifyMethod
+	Keys
+}
+
+// Among fails if the policy asks for a signature that this kind of source cannot have.
+func (p Policy) Among(kind string, possible ...release.VerifyMethod) error {
+	if p.Method == "" || slices.Contains(possible, p.Method) {
+		return nil
+	}
+	return Failed("verify.%s does not apply to %s", p.Method, kind)
+}
+
 // Failed returns the error for content that must not be deployed.
 func Failed(format string, args ...any) error {
 	return release.Problemf(release.ReasonVerificationFailed, "verification failed: "+format, args...)

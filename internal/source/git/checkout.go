@@ -1,0 +1,155 @@
+package git
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"windvane.dev/windvane/internal/source/bundle"
+	"windvane.dev/windvane/internal/source/cache"
+	"windvane.dev/windvane/internal/source/verify"
+)
+
+const (
+	maxEntries = 200_000
+	maxPath    = 4096
+)
+
+// checkout is the files of one commit. It never changes, so any number of builds share it.
+type checkout struct {
+	files  *bundle.Node
+	commit plumbing.Hash
+	signed verify.GitObject
+	// tag and signedTag are set if the checkout was reached through an annotated tag.
+	tag       string
+	signedTag verify.GitObject
+}
+
+// extraction copies a commit from its pack to a spool.
+type extraction struct {
+	pack       *packfile.Packfile
+	spool      *cache.Spool
+	repository *url.URL
+	entries    int
+	submodules map[string]*bundle.Submodule
+}
+
+func (x *extraction) checkout(hash plumbing.Hash) (*checkout, error) {
+	c := &checkout{}
+	raw, err := x.pack.Get(hash)
+	for err == nil && raw.Type() == plumbing.TagObject {
+		var tag object.Tag
+		if err := tag.Decode(raw); err != nil {
+			return nil, err
+		}
+		if c.tag == "" {
+			c.tag = tag.Name
+			if c.signedTag, err = split("tag "+tag.Name, tag.PGPSignature, tag.EncodeWithoutSignature); err != nil {
+				return nil, err
+			}
+		}
+		raw, err = x.pack.Get(tag.Target)
+	}
+	if errors.Is(err, plumbing.ErrObjectNotFound) {
+		return nil, errNoSuchObject
+	} else if err != nil {
+		return nil, err
+	}
+
+	var commit object.Commit
+	if commit.Decode(raw) != nil {
+		return nil, errors.New("it is not a valid commit")
+	}
+	c.commit = commit.Hash
+	if c.signed, err = split("commit "+commit.Hash.String(), commit.PGPSignature, commit.EncodeWithoutSignature); err != nil {
+		return nil, err
+	}
+	if c.files, err = x.folder(commit.TreeHash, ""); err != nil {
+		return nil, err
+	}
+	x.locateSubmodules(c.files.Children[".gitmodules"])
+	return c, nil
+}
+
+func split(name, signature string, encodePayload func(plumbing.EncodedObject) error) (verify.GitObject, error) {
+	var payload plumbing.MemoryObject
+	if err := encodePayload(&payload); err != nil {
+		return verify.GitObject{}, err
+	}
+	data, err := readObject(&payload)
+	return verify.GitObject{Name: name, Payload: data, Signature: signature}, err
+}
+
+func (x *extraction) folder(hash plumbing.Hash, dir string) (*bundle.Node, error) {
+	raw, err := x.pack.Get(hash)
+	if err != nil {
+		return nil, err
+	}
+	var tree object.Tree
+	if err := tree.Decode(raw); err != nil {
+		return nil, err
+	}
+	if x.entries += len(tree.Entries); x.entries > maxEntries {
+		return nil, fmt.Errorf("it has more than %d files and folders", maxEntries)
+	}
+	folder := bundle.NewFolder()
+	for _, entry := range tree.Entries {
+		name := path.Join(dir, entry.Name)
+		if entry.Name == "." || entry.Name == ".." || entry.Name == "" || strings.Contains(entry.Name, "/") || len(name) > maxPath {
+			return nil, fmt.Errorf("it has a file with the illegal name %.80q", entry.Name)
+		}
+		if folder.Children[entry.Name], err = x.node(entry, name); err != nil {
+			return nil, err
+		}
+	}
+	return folder, nil
+}
+
+func (x *extraction) node(entry object.TreeEntry, name string) (*bundle.Node, error) {
+	switch entry.Mode {
+	case filemode.Dir:
+		return x.folder(entry.Hash, name)
+	case filemode.Submodule:
+		x.submodules[name] = &bundle.Submodule{Commit: entry.Hash.String(), Parent: x.repository}
+		return &bundle.Node{Submodule: x.submodules[name]}, nil
+	}
+	raw, err := x.pack.Get(entry.Hash)
+	if err != nil {
+		return nil, err
+	}
+	if entry.Mode == filemode.Symlink && raw.Size() > 0 && raw.Size() <= maxPath {
+		target, err := readObject(raw)
+		return &bundle.Node{Link: string(target)}, err
+	}
+	if x.spool.Size()+raw.Size() > maxInflated {
+		return nil, cache.TooLargeError(maxInflated)
+	}
+	content, err := raw.Reader()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	data, err := x.spool.Add(content)
+	return &bundle.Node{Data: data}, err
+}
+
+// locateSubmodules gives each submodule its URL. One that gets none fails only the builds that reach it.
+func (x *extraction) locateSubmodules(gitmodules *bundle.Node) {
+	config := gitconfig.New()
+	if gitmodules == nil || gitconfig.NewDecoder(gitmodules.Data.Open()).Decode(config) != nil {
+		return
+	}
+	for _, section := range config.Section("submodule").Subsections {
+		if submodule := x.submodules[path.Clean(section.Option("path"))]; submodule != nil {
+			submodule.URL = section.Option("url")
+		}
+	}
+}

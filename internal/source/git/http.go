@@ -1,0 +1,80 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"windvane.dev/windvane/internal/source/remote"
+)
+
+// httpConnection speaks git's smart HTTP protocol.
+type httpConnection struct {
+	ctx     context.Context
+	session remote.Session
+	// base is the repository's URL after redirects.
+	base url.URL
+	body io.ReadCloser
+}
+
+func dialHTTP(ctx context.Context, s remote.Session, u *url.URL) (connection, error) {
+	c := &httpConnection{ctx: ctx, session: s, base: *u}
+	if u.Host == s.Home().Host && u.User.String() == s.Home().User.String() {
+		// The client has this login already, unless the Secret overrides it.
+		c.base.User = nil
+	}
+	refs := c.base.JoinPath("info/refs")
+	refs.RawQuery = strings.TrimPrefix(refs.RawQuery+"&service=git-upload-pack", "&")
+	resp, err := c.send(http.MethodGet, refs, nil) //nolint:bodyclose // Close does it.
+	if err != nil {
+		return nil, err
+	}
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-git-upload-pack-advertisement") {
+		c.Close()
+		return nil, &remote.Error{Text: "the server does not answer as a git repository; check the URL"}
+	}
+	if moved := resp.Request.URL; moved.String() != refs.String() {
+		c.base = url.URL{Scheme: moved.Scheme, Host: moved.Host, Path: strings.TrimSuffix(moved.Path, "/info/refs")}
+	}
+	return c, nil
+}
+
+func (c *httpConnection) send(method string, u *url.URL, body io.Reader) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(c.ctx, method, u.String(), body)
+	if err != nil {
+		return nil, err
+	}
+	// Some forges serve git only to an agent that says it is git.
+	req.Header.Set("User-Agent", "git/2 (windvane)")
+	if body != nil {
+		req.Header.Set("Content-Type", "application/x-git-upload-pack-request")
+		req.Header.Set("Accept", "application/x-git-upload-pack-result")
+	}
+	resp, err := c.session.HTTP().Do(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode != http.StatusOK {
+		resp.Body.Close()
+		return nil, remote.Refusal(resp)
+	}
+	c.Close()
+	c.body = resp.Body
+	return resp, nil
+}
+
+func (c *httpConnection) Read(p []byte) (int, error) { return c.body.Read(p) }
+
+func (c *httpConnection) Ask(request []byte) error {
+	_, err := c.send(http.MethodPost, c.base.JoinPath("git-upload-pack"), bytes.NewReader(request)) //nolint:bodyclose // Close does it.
+	return err
+}
+
+func (c *httpConnection) Close() {
+	if c.body != nil {
+		c.body.Close()
+	}
+}

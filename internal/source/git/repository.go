@@ -1,0 +1,95 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"windvane.dev/windvane/internal/source/bundle"
+	"windvane.dev/windvane/internal/source/cache"
+	"windvane.dev/windvane/internal/source/remote"
+)
+
+// extracting admits few packs at a time, since go-git resolves deltas in memory.
+var extracting = make(chan struct{}, 2)
+
+type repository struct {
+	remote.Session
+	url *url.URL
+}
+
+// key includes the path on its own, since a URL's text does not show whether it is relative.
+func (r repository) key(what, which string) string {
+	return r.Key(what, r.url.String(), r.url.Path, which)
+}
+
+// list is git ls-remote.
+func (r repository) list(ctx context.Context, also string) (*advertisement, error) {
+	return cache.Fresh(ctx, r.Cache, r.key("refs", also), r.Since, func(*advertisement) (*advertisement, cache.Size, error) {
+		conn, refs, err := r.connect(ctx, also)
+		if err != nil {
+			return nil, cache.Size{}, fmt.Errorf("list %s: %w", remote.Show(r.url), err)
+		}
+		conn.Close()
+		return refs, cache.Size{Memory: 128 * int64(len(refs.refs))}, nil
+	})
+}
+
+func (r repository) connect(ctx context.Context, also string) (connection, *advertisement, error) {
+	conn, err := dial(ctx, r.Session, r.url)
+	if err != nil {
+		return nil, nil, r.Explain(err)
+	}
+	refs, err := readAdvertisement(conn, also)
+	if err != nil {
+		conn.Close()
+		return nil, nil, r.Explain(err)
+	}
+	return conn, refs, nil
+}
+
+// checkout returns the files of a commit or an annotated tag.
+func (r repository) checkout(ctx context.Context, object plumbing.Hash, also string) (*checkout, error) {
+	return cache.Immutable(ctx, r.Cache, r.key("checkout", object.String()), r.Since, func() (*checkout, cache.Size, error) {
+		c, size, err := r.fetch(ctx, object, also)
+		if err != nil {
+			err = fmt.Errorf("fetch %s from %s: %w", object, remote.Show(r.url), err)
+		}
+		return c, size, err
+	})
+}
+
+func (r repository) fetch(ctx context.Context, object plumbing.Hash, also string) (*checkout, cache.Size, error) {
+	download, err := r.Cache.NewSpool()
+	if err != nil {
+		return nil, cache.Size{}, err
+	}
+	defer download.Discard()
+	conn, refs, err := r.connect(ctx, also)
+	if err != nil {
+		return nil, cache.Size{}, err
+	}
+	pack, err := receivePack(conn, refs, object, download)
+	conn.Close()
+	if err != nil {
+		return nil, cache.Size{}, r.Explain(err)
+	}
+
+	extracting <- struct{}{}
+	defer func() { <-extracting }()
+	x := extraction{repository: r.url, submodules: map[string]*bundle.Submodule{}}
+	if x.pack, err = openPack(ctx, pack); err != nil {
+		return nil, cache.Size{}, err
+	}
+	if x.spool, err = r.Cache.NewSpool(); err != nil {
+		return nil, cache.Size{}, err
+	}
+	c, err := x.checkout(object)
+	if err != nil {
+		x.spool.Discard()
+		return nil, cache.Size{}, err
+	}
+	return c, cache.Size{Disk: x.spool.Size(), Memory: 256 * int64(x.entries)}, nil
+}

@@ -1,0 +1,44 @@
+package git
+
+import (
+	"errors"
+	"net/url"
+	"path"
+	"strings"
+
+	"windvane.dev/windvane/internal/source/remote"
+)
+
+// ParseURL accepts HTTP, HTTPS and SSH URLs, and scp's [user@]host:path, whose
+// path stays relative.
+func ParseURL(raw string) (*url.URL, error) {
+	if strings.Contains(raw, "://") {
+		return remote.ParseURL(raw, "https", "http", "ssh")
+	}
+	separator := ":"
+	if strings.Contains(raw, "]:") {
+		separator = "]:"
+	}
+	server, repository, ok := strings.Cut(raw, separator)
+	u, err := url.Parse("ssh://" + server + strings.TrimSuffix(separator, ":"))
+	// With an @ in it, the path may well be the end of user:password@host.
+	if !ok || err != nil || u.Hostname() == "" || u.Path != "" || repository == "" || strings.Contains(repository, "@") {
+		return nil, errors.New("the URL must begin with https://, http:// or ssh://, or have the form git@host:path")
+	}
+	u.Path = repository
+	return u, nil
+}
+
+// submoduleURL resolves a URL in .gitmodules. A relative one starts from the
+// parent repository itself, not from the folder that holds it.
+func submoduleURL(parent *url.URL, raw string) (*url.URL, error) {
+	if raw == "" {
+		return nil, errors.New(".gitmodules gives no URL for it")
+	}
+	if !strings.HasPrefix(raw, "./") && !strings.HasPrefix(raw, "../") {
+		return ParseURL(raw)
+	}
+	u := *parent
+	u.Path, u.RawPath = path.Join(parent.Path, raw), ""
+	return &u, nil
+}

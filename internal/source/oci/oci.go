@@ -1,0 +1,117 @@
+// Package oci fetches Helm charts, artifacts and images from registries.
+package oci
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source/bundle"
+	"windvane.dev/windvane/internal/source/remote"
+	"windvane.dev/windvane/internal/source/verify"
+	"windvane.dev/windvane/internal/source/version"
+)
+
+// Request names a manifest by Digest, or else by Tag, or else by Version.
+type Request struct {
+	URL       *url.URL
+	PlainHTTP bool
+	Digest    string
+	Tag       string
+	Version   version.Want
+	Verify    verify.Policy
+	// Expected lists digests, each of which must be the manifest's or the chart archive's.
+	Expected []string
+}
+
+// Link is the request for a URL in a Helm repository's index, which may end in a tag or a digest.
+func Link(u *url.URL, chartVersion string) Request {
+	bare := *u
+	req := Request{URL: &bare, Tag: chartVersion}
+	bare.Path, req.Digest, _ = strings.Cut(u.Path, "@")
+	if repository, tag, ok := strings.Cut(bare.Path, ":"); ok {
+		bare.Path, req.Tag = repository, tag
+	}
+	return req
+}
+
+// Find resolves the request to a manifest.
+func Find(ctx context.Context, s remote.Session, req Request) (bundle.Offer, error) {
+	if err := req.Verify.Among("a registry", release.VerifyCosign, release.VerifyProvenance); err != nil {
+		return bundle.Offer{}, err
+	}
+	r, err := newRepository(ctx, s, req.URL, req.PlainHTTP)
+	if err != nil {
+		return bundle.Offer{}, err
+	}
+	found, tag, err := r.choose(ctx, req)
+	if err != nil {
+		return bundle.Offer{}, err
+	}
+	return bundle.Offer{ID: fmt.Sprint(tag, " ", found.Digest, req.Expected), Open: func() (*bundle.Contents, error) {
+		// From here on all is fetched by digest, so what is verified is what is unpacked.
+		if req.Verify.Method == release.VerifyCosign {
+			if err := r.checkCosign(ctx, found, req.Verify.Keys); err != nil {
+				return nil, err
+			}
+		}
+		contents, err := r.open(ctx, found, req)
+		if err != nil {
+			return nil, err
+		}
+		contents.Digest, contents.Version = found.Digest.String(), tag
+		return contents, nil
+	}}, nil
+}
+
+func (r *repository) choose(ctx context.Context, req Request) (found ocispec.Descriptor, tag string, err error) {
+	switch {
+	case req.Tag != "" && req.Version.Range != "":
+		return found, "", errors.New("set either tag or version")
+	case req.Digest != "":
+		found, err = r.resolve(ctx, req.Digest)
+		if err == nil && found.Digest.String() != req.Digest {
+			err = fmt.Errorf("source.digest %q is not a digest", req.Digest)
+		}
+		return found, spelled(req.Tag), err
+	case req.Tag != "":
+		if found, err = r.resolve(ctx, req.Tag); remote.Status(err) == http.StatusNotFound {
+			if tags, listErr := r.tags(ctx); listErr == nil {
+				err = fmt.Errorf("%s has no tag %q; there are %s", r.name, req.Tag, version.List(slices.Sorted(slices.Values(tags))))
+			}
+		}
+		return found, spelled(req.Tag), err
+	case req.Version.IsExact():
+		// This spares the list, which can be long, and which some logins may not read.
+		if found, err = r.resolve(ctx, req.Version.Range); remote.Status(err) != http.StatusNotFound {
+			return found, spelled(req.Version.Range), err
+		}
+	}
+	tags, err := r.tags(ctx)
+	if err != nil {
+		return found, "", err
+	}
+	if tag, err = req.Version.Pick(tags); err != nil {
+		if req.Version.Range != "" || !slices.Contains(tags, "latest") {
+			return found, "", fmt.Errorf("%s: %w", r.name, err)
+		}
+		tag = "latest"
+	}
+	found, err = r.resolve(ctx, tag)
+	return found, tag, err
+}
+
+// spelled returns a tag that is a version as its chart spells it.
+func spelled(tag string) string {
+	if (version.Want{Range: tag}).IsExact() {
+		return strings.ReplaceAll(tag, "_", "+")
+	}
+	return tag
+}

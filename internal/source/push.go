@@ -1,0 +1,39 @@
+package source
+
+import (
+	"bytes"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Subscription is an owner that accepts push webhooks.
+type Subscription struct {
+	Owner  release.Owner
+	Source release.Source
+	// Token is never empty.
+	Token []byte
+}
+
+// Subscriptions lists the owners whose webhook Secret has a token.
+func (m *Manager) Subscriptions() []Subscription {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var all []Subscription
+	for owner, f := range m.followers {
+		// A Secret that was made from a file usually ends in a newline.
+		if token := bytes.TrimRight(f.request.WebhookSecret["token"], "\r\n"); len(token) > 0 {
+			all = append(all, Subscription{Owner: owner, Source: f.request.Source, Token: token})
+		}
+	}
+	return all
+}
+
+// Refresh polls an owner's source now, for all who share it. Unlike a sync, it
+// withdraws no artifact and wakes nobody unless there is news.
+func (m *Manager) Refresh(owner release.Owner) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if f := m.followers[owner]; f != nil {
+		m.hurry(f.target.feed)
+	}
+}

@@ -1,0 +1,78 @@
+package sourcetest
+
+import (
+	"io"
+	"net/http/cgi"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// GitServer serves repositories with git's own http-backend.
+type GitServer struct {
+	*Server
+	t    T
+	root string
+}
+
+// NewGitServer starts a server with no repositories.
+func NewGitServer(t T, options ...Option) *GitServer {
+	t.Helper()
+	g := &GitServer{t: t, root: tempDir(t)}
+	git := command(t, g.root, "git")
+	g.Server = newServer(t, &cgi.Handler{
+		Path:   git.Path,
+		Args:   []string{"http-backend"},
+		Env:    append(git.Env, "GIT_PROJECT_ROOT="+g.root, "GIT_HTTP_EXPORT_ALL=1"),
+		Stderr: io.Discard,
+	}, options)
+	return g
+}
+
+// GitRepo is a repository on a GitServer. Whatever is committed in it is served at once.
+type GitRepo struct {
+	// Path is as in "/team/shop.git"; URL is the server's with Path.
+	Path, URL string
+	// Dir is the work tree.
+	Dir    string
+	server *GitServer
+}
+
+// Repo makes an empty repository with a name such as "team/shop", on the branch main.
+func (g *GitServer) Repo(name string) *GitRepo {
+	g.t.Helper()
+	r := &GitRepo{Path: "/" + name + ".git", URL: g.URL + "/" + name + ".git", Dir: filepath.Join(g.root, name+".git"), server: g}
+	check(g.t, os.MkdirAll(r.Dir, 0o700))
+	r.Git("init", "--quiet", "--template=", "--initial-branch=main")
+	return r
+}
+
+// Git runs git in the work tree and returns its output, trimmed.
+func (r *GitRepo) Git(args ...string) string {
+	r.server.t.Helper()
+	return strings.TrimSpace(output(r.server.t, command(r.server.t, r.Dir, "git", args...)))
+}
+
+// Commit writes the files, commits them with all other changes in Dir, and returns the commit's hash.
+func (r *GitRepo) Commit(files Files) string {
+	r.server.t.Helper()
+	writeFiles(r.server.t, r.Dir, files)
+	r.Git("add", "--all", "--force")
+	r.Git("commit", "--quiet", "--allow-empty", "--message=Change")
+	return r.Git("rev-parse", "HEAD")
+}
+
+// Submodule puts another repository's commit at path, as of the next Commit.
+func (r *GitRepo) Submodule(path, url, commit string) {
+	r.server.t.Helper()
+	check(r.server.t, os.MkdirAll(filepath.Join(r.Dir, path), 0o700))
+	r.Git("config", "--file=.gitmodules", "submodule."+path+".path", path)
+	r.Git("config", "--file=.gitmodules", "submodule."+path+".url", url)
+	r.Git("update-index", "--add", "--cacheinfo", "160000,"+commit+","+path)
+}
+
+// Fetches counts the packs that were asked for over HTTP.
+func (r *GitRepo) Fetches() int { return r.server.Requests(r.Path + "/git-upload-pack") }
+
+// Polls counts the requests for refs over HTTP. Each fetch makes one too.
+func (r *GitRepo) Polls() int { return r.server.Requests(r.Path + "/info/refs") }

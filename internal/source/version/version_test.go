@@ -1,0 +1,34 @@
+package version
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestPick(t *testing.T) {
+	published := strings.Fields(`latest 20240101 v0.9.0 1.0 1.0.0 1.0.1+b9 1.0.1+b10 1.1.0-dev.9 1.1.0-dev.10
+		1.1.0-uat.1 1.1.0-devel.1 2.0.0-rc1 2.0.0-dev.1`)
+	for _, c := range []struct{ versions, prerelease, want, refusal string }{
+		{want: "1.0.1+b10"},
+		{versions: "0.9.0", want: "v0.9.0"},
+		{versions: "v1.0.0", want: "1.0.0"},
+		{versions: "1.0.1_b9", want: "1.0.1+b9"},
+		{versions: "latest", want: "latest"},
+		{versions: "1.1.0-uat.1", prerelease: "dev", want: "1.1.0-uat.1"},
+		{versions: "1.x", prerelease: "dev", want: "1.1.0-dev.10"},
+		{versions: "1.1.x", prerelease: "uat", want: "1.1.0-uat.1"},
+		{versions: "1.0.x", prerelease: "dev", want: "1.0.1+b10"},
+		{versions: "2.x", prerelease: "rc", want: "2.0.0-rc1"},
+		{versions: ">=1.0.0-0", want: "2.0.0-rc1"},
+		{versions: ">=1.0.0-0", prerelease: "dev", want: "2.0.0-dev.1"},
+		{versions: "1.1.0", prerelease: "dev", refusal: `no version matches "1.1.0"`},
+		{versions: "1.0.1+b11", refusal: "there are 2.0.0-rc1, "},
+		{versions: "2.x", refusal: "the pre-releases 2.0.0-rc1, 2.0.0-dev.1 are excluded"},
+		{versions: "one", refusal: "neither a version nor a range"},
+	} {
+		got, err := Want{Range: c.versions, Prerelease: c.prerelease}.Pick(published)
+		if got != c.want || err != nil && !strings.Contains(err.Error(), c.refusal) {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
+}
