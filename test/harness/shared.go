@@ -1,0 +1,114 @@
+package harness
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"windvane.dev/windvane/internal/source/sourcetest"
+	"windvane.dev/windvane/internal/testenv"
+)
+
+// BinaryVariable names the environment variable that holds a windvane binary to use instead of building one.
+const BinaryVariable = "WINDVANE_BIN"
+
+// operatorLabel gives a Release to a private operator. The shared one serves all without it,
+// and so also those that a chart or the CLI creates.
+const operatorLabel = "test.windvane.dev/operator"
+
+// shared is what all tests of a process use. Each part starts when it is first needed.
+var shared struct {
+	binary          lazy[string]
+	cluster, remote lazy[*Cluster]
+	operator        lazy[*Operator]
+}
+
+func init() {
+	log.SetLogger(logr.Discard())
+	shared.binary.start = build
+	shared.remote.start = StartCluster
+	shared.cluster.start = func(t sourcetest.T) *Cluster {
+		cluster := StartCluster(t)
+		cluster.Install(t)
+		return cluster
+	}
+	shared.operator.start = func(t sourcetest.T) *Operator {
+		return StartOperator(t, shared.cluster.get(t), OperatorConfig{Name: "shared", Flags: []string{"--selector", "!" + operatorLabel}})
+	}
+}
+
+// Main runs a package's tests and stops what they shared. It returns the exit code.
+func Main(m *testing.M) int {
+	// Tests mostly wait, so more of them than there are cores can run. The command line still wins.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	flag.Parse()
+	defer shared.binary.owner.Close()
+	defer shared.cluster.owner.Close()
+	defer shared.remote.owner.Close()
+	defer shared.operator.owner.Close()
+	return m.Run()
+}
+
+// Binary returns the path of the windvane binary under test.
+func Binary(t sourcetest.T) string {
+	t.Helper()
+	return shared.binary.get(t)
+}
+
+func build(t sourcetest.T) string {
+	if given := os.Getenv(BinaryVariable); given != "" {
+		path, err := filepath.Abs(given)
+		must(t, err)
+		return path
+	}
+	root, err := testenv.Root()
+	must(t, err)
+	path := filepath.Join(tempDir(t), "windvane")
+	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path, "./cmd/windvane")
+	cmd.Dir = root
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("build windvane: %v\n%s", err, out)
+	}
+	return path
+}
+
+func tempDir(t sourcetest.T) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "windvane-test-")
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+// lazy starts something that outlives the test that first asks for it. If the start fails, so does each such test.
+type lazy[V any] struct {
+	start func(sourcetest.T) V
+	owner sourcetest.Standalone
+
+	once  sync.Once
+	value V
+	err   error
+}
+
+func (l *lazy[V]) get(t sourcetest.T) V {
+	t.Helper()
+	l.once.Do(func() {
+		defer func() {
+			if failure := recover(); failure != nil {
+				l.err = fmt.Errorf("%v", failure)
+			}
+		}()
+		l.value = l.start(&l.owner)
+	})
+	must(t, l.err)
+	return l.value
+}
