@@ -93,6 +93,19 @@ func TestGitFetchesNoHistory(t *testing.T) {
 	}
 }
 
+func TestFilesThatGitSendsAsDeltasArriveWhole(t *testing.T) {
+	t.Parallel()
+	repo, want, text := sourcetest.NewGitServer(t).Repo("shop"), files{}, ""
+	for i := range 30 {
+		text += strings.Repeat(rand.Text(), 20) + "\n"
+		want[fmt.Sprint(i, "/a.yaml")] = text
+	}
+	repo.Commit(want)
+	if diff := cmp.Diff(want, unpack(t, start(t).artifact("a", git(repo.URL, "", "")))); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestGitCredentials(t *testing.T) {
 	t.Parallel()
 	cert := sourcetest.NewCertificate(t)
@@ -110,7 +123,7 @@ func TestGitCredentials(t *testing.T) {
 		return withSecret(git(strings.Replace(repo.URL, "://", "://team:"+password+"@", 1), "", ""), cert.CA())
 	}
 	h.artifact("in URL", inURL("right-password"))
-	if err := h.refused("wrong", inURL("wrong-password"), "check the credentials"); strings.Contains(err.Error(), "wrong-password") {
+	if err := h.refused("wrong", inURL("wrong-password"), "check the credentials").Err; strings.Contains(err.Error(), "wrong-password") {
 		t.Errorf("the password is in %q", err)
 	}
 }

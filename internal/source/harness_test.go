@@ -114,7 +114,7 @@ func (h *harness) artifact(name string, req source.Request) *release.Artifact {
 }
 
 // refused expects no artifact, and an error that has all the phrases.
-func (h *harness) refused(name string, req source.Request, phrases ...string) error {
+func (h *harness) refused(name string, req source.Request, phrases ...string) source.State {
 	h.t.Helper()
 	state := h.answer(name, req)
 	if state.Err == nil || state.Artifact != nil {
@@ -125,12 +125,12 @@ func (h *harness) refused(name string, req source.Request, phrases ...string) er
 			h.t.Errorf("%s: the error lacks %q: %v", name, phrase, state.Err)
 		}
 	}
-	return state.Err
+	return state
 }
 
 func (h *harness) untrusted(name string, req source.Request, phrases ...string) {
 	h.t.Helper()
-	if problem := release.AsProblem(h.refused(name, req, phrases...), release.ReasonSourceFailed); problem.Reason != release.ReasonVerificationFailed {
+	if problem := release.AsProblem(h.refused(name, req, phrases...).Err, release.ReasonSourceFailed); problem.Reason != release.ReasonVerificationFailed {
 		h.t.Errorf("%s: reason %s for %v", name, problem.Reason, problem)
 	}
 }

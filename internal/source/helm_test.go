@@ -84,7 +84,7 @@ func TestBadRepositoriesAreExplained(t *testing.T) {
 	h.refused("nothing", source.Request{}, "set one of")
 
 	for _, url := range []string{repo.URL + "/absent?token=marker", strings.Replace(repo.URL, "://", "://user:marker@", 1) + "/absent", "http://user:marker@%zz"} {
-		if err := h.refused(url, helm(url, "shop", "")); strings.Contains(err.Error(), "marker") {
+		if err := h.refused(url, helm(url, "shop", "")).Err; strings.Contains(err.Error(), "marker") {
 			t.Errorf("the credential is in %q", err)
 		}
 	}

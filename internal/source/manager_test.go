@@ -150,7 +150,7 @@ func TestACachedChartIsNotServedWithoutItsCredentials(t *testing.T) {
 
 	h.refused("a", req, "401", "give credentials for this host in secretRef")
 	wrong := map[string][]byte{"username": []byte("team-b"), "password": []byte("a-guess")}
-	if err := h.refused("b", withSecret(req, wrong), "check the credentials"); strings.Contains(err.Error(), "a-guess") {
+	if err := h.refused("b", withSecret(req, wrong), "check the credentials").Err; strings.Contains(err.Error(), "a-guess") {
 		t.Errorf("the password is in %q", err)
 	}
 

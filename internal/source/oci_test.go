@@ -134,7 +134,7 @@ func TestRegistryCredentialsAndCertificates(t *testing.T) {
 	h.refused("no CA", with(byDigest(), login, nil), "unknown authority")
 	h.refused("no certificate", with(byDigest(), login, cert.CA()), pushed.URL)
 	wrong := with(oci(pushed.URL, "", ""), registry.DockerConfig("robot", "wrong-password"), cert.Client())
-	if err := h.refused("wrong", wrong, "check the credentials"); strings.Contains(err.Error(), "wrong-password") {
+	if err := h.refused("wrong", wrong, "check the credentials").Err; strings.Contains(err.Error(), "wrong-password") {
 		t.Errorf("the password is in %q", err)
 	}
 }
@@ -174,7 +174,7 @@ func TestARegistryTokenServesManyPolls(t *testing.T) {
 	if issued.Load() != 1 {
 		t.Errorf("%d tokens were issued", issued.Load())
 	}
-	if err := h.refused("b", as("wrong-password"), "401"); strings.Contains(err.Error(), "wrong-password") {
+	if err := h.refused("b", as("wrong-password"), "401").Err; strings.Contains(err.Error(), "wrong-password") {
 		t.Errorf("the password is in %q", err)
 	}
 }

@@ -87,7 +87,7 @@ func (t *tree) find(name string) (*Node, string, error) {
 	if path.IsAbs(name) {
 		return nil, "", fmt.Errorf("%s leaves the source", name)
 	}
-	nodes, real := []*Node{t.root}, []string{}
+	nodes, steps := []*Node{t.root}, []string{}
 	todo, links := strings.Split(name, "/"), 0
 	for len(todo) > 0 {
 		step := todo[0]
@@ -95,8 +95,8 @@ func (t *tree) find(name string) (*Node, string, error) {
 		node := nodes[len(nodes)-1].Children[step]
 		switch {
 		case step == "" || step == ".":
-		case step == ".." && len(real) > 0:
-			nodes, real = nodes[:len(nodes)-1], real[:len(real)-1]
+		case step == ".." && len(steps) > 0:
+			nodes, steps = nodes[:len(nodes)-1], steps[:len(steps)-1]
 		case step == ".." || node != nil && path.IsAbs(node.Link):
 			return nil, "", fmt.Errorf("%s leaves the source", name)
 		case node == nil:
@@ -107,15 +107,15 @@ func (t *tree) find(name string) (*Node, string, error) {
 			}
 			todo = append(strings.Split(node.Link, "/"), todo...)
 		default:
-			real = append(real, step)
-			node, err := t.mounted(node, real)
+			steps = append(steps, step)
+			node, err := t.mounted(node, steps)
 			if err != nil {
 				return nil, "", err
 			}
 			nodes = append(nodes, node)
 		}
 	}
-	return nodes[len(nodes)-1], path.Join(".", path.Join(real...)), nil
+	return nodes[len(nodes)-1], path.Join(".", path.Join(steps...)), nil
 }
 
 func (t *tree) mounted(node *Node, at []string) (*Node, error) {

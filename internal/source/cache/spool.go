@@ -60,10 +60,20 @@ func (c *Cache) NewSpool() (*Spool, error) {
 
 // Add appends all that r yields.
 func (s *Spool) Add(r io.Reader) (Blob, error) {
-	// The wrapper hides WriteTo, which would allocate a buffer for each blob.
-	n, err := io.CopyBuffer(io.NewOffsetWriter(s.file, s.size), struct{ io.Reader }{r}, s.buffer)
-	blob := Blob{from: s.file, offset: s.size, size: n}
-	s.size += n
+	return s.Write(func(w io.Writer) error {
+		// The wrapper hides WriteTo, which would allocate a buffer for each blob.
+		_, err := io.CopyBuffer(w, struct{ io.Reader }{r}, s.buffer)
+		return err
+	})
+}
+
+// Write appends all that produce writes.
+func (s *Spool) Write(produce func(io.Writer) error) (Blob, error) {
+	w := io.NewOffsetWriter(s.file, s.size)
+	err := produce(w)
+	written, _ := w.Seek(0, io.SeekCurrent)
+	blob := Blob{from: s.file, offset: s.size, size: written}
+	s.size += written
 	return blob, diskError(err)
 }
 

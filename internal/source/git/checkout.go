@@ -3,6 +3,7 @@ package git
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"path"
 	"strings"
@@ -10,11 +11,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"windvane.dev/windvane/internal/source/bundle"
-	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/verify"
 )
 
@@ -33,10 +32,9 @@ type checkout struct {
 	signedTag verify.GitObject
 }
 
-// extraction copies a commit from its pack to a spool.
+// extraction arranges the objects of a commit as files.
 type extraction struct {
-	pack       *packfile.Packfile
-	spool      *cache.Spool
+	objects    *objects
 	repository *url.URL
 	entries    int
 	submodules map[string]*bundle.Submodule
@@ -44,7 +42,7 @@ type extraction struct {
 
 func (x *extraction) checkout(hash plumbing.Hash) (*checkout, error) {
 	c := &checkout{}
-	raw, err := x.pack.Get(hash)
+	raw, err := x.objects.read(hash)
 	for err == nil && raw.Type() == plumbing.TagObject {
 		var tag object.Tag
 		if err := tag.Decode(raw); err != nil {
@@ -56,11 +54,9 @@ func (x *extraction) checkout(hash plumbing.Hash) (*checkout, error) {
 				return nil, err
 			}
 		}
-		raw, err = x.pack.Get(tag.Target)
+		raw, err = x.objects.read(tag.Target)
 	}
-	if errors.Is(err, plumbing.ErrObjectNotFound) {
-		return nil, errNoSuchObject
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 
@@ -84,12 +80,16 @@ func split(name, signature string, encodePayload func(plumbing.EncodedObject) er
 	if err := encodePayload(&payload); err != nil {
 		return verify.GitObject{}, err
 	}
-	data, err := readObject(&payload)
+	r, err := payload.Reader()
+	if err != nil {
+		return verify.GitObject{}, err
+	}
+	data, err := io.ReadAll(r)
 	return verify.GitObject{Name: name, Payload: data, Signature: signature}, err
 }
 
 func (x *extraction) folder(hash plumbing.Hash, dir string) (*bundle.Node, error) {
-	raw, err := x.pack.Get(hash)
+	raw, err := x.objects.read(hash)
 	if err != nil {
 		return nil, err
 	}
@@ -121,30 +121,21 @@ func (x *extraction) node(entry object.TreeEntry, name string) (*bundle.Node, er
 		x.submodules[name] = &bundle.Submodule{Commit: entry.Hash.String(), Parent: x.repository}
 		return &bundle.Node{Submodule: x.submodules[name]}, nil
 	}
-	raw, err := x.pack.Get(entry.Hash)
-	if err != nil {
-		return nil, err
+	file := x.objects.byHash[entry.Hash]
+	if file == nil || file.kind != plumbing.BlobObject {
+		return nil, fmt.Errorf("the server did not send %s", name)
 	}
-	if entry.Mode == filemode.Symlink && raw.Size() > 0 && raw.Size() <= maxPath {
-		target, err := readObject(raw)
+	if size := file.data.Size(); entry.Mode == filemode.Symlink && size > 0 && size <= maxPath {
+		target, err := file.data.ReadAll()
 		return &bundle.Node{Link: string(target)}, err
 	}
-	if x.spool.Size()+raw.Size() > maxInflated {
-		return nil, cache.TooLargeError(maxInflated)
-	}
-	content, err := raw.Reader()
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	data, err := x.spool.Add(content)
-	return &bundle.Node{Data: data}, err
+	return &bundle.Node{Data: file.data}, nil
 }
 
 // locateSubmodules gives each submodule its URL. One that gets none fails only the builds that reach it.
 func (x *extraction) locateSubmodules(gitmodules *bundle.Node) {
 	config := gitconfig.New()
-	if gitmodules == nil || gitconfig.NewDecoder(gitmodules.Data.Open()).Decode(config) != nil {
+	if gitmodules == nil || gitmodules.Data.Size() > 1<<20 || gitconfig.NewDecoder(gitmodules.Data.Open()).Decode(config) != nil {
 		return
 	}
 	for _, section := range config.Section("submodule").Subsections {

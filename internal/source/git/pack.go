@@ -1,108 +1,160 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-git/v5/plumbing"
-	gitcache "github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 
 	"windvane.dev/windvane/internal/source/cache"
 )
 
 const (
-	maxObject   = 64 << 20
 	maxObjects  = 500_000
-	maxInflated = 2 << 30
+	maxInflated = 1 << 30
+	// maxInMemory bounds a delta, its base and its result, and a tree, commit or tag.
+	maxInMemory = 64 << 20
 )
 
 var errNoSuchObject = errors.New("no branch or tag of the repository leads to it")
 
-// openPack indexes a pack, which also checks the hash of every object in it.
-func openPack(ctx context.Context, pack cache.Blob) (*packfile.Packfile, error) {
-	if err := measure(ctx, pack); err != nil {
-		return nil, err
-	}
-	var indexer idxfile.Writer
-	parser, err := packfile.NewParser(packfile.NewScanner(packFile{ctx: ctx, data: pack.Open()}), &indexer)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := parser.Parse(); err != nil {
-		return nil, err
-	}
-	index, err := indexer.Index()
-	if err != nil {
-		return nil, err
-	}
-	return packfile.NewPackfileWithCache(index, nil, packFile{ctx: ctx, data: pack.Open()}, gitcache.NewObjectLRU(4*gitcache.MiByte), 0), nil
+type storedObject struct {
+	kind plumbing.ObjectType
+	data cache.Blob
 }
 
-// measure enforces the limits before go-git allocates whatever size the pack claims for an object.
-func measure(ctx context.Context, pack cache.Blob) error {
-	scanner := packfile.NewScanner(packFile{ctx: ctx, data: pack.Open()})
+// objects holds the content of a pack in a spool, under the hashes that it
+// computes itself. go-git's own parser would keep up to 96 MiB of it in memory.
+type objects struct {
+	spool    *cache.Spool
+	byHash   map[plumbing.Hash]*storedObject
+	byOffset map[int64]*storedObject
+	// base is reused from one delta to the next.
+	base bytes.Buffer
+}
+
+// delta is an object whose base may come later in the pack.
+type delta struct {
+	header *packfile.ObjectHeader
+	patch  cache.Blob
+}
+
+func unpack(ctx context.Context, pack cache.Blob, spool *cache.Spool) (*objects, error) {
+	scanner := packfile.NewScanner(pack.Open())
 	_, count, err := scanner.Header()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if count > maxObjects {
-		return fmt.Errorf("it takes more than %d objects", maxObjects)
+		return nil, fmt.Errorf("it takes more than %d objects", maxObjects)
 	}
-	var total uint64
-	var head firstBytes
+	o := &objects{spool: spool, byHash: map[plumbing.Hash]*storedObject{}, byOffset: map[int64]*storedObject{}}
+	var deltas []delta
 	for range count {
 		header, err := scanner.NextObjectHeader()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		size := uint64(header.Length)
-		if head = head[:0]; size <= maxObject {
-			if _, _, err := scanner.NextObject(&head); err != nil {
+		if err := o.admit(ctx, header.Type, uint64(header.Length)); err != nil {
+			return nil, err
+		}
+		hasher := plumbing.NewHasher(header.Type, header.Length)
+		data, err := spool.Write(func(w io.Writer) error {
+			_, _, err := scanner.NextObject(io.MultiWriter(w, hasher))
+			return err
+		})
+		switch {
+		case err != nil:
+			return nil, err
+		case header.Type.IsDelta():
+			deltas = append(deltas, delta{header: header, patch: data})
+		default:
+			o.add(hasher.Sum(), header.Offset, header.Type, data)
+		}
+	}
+	return o, o.resolve(ctx, deltas)
+}
+
+// admit enforces the limits on the size that a pack claims, before anything is spent on it.
+func (o *objects) admit(ctx context.Context, kind plumbing.ObjectType, size uint64) error {
+	switch {
+	case kind != plumbing.BlobObject && size > maxInMemory:
+		return fmt.Errorf("a file in the repository: %w", cache.TooLargeError(maxInMemory))
+	case size > uint64(max(0, maxInflated-o.spool.Size())):
+		return cache.TooLargeError(maxInflated)
+	}
+	return context.Cause(ctx)
+}
+
+func (o *objects) add(hash plumbing.Hash, offset int64, kind plumbing.ObjectType, data cache.Blob) {
+	object := &storedObject{kind: kind, data: data}
+	o.byHash[hash], o.byOffset[offset] = object, object
+}
+
+// resolve needs one pass for a pack from git itself, which puts bases first.
+func (o *objects) resolve(ctx context.Context, deltas []delta) error {
+	for len(deltas) > 0 {
+		waiting := deltas[:0]
+		for _, d := range deltas {
+			base := o.byHash[d.header.Reference]
+			if d.header.Type == plumbing.OFSDeltaObject {
+				base = o.byOffset[d.header.OffsetReference]
+			}
+			if base == nil {
+				waiting = append(waiting, d)
+			} else if err := o.apply(ctx, d, base); err != nil {
 				return err
 			}
 		}
-		// A delta begins with the sizes of its base and of its result.
-		if _, n := binary.Uvarint(head); header.Type.IsDelta() && n > 0 {
-			result, _ := binary.Uvarint(head[n:])
-			size = max(size, result)
+		if len(waiting) == len(deltas) {
+			return errors.New("the server sent a delta without its base")
 		}
-		if size > maxObject {
-			return fmt.Errorf("a file in the repository: %w", cache.TooLargeError(maxObject))
-		}
-		if total += size; total > maxInflated {
-			return cache.TooLargeError(maxInflated)
-		}
+		deltas = waiting
 	}
 	return nil
 }
 
-// packFile gives go-git the part of a file that reading a pack needs, and stops it when ctx ends.
-type packFile struct {
-	billy.File
-	ctx  context.Context
-	data *io.SectionReader
-}
-
-func (f packFile) Read(p []byte) (int, error) {
-	if err := context.Cause(f.ctx); err != nil {
-		return 0, err
+func (o *objects) apply(ctx context.Context, d delta, base *storedObject) error {
+	patch, err := d.patch.ReadAll()
+	if err != nil {
+		return err
 	}
-	return f.data.Read(p)
+	// A delta begins with the sizes of its base and of its result.
+	_, n := binary.Uvarint(patch)
+	size, _ := binary.Uvarint(patch[max(n, 0):])
+	if err := o.admit(ctx, d.header.Type, max(size, uint64(base.data.Size()))); err != nil {
+		return err
+	}
+	o.base.Reset()
+	if _, err := o.base.ReadFrom(base.data.Open()); err != nil {
+		return err
+	}
+	result, err := packfile.PatchDelta(o.base.Bytes(), patch)
+	if err != nil {
+		return err
+	}
+	data, err := o.spool.Add(bytes.NewReader(result))
+	o.add(plumbing.ComputeHash(base.kind, result), d.header.Offset, base.kind, data)
+	return err
 }
 
-func (f packFile) Seek(offset int64, whence int) (int64, error) { return f.data.Seek(offset, whence) }
-
-func readObject(o plumbing.EncodedObject) ([]byte, error) {
-	r, err := o.Reader()
+// read returns a tree, commit or tag for go-git to decode.
+func (o *objects) read(hash plumbing.Hash) (plumbing.EncodedObject, error) {
+	stored := o.byHash[hash]
+	if stored == nil || stored.kind == plumbing.BlobObject {
+		return nil, errNoSuchObject
+	}
+	data, err := stored.data.ReadAll()
 	if err != nil {
 		return nil, err
 	}
-	defer r.Close()
-	return io.ReadAll(r)
+	var object plumbing.MemoryObject
+	object.SetType(stored.kind)
+	_, err = object.Write(data)
+	return &object, err
 }

@@ -12,7 +12,7 @@ import (
 	"windvane.dev/windvane/internal/source/remote"
 )
 
-// extracting admits few packs at a time, since go-git resolves deltas in memory.
+// extracting admits few packs at a time, since deltas are resolved in memory.
 var extracting = make(chan struct{}, 2)
 
 type repository struct {
@@ -79,17 +79,18 @@ func (r repository) fetch(ctx context.Context, object plumbing.Hash, also string
 
 	extracting <- struct{}{}
 	defer func() { <-extracting }()
-	x := extraction{repository: r.url, submodules: map[string]*bundle.Submodule{}}
-	if x.pack, err = openPack(ctx, pack); err != nil {
-		return nil, cache.Size{}, err
-	}
-	if x.spool, err = r.Cache.NewSpool(); err != nil {
-		return nil, cache.Size{}, err
-	}
-	c, err := x.checkout(object)
+	spool, err := r.Cache.NewSpool()
 	if err != nil {
-		x.spool.Discard()
 		return nil, cache.Size{}, err
 	}
-	return c, cache.Size{Disk: x.spool.Size(), Memory: 256 * int64(x.entries)}, nil
+	var c *checkout
+	x := extraction{repository: r.url, submodules: map[string]*bundle.Submodule{}}
+	if x.objects, err = unpack(ctx, pack, spool); err == nil {
+		c, err = x.checkout(object)
+	}
+	if err != nil {
+		spool.Discard()
+		return nil, cache.Size{}, err
+	}
+	return c, cache.Size{Disk: spool.Size(), Memory: 256 * int64(x.entries)}, nil
 }

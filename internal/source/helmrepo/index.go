@@ -30,10 +30,10 @@ type entry struct {
 	URLs    []string `json:"urls"`
 }
 
-// record is an entry that is still on disk.
+// record says where an entry is in its chart's part of the index. It is small, as there can be very many.
 type record struct {
-	version string
-	text    cache.Blob
+	version    string
+	start, end int32
 }
 
 type query struct {
@@ -129,7 +129,7 @@ func (x *index) search(q query) (entry, error) {
 	if q.digest != "" {
 		// A pin holds its version, however many newer ones match.
 		for _, r := range records {
-			if e, err := x.read(r); err == nil && e.digest() == q.digest {
+			if e, err := x.read(part, r); err == nil && e.digest() == q.digest {
 				if _, err := q.want.Pick([]string{e.Version}); err == nil || q.want.Range == "" {
 					return e, nil
 				}
@@ -144,7 +144,7 @@ func (x *index) search(q query) (entry, error) {
 	if err != nil {
 		return entry{}, fmt.Errorf("chart %s: %w", q.chart, err)
 	}
-	e, err := x.read(records[slices.Index(versions, picked)])
+	e, err := x.read(part, records[slices.Index(versions, picked)])
 	if err == nil && e.Version != picked {
 		return entry{}, errLayout
 	}
@@ -159,23 +159,23 @@ func (x *index) list(chart cache.Blob) ([]record, error) {
 	for i := 0; err == nil && i < len(records); i++ {
 		if records[i].version == "" {
 			var e entry
-			e, err = x.read(records[i])
+			e, err = x.read(chart, records[i])
 			records[i].version = e.Version
 		}
 	}
 	return records, err
 }
 
-func (x *index) read(r record) (entry, error) {
-	entries := make([]entry, 1)
+func (x *index) read(chart cache.Blob, r record) (entry, error) {
+	entries, text := make([]entry, 1), chart.Slice(int64(r.start), int64(r.end))
 	switch {
-	case r.text.Size() > maxParsed:
+	case text.Size() > maxParsed:
 		return entry{}, errLayout
 	case x.isJSON:
-		if json.NewDecoder(r.text.Open()).Decode(&entries[0]) != nil {
+		if json.NewDecoder(text.Open()).Decode(&entries[0]) != nil {
 			return entry{}, fmt.Errorf("the entry for version %s is not valid", r.version)
 		}
-	case yaml.NewDecoder(r.text.Open()).Decode(&entries) != nil || len(entries) != 1:
+	case yaml.NewDecoder(text.Open()).Decode(&entries) != nil || len(entries) != 1:
 		return entry{}, errLayout
 	}
 	return entries[0], nil

@@ -101,7 +101,6 @@ func listYAML(chart cache.Blob) ([]record, error) {
 	var (
 		records            []record
 		indent, keysIndent = -1, -1
-		start              int64
 	)
 	err := eachLine(chart, func(l line) error {
 		if l.start == 0 {
@@ -112,10 +111,10 @@ func listYAML(chart cache.Blob) ([]record, error) {
 				return errLayout
 			}
 			if n := len(records); n > 0 {
-				records[n-1].text = chart.Slice(start, l.start)
+				records[n-1].end = int32(l.start)
 			}
-			records = append(records, record{text: chart.Slice(l.start, chart.Size())})
-			indent, start = l.indent, l.start
+			records = append(records, record{start: int32(l.start), end: int32(chart.Size())})
+			indent = l.indent
 			rest := bytes.TrimLeft(l.text[1:], " ")
 			keysIndent = l.indent + len(l.text) - len(rest)
 			l.indent, l.text = keysIndent, rest
@@ -160,9 +159,8 @@ func listJSON(chart cache.Blob) ([]record, error) {
 	if err != nil || strings.TrimSpace(before) != ":" {
 		return nil, errLayout
 	}
-	chart = chart.Slice(int64(len(before)), chart.Size())
 	var records []record
-	d := json.NewDecoder(chart.Open())
+	d := json.NewDecoder(chart.Slice(int64(len(before)), chart.Size()).Open())
 	err = eachMember(d, '[', func(string) error {
 		var raw json.RawMessage
 		var e struct{ Version string }
@@ -171,7 +169,8 @@ func listJSON(chart cache.Blob) ([]record, error) {
 		}
 		// One bad entry must not hide the others.
 		if json.Unmarshal(raw, &e) == nil && e.Version != "" {
-			records = append(records, record{version: e.Version, text: chart.Slice(d.InputOffset()-int64(len(raw)), d.InputOffset())})
+			end := int32(len(before)) + int32(d.InputOffset())
+			records = append(records, record{version: e.Version, start: end - int32(len(raw)), end: end})
 		}
 		return nil
 	})

@@ -68,7 +68,7 @@ func (r *repository) referrers(ctx context.Context, subject ocispec.Descriptor) 
 	return all, nil
 }
 
-// signatures reads those of either form from one manifest, newest last.
+// signatures reads those of either form from one manifest. Of very many, it takes the newest.
 func (r *repository) signatures(ctx context.Context, d ocispec.Descriptor) ([]verify.CosignSignature, error) {
 	m, err := r.manifest(ctx, d)
 	if err != nil {

@@ -31,17 +31,24 @@ func (w Want) Pick(published []string) (string, error) {
 		}
 		return "", fmt.Errorf("version %q is neither a version nor a range such as 1.x or >=1.2.0", w.Range)
 	}
-	var all, excluded []string
-	for _, v := range newestFirst(published) {
-		if w.accepts(constraint, v) {
-			return v.Original(), nil
-		}
-		all = append(all, v.Original())
-		if v.Prerelease() != "" && constraint.Check(stable(v)) {
-			excluded = append(excluded, v.Original())
+	// A chart can have a hundred thousand versions, so only the newest few are held.
+	var accepted, excluded, others newest
+	for _, text := range published {
+		v := parse(text)
+		switch {
+		case v == nil:
+		case w.accepts(constraint, v):
+			accepted.add(v)
+		case v.Prerelease() != "" && !w.IsExact() && constraint.Check(stable(v)):
+			excluded.add(v)
+		default:
+			others.add(v)
 		}
 	}
-	return "", w.noMatch(all, excluded)
+	if len(accepted) == 0 {
+		return "", w.noMatch(others.names(), excluded.names())
+	}
+	return accepted[0].Original(), nil
 }
 
 // IsExact reports whether Range is one whole version.
@@ -74,24 +81,34 @@ func stable(v *semver.Version) *semver.Version {
 	return semver.New(v.Major(), v.Minor(), v.Patch(), "", "")
 }
 
-// newestFirst drops what is no version. A bare number is a build or a commit
+// parse returns nil for what is no version. A bare number is a build or a commit
 // that happens to have no letters, and would beat every real version.
-func newestFirst(published []string) []*semver.Version {
-	var versions []*semver.Version
-	for _, text := range published {
-		if v, err := semver.NewVersion(text); err == nil && strings.Contains(strings.Split(text, "-")[0], ".") {
-			versions = append(versions, v)
-		}
+func parse(text string) *semver.Version {
+	core, _, _ := strings.Cut(text, "-")
+	if v, err := semver.NewVersion(text); err == nil && strings.Contains(core, ".") {
+		return v
 	}
-	slices.SortFunc(versions, func(a, b *semver.Version) int {
-		if order := b.Compare(a); order != 0 {
-			return order
-		}
+	return nil
+}
+
+// newest holds, newest first, enough versions for List to tell that there are more.
+type newest []*semver.Version
+
+func (n *newest) add(v *semver.Version) {
+	i, _ := slices.BinarySearchFunc(*n, v, func(a, b *semver.Version) int {
 		// Builds have no order in semver. This one is stable, puts b10 before b9, and 1.2.0 before 1.2.
 		x, y := a.Original(), b.Original()
-		return cmp.Or(cmp.Compare(len(y), len(x)), cmp.Compare(y, x))
+		return cmp.Or(b.Compare(a), cmp.Compare(len(y), len(x)), cmp.Compare(y, x))
 	})
-	return versions
+	*n = slices.Insert(*n, i, v)[:min(len(*n)+1, shown+1)]
+}
+
+func (n newest) names() []string {
+	var names []string
+	for _, v := range n {
+		names = append(names, v.Original())
+	}
+	return names
 }
 
 func (w Want) noMatch(all, excluded []string) error {
@@ -112,9 +129,10 @@ func (w Want) noMatch(all, excluded []string) error {
 	return fmt.Errorf("%s; there are %s", text, List(all))
 }
 
+const shown = 10
+
 // List spells the first few names for a message.
 func List(names []string) string {
-	const shown = 10
 	switch {
 	case len(names) == 0:
 		return "none"

@@ -21,7 +21,7 @@ func TestPick(t *testing.T) {
 		{versions: "2.x", prerelease: "rc", want: "2.0.0-rc1"},
 		{versions: ">=1.0.0-0", want: "2.0.0-rc1"},
 		{versions: ">=1.0.0-0", prerelease: "dev", want: "2.0.0-dev.1"},
-		{versions: "1.1.0", prerelease: "dev", refusal: `no version matches "1.1.0"`},
+		{versions: "1.1.0", prerelease: "dev", refusal: `no version matches "1.1.0"; there are`},
 		{versions: "1.0.1+b11", refusal: "there are 2.0.0-rc1, "},
 		{versions: "2.x", refusal: "the pre-releases 2.0.0-rc1, 2.0.0-dev.1 are excluded"},
 		{versions: "one", refusal: "neither a version nor a range"},
