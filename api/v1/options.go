@@ -72,6 +72,7 @@ type RolloutOptions struct {
 	// MaxHistory is the number of revisions to keep, beside the last good and the pinned one.
 	// It defaults to 10, and 0 keeps all.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
 	// +optional
 	MaxHistory *int32 `json:"maxHistory,omitempty"`
 }

@@ -40,9 +40,9 @@ type ReleaseList struct {
 
 // ReleaseSpec says what to release, where, and how. Only source is required.
 //
-// +kubebuilder:validation:XValidation:rule="self.?releaseName == oldSelf.?releaseName",fieldPath=".releaseName",message="cannot change, since that would be another release: create a new Release"
-// +kubebuilder:validation:XValidation:rule="self.?targetNamespace == oldSelf.?targetNamespace",fieldPath=".targetNamespace",message="cannot change, since that would be another release: create a new Release"
-// +kubebuilder:validation:XValidation:rule="self.?storageNamespace == oldSelf.?storageNamespace",fieldPath=".storageNamespace",message="cannot change, since that would be another release: create a new Release"
+// +kubebuilder:validation:XValidation:rule="has(self.releaseName) == has(oldSelf.releaseName) && (!has(self.releaseName) || self.releaseName == oldSelf.releaseName)",fieldPath=".releaseName",message="cannot change, since that would be another release: create a new Release"
+// +kubebuilder:validation:XValidation:rule="has(self.targetNamespace) == has(oldSelf.targetNamespace) && (!has(self.targetNamespace) || self.targetNamespace == oldSelf.targetNamespace)",fieldPath=".targetNamespace",message="cannot change, since that would be another release: create a new Release"
+// +kubebuilder:validation:XValidation:rule="has(self.storageNamespace) == has(oldSelf.storageNamespace) && (!has(self.storageNamespace) || self.storageNamespace == oldSelf.storageNamespace)",fieldPath=".storageNamespace",message="cannot change, since that would be another release: create a new Release"
 // +kubebuilder:validation:XValidation:rule="has(self.kubeConfig) == has(oldSelf.kubeConfig)",fieldPath=".kubeConfig",message="cannot be added or removed, since that would be another cluster: create a new Release"
 type ReleaseSpec struct {
 	// Source is where the chart or the manifests come from.
@@ -172,7 +172,7 @@ type Selector struct {
 // Dependency names an object in this cluster. One in another namespace, or of
 // another kind than Release, must be readable by the release's account.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.apiVersion) == has(self.kind) || self.?kind.orValue(”) == 'Release'",message="set both apiVersion and kind, or neither for a Release"
+// +kubebuilder:validation:XValidation:rule="has(self.apiVersion) == has(self.kind) || (has(self.kind) && self.kind == 'Release')",message="set both apiVersion and kind, or neither for a Release"
 type Dependency struct {
 	// Name is the object's name.
 	// +kubebuilder:validation:MinLength=1

@@ -140,8 +140,8 @@ spec:
                   type: object
                   x-kubernetes-validations:
                   - message: set both apiVersion and kind, or neither for a Release
-                    rule: has(self.apiVersion) == has(self.kind) || self.?kind.orValue(”)
-                      == 'Release'
+                    rule: has(self.apiVersion) == has(self.kind) || (has(self.kind)
+                      && self.kind == 'Release')
                 maxItems: 64
                 type: array
               drift:
@@ -266,6 +266,7 @@ spec:
                   MaxHistory is the number of revisions to keep, beside the last good and the pinned one.
                   It defaults to 10, and 0 keeps all.
                 format: int32
+                maximum: 1000000
                 minimum: 0
                 type: integer
               onFailure:
@@ -746,15 +747,18 @@ spec:
             - fieldPath: .releaseName
               message: 'cannot change, since that would be another release: create
                 a new Release'
-              rule: self.?releaseName == oldSelf.?releaseName
+              rule: has(self.releaseName) == has(oldSelf.releaseName) && (!has(self.releaseName)
+                || self.releaseName == oldSelf.releaseName)
             - fieldPath: .targetNamespace
               message: 'cannot change, since that would be another release: create
                 a new Release'
-              rule: self.?targetNamespace == oldSelf.?targetNamespace
+              rule: has(self.targetNamespace) == has(oldSelf.targetNamespace) && (!has(self.targetNamespace)
+                || self.targetNamespace == oldSelf.targetNamespace)
             - fieldPath: .storageNamespace
               message: 'cannot change, since that would be another release: create
                 a new Release'
-              rule: self.?storageNamespace == oldSelf.?storageNamespace
+              rule: has(self.storageNamespace) == has(oldSelf.storageNamespace) &&
+                (!has(self.storageNamespace) || self.storageNamespace == oldSelf.storageNamespace)
             - fieldPath: .kubeConfig
               message: 'cannot be added or removed, since that would be another cluster:
                 create a new Release'
