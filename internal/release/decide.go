@@ -156,8 +156,7 @@ func (l *Ledger) Synced(value string, now time.Time) {
 	switch r := l.Rollout; {
 	case r == nil:
 	case r.Undoes != nil && r.Finished():
-		l.Attempted = l.Newest().Inputs
-		r.Undoes = nil
+		l.Attempted, l.Declared, r.Undoes = l.Newest().Inputs, "", nil
 	case !r.Finished():
 		r.Retry(now)
 	}

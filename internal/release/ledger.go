@@ -19,9 +19,9 @@ type Ledger struct {
 	// Attempted are the inputs that need no further revision. After an automatic
 	// rollback they are still those that failed.
 	Attempted Inputs `json:"attempted,omitzero"`
-	// Source is the digest of the source's spec that last led to Attempted. It
-	// tells that the release is current while its source cannot be reached.
-	Source string `json:"source,omitempty"`
+	// Declared is the digest of the spec and the referenced values that last led
+	// to Attempted. It tells that the release is current while its source cannot be reached.
+	Declared string `json:"declared,omitempty"`
 	// Sync and Force are the annotations' values that were last acted on.
 	Sync  string `json:"sync,omitempty"`
 	Force string `json:"force,omitempty"`
@@ -85,7 +85,7 @@ type Plan struct {
 	Revision  Revision        `json:"revision"`
 	Rollout   Rollout         `json:"rollout"`
 	Attempted Inputs          `json:"attempted"`
-	Source    string          `json:"source,omitempty"`
+	Declared  string          `json:"declared,omitempty"`
 	Force     string          `json:"force,omitempty"`
 	APIs      map[string]bool `json:"apis,omitempty"`
 }
@@ -97,7 +97,7 @@ func (l *Ledger) Begin(stamp string) {
 	l.Revisions = slices.DeleteFunc(l.Revisions, func(r Revision) bool { return r.Number >= plan.Revision.Number })
 	l.Revisions = append(l.Revisions, plan.Revision)
 	l.Rollout, l.Plan = &plan.Rollout, nil
-	l.Attempted, l.Source, l.Force, l.APIs = plan.Attempted, plan.Source, plan.Force, plan.APIs
+	l.Attempted, l.Declared, l.Force, l.APIs = plan.Attempted, plan.Declared, plan.Force, plan.APIs
 }
 
 // Revision returns the revision with the given number, or nil if it is not ours.
@@ -158,6 +158,8 @@ type Item struct {
 	// Yields is set when a field was left at another controller's value.
 	Yields bool `json:"yields,omitempty"`
 
+	// Run says which run of a hook the object is, from just before it is created.
+	Run string `json:"run,omitempty"`
 	// Held is set while our finalizer may be on the object.
 	Held bool `json:"held,omitempty"`
 	// Outcome is the result of a Job, which outlives the Job.
@@ -195,6 +197,15 @@ func (l *Ledger) Track(ref Ref, role Role) *Item {
 // Drop removes an entry from the inventory.
 func (l *Ledger) Drop(item *Item) {
 	l.Inventory = slices.DeleteFunc(l.Inventory, func(other *Item) bool { return other == item })
+}
+
+// Applying says whether the live revision has not been applied whole.
+func (l *Ledger) Applying() bool {
+	if r := l.Rollout; r != nil && r.Revision == l.Live {
+		return !slices.Contains(r.Done, PhaseApply)
+	}
+	live := l.Revision(l.Live)
+	return live == nil || !live.Good
 }
 
 // LiveItems returns the objects of the live revision.

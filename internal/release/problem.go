@@ -69,3 +69,21 @@ func AsProblem(err error, fallback Reason) *Problem {
 	}
 	return &Problem{Reason: fallback, Message: err.Error()}
 }
+
+// Waitf makes a Problem that is only a wait: nothing is known to be wrong.
+func Waitf(format string, args ...any) *Problem { return Problemf(ReasonProgressing, format, args...) }
+
+// IsWait says whether the problem passes by itself when all goes well.
+func (p *Problem) IsWait() bool {
+	switch p.Reason {
+	case ReasonProgressing, ReasonUninstalling, ReasonDependencyNotReady, ReasonHelmBusy:
+		return true
+	}
+	return false
+}
+
+// HasReason says whether err wraps a Problem with the given reason.
+func HasReason(err error, reason Reason) bool {
+	p, ok := errors.AsType[*Problem](err)
+	return ok && p.Reason == reason
+}

@@ -69,3 +69,11 @@ func List(texts []string, separator string, limit int) string {
 	}
 	return fmt.Sprintf("%s%sand %d more", strings.Join(texts[:limit], separator), separator, len(texts)-limit)
 }
+
+// Shorten cuts a text to about limit bytes.
+func Shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

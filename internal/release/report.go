@@ -117,3 +117,10 @@ func (r *Report) ReadConditions(conditions []metav1.Condition) {
 		}
 	}
 }
+
+// Event is something that happened to a release.
+type Event struct {
+	Warning bool
+	Reason  string
+	Message string
+}

@@ -1,0 +1,29 @@
+package cluster
+
+import (
+	"context"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Sighting is the state of a managed object.
+type Sighting struct {
+	Summary
+	Exists bool
+	// Polled is set when no watch will tell of the object's next change.
+	Polled bool
+}
+
+// Look returns the state of an object that is followed. A watch answers for one
+// that it holds. Absence is confirmed by a read, since the object may only have lost our label.
+func (s *Subscription) Look(ctx context.Context, client *Client, ref release.Ref) (Sighting, error) {
+	view := s.View(Objects, ref.Key)
+	if len(view.Summaries) > 0 && !view.Summaries[0].Deleting {
+		return Sighting{Summary: view.Summaries[0], Exists: true}, nil
+	}
+	live, err := client.Get(ctx, ref)
+	if err != nil || live == nil {
+		return Sighting{Polled: true}, err
+	}
+	return Sighting{Summary: s.conn.Summarize(live), Exists: true, Polled: len(view.Summaries) == 0}, nil
+}

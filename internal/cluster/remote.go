@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	"context"
+	"crypto/sha256"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Remotes holds the connections to other clusters. Releases with the very same
+// kubeconfig share one, which is closed when the last of them lets go.
+type Remotes struct {
+	Judge Judge
+	Log   *slog.Logger
+	// Dial applies the operator's address policy, since a tenant chooses the server.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+	mu     sync.Mutex
+	leases map[[sha256.Size]byte]*Lease
+}
+
+// Lease is a connection that is in use.
+type Lease struct {
+	*Connection
+	remotes *Remotes
+	key     [sha256.Size]byte
+	users   int
+	sockets *http.Transport
+}
+
+// Acquire returns the connection for a kubeconfig. It does no I/O.
+func (r *Remotes) Acquire(kubeconfig []byte) (*Lease, error) {
+	key := sha256.Sum256(kubeconfig)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if lease := r.leases[key]; lease != nil {
+		lease.users++
+		return lease, nil
+	}
+	config, err := parseKubeconfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	tlsConfig, err := rest.TLSConfigFor(config)
+	if err != nil {
+		return nil, invalidKubeconfig("has a certificate or key that cannot be read: %v", err)
+	}
+	// A transport of our own, because client-go would cache one for each rotation, for ever.
+	sockets := utilnet.SetTransportDefaults(&http.Transport{TLSClientConfig: tlsConfig, DialContext: r.Dial})
+	roundTripper, err := rest.HTTPWrappersForConfig(config, sockets)
+	if err != nil {
+		return nil, invalidKubeconfig("%v", err)
+	}
+	id := release.ClusterID{Server: config.Host}
+	if len(config.CAData) > 0 {
+		id.Authority = release.Digest(config.CAData)
+	}
+	conn, err := open(&Connection{config: config, transport: roundTripper, judge: r.Judge, log: r.Log, remote: true, id: id})
+	if err != nil {
+		return nil, err
+	}
+	conn.FollowAPIs()
+	if r.leases == nil {
+		r.leases = map[[sha256.Size]byte]*Lease{}
+	}
+	r.leases[key] = &Lease{Connection: conn, remotes: r, key: key, users: 1, sockets: sockets}
+	return r.leases[key], nil
+}
+
+// Release undoes one Acquire.
+func (l *Lease) Release() {
+	l.remotes.mu.Lock()
+	l.users--
+	last := l.users == 0
+	if last {
+		delete(l.remotes.leases, l.key)
+	}
+	l.remotes.mu.Unlock()
+	if last {
+		l.Close()
+		l.sockets.CloseIdleConnections()
+	}
+}

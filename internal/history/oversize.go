@@ -1,0 +1,137 @@
+package history
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// maxEncoded leaves room under a Secret's 1 MiB for a longer description.
+	maxEncoded = 1<<20 - 32<<10
+	partLabel  = "windvane.dev/record"
+	partType   = "windvane.dev/record-part"
+	// stubManifest stands for a manifest that is kept in parts. It is not YAML,
+	// so the helm CLI fails on it and never takes it for an empty release.
+	stubManifest = "{{ This revision is too large for one Secret, and only Windvane can change it. parts=%d digest=%s }}\n"
+)
+
+// leanChart is what the helm CLI needs of a stored chart.
+var leanChart = []string{"metadata", "lock", "values", "schema"}
+
+// fit encodes a record within a Secret's limit. It first leaves out the chart's
+// templates and files, which the helm CLI does without. Only then does it
+// return parts, which hold the record and must be stored before the stub.
+func fit(r *Record) (main []byte, parts []*corev1.Secret, err error) {
+	if main, err = encode(r); err != nil || len(main) <= maxEncoded {
+		return main, nil, err
+	}
+	lean := *r
+	lean.Chart = chartWith(r.Chart, leanChart...)
+	if main, err = encode(&lean); err != nil || len(main) <= maxEncoded {
+		return main, nil, err
+	}
+	digest := partsDigest(main)
+	for chunk := range slices.Chunk(main, maxEncoded) {
+		parts = append(parts, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{
+				Name:   partName(r.Name, r.Revision, digest, len(parts)),
+				Labels: map[string]string{partLabel: r.Name, "version": fmt.Sprint(r.Revision)},
+			},
+			Type: partType,
+			Data: map[string][]byte{"part": chunk},
+		})
+	}
+	lean.Chart, lean.Values, lean.Hooks = chartWith(r.Chart, "metadata"), nil, nil
+	lean.Manifest = fmt.Sprintf(stubManifest, len(parts), digest)
+	lean.Info.Notes = ""
+	main, err = encode(&lean)
+	return main, parts, err
+}
+
+func partsDigest(encoded []byte) string { return fmt.Sprintf("%.10x", sha256.Sum256(encoded)) }
+
+// The digest keeps the parts of an interrupted attempt apart from those of the next.
+func partName(name string, revision int, digest string, index int) string {
+	return fmt.Sprintf("%s.%s.%d", secretName(name, revision), digest, index)
+}
+
+func chartWith(chart json.RawMessage, fields ...string) json.RawMessage {
+	var all map[string]json.RawMessage
+	if json.Unmarshal(chart, &all) != nil {
+		return chart
+	}
+	maps.DeleteFunc(all, func(field string, _ json.RawMessage) bool { return !slices.Contains(fields, field) })
+	lean, _ := json.Marshal(all) // it was JSON a moment ago
+	return lean
+}
+
+// stubOf says how many parts a record has, if it is a stub.
+func stubOf(r *Record) (count int, digest string, ok bool) {
+	_, err := fmt.Sscanf(r.Manifest, stubManifest, &count, &digest)
+	return count, digest, err == nil
+}
+
+// assemble returns the whole of a record that may be a stub.
+func (s *Store) assemble(ctx context.Context, stub *Record) (*Record, error) {
+	count, digest, ok := stubOf(stub)
+	if !ok {
+		return stub, nil
+	}
+	var encoded []byte
+	for i := range min(count, maxExpanded/maxEncoded) {
+		part, err := s.secrets().Get(ctx, partName(s.id.Name, stub.Revision, digest, i), metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return nil, ErrDamaged
+		} else if err != nil {
+			return nil, err
+		}
+		encoded = append(encoded, part.Data["part"]...)
+	}
+	if partsDigest(encoded) != digest {
+		return nil, ErrDamaged
+	}
+	whole, err := decode(encoded)
+	if err != nil {
+		return nil, err
+	}
+	notes := whole.Info.Notes
+	whole.Info, whole.Stamp = stub.Info, stub.Stamp
+	whole.Info.Notes = notes
+	return whole, nil
+}
+
+// deleteParts removes the parts of one revision, or of all for zero.
+func (s *Store) deleteParts(ctx context.Context, revision int) error {
+	selector := partLabel + "=" + s.id.Name
+	if revision != 0 {
+		selector += fmt.Sprintf(",version=%d", revision)
+	}
+	parts, err := s.metadata().List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return err
+	}
+	for _, part := range parts.Items {
+		if err := s.secrets().Delete(ctx, part.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// refit encodes a record that has been stored before, perhaps by a helm CLI that packed it tighter.
+func refit(r *Record) ([]byte, error) {
+	encoded, err := encode(r)
+	if err != nil || len(encoded) <= corev1.MaxSecretSize {
+		return encoded, err
+	}
+	r.Chart = chartWith(r.Chart, leanChart...)
+	return encode(r)
+}

@@ -1,0 +1,220 @@
+// Package ledger stores each release's [release.Ledger] as one Secret in the
+// operator's namespace. Creating that Secret is the claim on the release, and
+// every later write is a compare-and-swap, which is what stops a second writer.
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// ErrStale means that someone else wrote the ledger. The pass must end, and the next one begins from what is stored.
+var ErrStale = errors.New("the release's ledger was changed by another writer")
+
+// Store keeps all ledgers in memory, in their stored form.
+type Store struct {
+	secrets typedcorev1.SecretInterface
+
+	mu      sync.Mutex
+	stored  map[string]stored
+	byOwner map[release.Owner]string
+}
+
+type stored struct {
+	owner   release.Owner
+	version string
+	data    []byte
+	// doubtful is set after a write whose outcome is unknown.
+	doubtful bool
+}
+
+// Load reads all ledgers. Call it once this process is the only one that should write them.
+func Load(ctx context.Context, secrets typedcorev1.SecretInterface) (*Store, error) {
+	s := &Store{secrets: secrets, stored: map[string]stored{}, byOwner: map[release.Owner]string{}}
+	options := metav1.ListOptions{LabelSelector: label, Limit: 500}
+	for {
+		page, err := secrets.List(ctx, options)
+		if err != nil {
+			return nil, fmt.Errorf("list the ledgers: %w", err)
+		}
+		for i := range page.Items {
+			s.remember(&page.Items[i])
+		}
+		if options.Continue = page.Continue; options.Continue == "" {
+			return s, nil
+		}
+	}
+}
+
+func (s *Store) remember(secret *corev1.Secret) {
+	entry := stored{version: secret.ResourceVersion, data: payload(secret)}
+	entry.owner = ownerOf(entry.data)
+	s.put(secret.Name, &entry)
+}
+
+// put replaces what is known of one Secret; with nil it forgets it.
+func (s *Store) put(name string, entry *stored) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old, ok := s.stored[name]; ok && s.byOwner[old.owner] == name {
+		delete(s.byOwner, old.owner)
+	}
+	if entry == nil {
+		delete(s.stored, name)
+		return
+	}
+	s.stored[name], s.byOwner[entry.owner] = *entry, name
+}
+
+func (s *Store) get(name string) (stored, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	entry, ok := s.stored[name]
+	return entry, ok
+}
+
+// Entry is a ledger that one pass may change and save.
+type Entry struct {
+	*release.Ledger
+	store *Store
+	name  string
+	// base is what the ledger was read from; its version is empty until it is claimed.
+	base stored
+}
+
+// Owned returns the owner's ledger, or nil if it has none.
+func (s *Store) Owned(ctx context.Context, owner release.Owner) (*Entry, error) {
+	s.mu.Lock()
+	name, ok := s.byOwner[owner]
+	s.mu.Unlock()
+	if !ok {
+		return nil, nil
+	}
+	entry, err := s.open(ctx, name)
+	if err != nil || entry == nil || entry.Owner != owner {
+		return nil, err
+	}
+	return entry, nil
+}
+
+// For returns the ledger of a release, whoever owns it. If there is none it
+// returns a new one for the given owner, which the first Save claims.
+func (s *Store) For(ctx context.Context, cluster release.ClusterID, id release.Identity, owner release.Owner) (*Entry, error) {
+	name := secretName(cluster, id)
+	entry, err := s.open(ctx, name)
+	if entry == nil && err == nil {
+		entry = &Entry{Ledger: &release.Ledger{Owner: owner, Release: id, Cluster: cluster}, store: s, name: name}
+	}
+	return entry, err
+}
+
+func (s *Store) open(ctx context.Context, name string) (*Entry, error) {
+	base, ok := s.get(name)
+	if ok && base.doubtful {
+		switch secret, err := s.secrets.Get(ctx, name, metav1.GetOptions{}); {
+		case apierrors.IsNotFound(err):
+			s.put(name, nil)
+		case err != nil:
+			return nil, fmt.Errorf("read the ledger %s: %w", name, err)
+		default:
+			s.remember(secret)
+		}
+		base, ok = s.get(name)
+	}
+	if !ok {
+		return nil, nil
+	}
+	ledger, err := decode(base.data)
+	if err != nil {
+		s.doubt(name, base.owner)
+		return nil, fmt.Errorf("the ledger %s, a Secret in the operator's namespace, %w", name, err)
+	}
+	return &Entry{Ledger: ledger, store: s, name: name, base: base}, nil
+}
+
+func (s *Store) doubt(name string, owner release.Owner) {
+	s.put(name, &stored{owner: owner, doubtful: true})
+}
+
+// Claimed says whether the ledger is stored.
+func (e *Entry) Claimed() bool { return e.base.version != "" }
+
+// Save writes the ledger if it has changed.
+func (e *Entry) Save(ctx context.Context) error {
+	data := encode(e.Ledger)
+	if bytes.Equal(data, e.base.data) {
+		return nil
+	}
+	secrets := e.store.secrets
+	secret := newSecret(e.name, e.Ledger, data)
+	secret.ResourceVersion = e.base.version
+	var saved *corev1.Secret
+	var err error
+	if e.Claimed() {
+		saved, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
+	}
+	if !e.Claimed() || apierrors.IsNotFound(err) {
+		secret.ResourceVersion = ""
+		saved, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
+	}
+	if err != nil {
+		return e.failed("save", err)
+	}
+	e.base = stored{owner: e.Owner, version: saved.ResourceVersion, data: data}
+	e.store.put(e.name, &e.base)
+	return nil
+}
+
+// Delete gives up the claim.
+func (e *Entry) Delete(ctx context.Context) error {
+	if !e.Claimed() {
+		return nil
+	}
+	err := e.store.secrets.Delete(ctx, e.name, *metav1.NewRVDeletionPrecondition(e.base.version))
+	if err != nil && !apierrors.IsNotFound(err) {
+		return e.failed("delete", err)
+	}
+	e.base = stored{}
+	e.store.put(e.name, nil)
+	return nil
+}
+
+func (e *Entry) failed(action string, err error) error {
+	e.store.doubt(e.name, e.Owner)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return ErrStale
+	}
+	return fmt.Errorf("%s the release's ledger in the operator's namespace: %w", action, err)
+}
+
+// SharedWithOthers says whether another release in the same cluster lists the object.
+func (e *Entry) SharedWithOthers(key release.Key) bool {
+	e.store.mu.Lock()
+	defer e.store.mu.Unlock()
+	for name, other := range e.store.stored {
+		if name == e.name || !bytes.Contains(other.data, []byte(key.Name)) {
+			continue
+		}
+		ledger, err := decode(other.data)
+		if err != nil || (ledger.Cluster.Same(e.Cluster) && (ledger.Item(key, release.RoleCRD) != nil || ledger.Item(key, release.RoleObject) != nil)) {
+			return true
+		}
+	}
+	return false
+}
+
+// OwnerOf returns the owner of another release in the same cluster, if it has a ledger.
+func (e *Entry) OwnerOf(id release.Identity) (release.Owner, bool) {
+	other, ok := e.store.get(secretName(e.Cluster, id))
+	return other.owner, ok
+}
