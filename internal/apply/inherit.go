@@ -1,0 +1,128 @@
+package apply
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/fields"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+var (
+	releaseNamePath = fieldpath.MakePathOrDie("metadata", "annotations", annotationName)
+	ignorePath      = fieldpath.MakePathOrDie("metadata", "annotations", v1.AnnotationDrift)
+)
+
+// isEarlierManager says whether an entry is of someone who wrote this object as
+// part of the release: the helm CLI, a tool built on Helm, or a patch of our own.
+// A field that such a manager kept would stay for ever when the chart drops it.
+func isEarlierManager(o fields.Owner) bool {
+	return o.Subresource == "" && (o.Manager == v1.FieldManager || o.Manager == "helm" || o.Manager == "before-first-apply" ||
+		(!o.IsPerson() && (o.Fields.Has(releaseNamePath) || strings.HasPrefix(o.Manager, "helm"))))
+}
+
+func earlierFields(o fields.Owner) *fieldpath.Set {
+	if isEarlierManager(o) {
+		return o.Fields
+	}
+	return nil
+}
+
+// inherit makes the earlier managers' fields ours. An upgrade also ends a request to leave the object alone.
+func (w *Writer) inherit(ctx context.Context, req Request, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	owners := fields.Owners(live)
+	owners.Take(earlierFields)
+	if !req.Healing {
+		owners.Take(func(o fields.Owner) *fieldpath.Set { return o.Fields.Intersection(fieldpath.NewSet(ignorePath)) })
+	}
+	return w.Reassign(ctx, live, owners)
+}
+
+// ownAlone ends the shared ownership of what we set in an adopted object, so that a later chart can drop it.
+func (w *Writer) ownAlone(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	owners := fields.Owners(live)
+	ours := owners.Ours()
+	owners.Take(func(o fields.Owner) *fieldpath.Set { return o.Fields.Intersection(ours) })
+	return w.Reassign(ctx, live, owners)
+}
+
+// Reassign stores changed ownership, and returns the object as it then is.
+func (w *Writer) Reassign(ctx context.Context, live *unstructured.Unstructured, owners *fields.Ownership) (*unstructured.Unstructured, error) {
+	entries := owners.Changed()
+	if entries == nil {
+		return live, nil
+	}
+	return w.patch(ctx, live, map[string]any{"metadata": map[string]any{"managedFields": entries}})
+}
+
+// patch sends a merge patch that lands only on this state of the object.
+func (w *Writer) patch(ctx context.Context, live *unstructured.Unstructured, patch map[string]any) (*unstructured.Unstructured, error) {
+	if patch["metadata"] == nil {
+		patch["metadata"] = map[string]any{}
+	}
+	patch["metadata"].(map[string]any)["resourceVersion"] = live.GetResourceVersion()
+	data, err := json.Marshal(patch)
+	if err != nil {
+		return nil, err
+	}
+	return w.Client.Patch(ctx, manifest.RefOf(live), types.MergePatchType, data, false)
+}
+
+// TakeOver marks an object of a release that someone else installed, and makes
+// that manager's fields ours. It changes nothing else, so no pod restarts; any
+// difference from the manifest is then drift, as is a missing object.
+func (w *Writer) TakeOver(ctx context.Context, req Request) error {
+	item := req.Item
+	for round := 1; ; round++ {
+		live, err := w.Client.Get(ctx, item.Ref)
+		if err == nil && live != nil {
+			if err = w.MayWrite(req, live); err == nil {
+				err = w.mark(ctx, live)
+			}
+		}
+		if apierrors.IsConflict(err) && round < maxRounds {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", item.In(w.Intent.Release.Namespace), explain(err))
+		}
+		if live != nil {
+			item.UID = live.GetUID()
+		} else if item.RunsOnce() {
+			item.Outcome = &release.Outcome{} // it ran under the earlier manager, and has been cleared away
+		}
+		item.Digest, item.Print, item.Replicas = req.Object.Digest(), "", replicasOf(req.Object.Unstructured)
+		return nil
+	}
+}
+
+func (w *Writer) mark(ctx context.Context, live *unstructured.Unstructured) error {
+	marks, owners := w.marks(), fields.Owners(live)
+	owners.Take(earlierFields)
+	metadata := map[string]any{}
+	if entries := owners.Changed(); entries != nil {
+		metadata["managedFields"] = entries
+	}
+	for field, pair := range map[string][2]map[string]string{
+		"labels": {marks.Labels, live.GetLabels()}, "annotations": {marks.Annotations, live.GetAnnotations()},
+	} {
+		for key, want := range pair[0] {
+			if pair[1][key] != want {
+				metadata[field] = pair[0]
+			}
+		}
+	}
+	if len(metadata) == 0 {
+		return nil
+	}
+	_, err := w.patch(ctx, live, map[string]any{"metadata": metadata})
+	return err
+}

@@ -1,0 +1,118 @@
+package apply
+
+import (
+	"cmp"
+	"maps"
+
+	helm "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Ownership is written as Helm writes it, so that the helm CLI and Windvane respect each other's objects.
+const (
+	annotationName      = "meta.helm.sh/release-name"
+	annotationNamespace = "meta.helm.sh/release-namespace"
+	labelManagedBy      = "app.kubernetes.io/managed-by"
+	// annotationStorage tells apart two releases that differ only in where their records are.
+	annotationStorage = "windvane.dev/storage-namespace"
+
+	// holdFinalizer keeps a finished Job or Pod until its result is in the ledger.
+	holdFinalizer = "windvane.dev/result"
+)
+
+// marks returns the labels and annotations that make an object the release's.
+func (w *Writer) marks() release.Marks {
+	id := w.Intent.Release
+	marks := release.Marks{
+		Labels:      merged(w.Intent.Marks.Labels, map[string]string{v1.LabelRelease: id.Name, labelManagedBy: "Helm"}),
+		Annotations: merged(w.Intent.Marks.Annotations, map[string]string{annotationName: id.Name, annotationNamespace: id.Namespace}),
+	}
+	if id.StorageNamespace != id.Namespace {
+		marks.Annotations[annotationStorage] = id.StorageNamespace
+	}
+	return marks
+}
+
+func merged(base, over map[string]string) map[string]string {
+	all := make(map[string]string, len(base)+len(over))
+	maps.Copy(all, base)
+	maps.Copy(all, over)
+	return all
+}
+
+// Marked returns a copy of the object as it is sent.
+func (w *Writer) Marked(req Request) *unstructured.Unstructured {
+	object := req.Object.DeepCopy()
+	if req.Item.Role == release.RoleCRD {
+		return object
+	}
+	marks := w.marks()
+	// Not through SetLabels, which would hide a value of the wrong type by dropping them all.
+	for field, entries := range map[string]map[string]string{"labels": marks.Labels, "annotations": merged(marks.Annotations, req.Annotations)} {
+		for key, text := range entries {
+			_ = unstructured.SetNestedField(object.Object, text, "metadata", field, key) // the server names a field that is no map
+		}
+	}
+	if req.Item.Held {
+		object.SetFinalizers(append(object.GetFinalizers(), holdFinalizer))
+	}
+	return object
+}
+
+// claimant returns the release that has marked an object, if any has.
+func (w *Writer) claimant(live *unstructured.Unstructured) (release.Identity, bool) {
+	annotations := live.GetAnnotations()
+	id := release.Identity{Name: annotations[annotationName], Namespace: annotations[annotationNamespace]}
+	id.StorageNamespace = cmp.Or(annotations[annotationStorage], id.Namespace)
+	// The helm CLI does not say where it keeps its records.
+	if own := w.Intent.Release; live.GetLabels()[v1.LabelRelease] == "" && id.Name == own.Name && id.Namespace == own.Namespace {
+		return own, true
+	}
+	return id, id.Name != "" && id.Namespace != ""
+}
+
+// Owns says whether a live object is the release's. One that lost its marks is known by its UID.
+func (w *Writer) Owns(live *unstructured.Unstructured) bool {
+	if id, marked := w.claimant(live); marked {
+		return id == w.Intent.Release
+	}
+	key := manifest.RefOf(live).Key
+	for _, item := range w.Ledger.Inventory {
+		if item.Key == key && item.UID == live.GetUID() {
+			return true
+		}
+	}
+	return false
+}
+
+// MayWrite returns a conflict that names the owner, unless the request may write over the live object.
+func (w *Writer) MayWrite(req Request, live *unstructured.Unstructured) error {
+	id, marked := w.claimant(live)
+	adopt := w.Intent.Policy.Adopt
+	if req.Healing {
+		adopt = release.AdoptNever
+	}
+	switch {
+	case w.Owns(live), adopt == release.AdoptAlways:
+		return nil
+	case marked:
+		owner := "the Helm release " + id.String()
+		if declared, ok := w.Ledger.OwnerOf(id); ok {
+			owner = declared.String()
+		}
+		return release.Problemf(release.ReasonConflict, "belongs to %s; rename it in one of the two, or take it with adopt: Always", owner)
+	case adopt == release.AdoptUnowned, req.Item.Role == release.RoleCRD:
+		return nil
+	case req.Item.Role == release.RoleHook && live.GetAnnotations()[helm.HookAnnotation] != "":
+		return nil // the helm CLI leaves its hooks unmarked
+	}
+	by := ""
+	if managers := live.GetManagedFields(); len(managers) > 0 {
+		by = ", written by " + managers[0].Manager + ","
+	}
+	return release.Problemf(release.ReasonConflict, "exists%s and belongs to no release; delete it, or take it with adopt: Unowned", by)
+}

@@ -1,0 +1,119 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+const annotationResourcePolicy = "helm.sh/resource-policy"
+
+// Removal is what became of an object that the release no longer wants.
+type Removal uint8
+
+// The removals.
+const (
+	// Gone means that the release has no such object any more. Someone else may.
+	Gone Removal = iota
+	// Going means that it was told to go, and may still be there.
+	Going
+	// Kept means that the chart or the deletion policy protects it.
+	Kept
+)
+
+// Prune deletes an object of the inventory, unless it is protected or no longer the release's.
+func (w *Writer) Prune(ctx context.Context, item *release.Item, dryRun bool) (Removal, error) {
+	removal, err := w.prune(ctx, item, dryRun)
+	if err != nil {
+		return removal, fmt.Errorf("delete %s: %w", item.In(w.Intent.Release.Namespace), explain(err))
+	}
+	return removal, nil
+}
+
+func (w *Writer) prune(ctx context.Context, item *release.Item, dryRun bool) (Removal, error) {
+	live, err := w.Client.Get(ctx, item.Ref)
+	if err != nil || live == nil || !w.Owns(live) {
+		return Gone, err
+	}
+	switch kept := w.protects(item, live); {
+	case kept && dryRun:
+		return Kept, nil
+	case kept:
+		return Kept, w.letGo(ctx, live)
+	case dryRun:
+		return Going, w.Client.TryDelete(ctx, live)
+	}
+	if err := w.delete(ctx, live, metav1.DeletePropagationBackground); err != nil {
+		return Going, err
+	}
+	if len(live.GetFinalizers()) == 0 {
+		return Gone, nil
+	}
+	return Going, nil
+}
+
+func (w *Writer) protects(item *release.Item, live *unstructured.Unstructured) bool {
+	switch {
+	case strings.EqualFold(strings.TrimSpace(live.GetAnnotations()[annotationResourcePolicy]), "keep"):
+		return true
+	case w.Intent.Policy.Deletion != release.DeleteAll:
+		return item.HoldsData() || item.Role == release.RoleCRD
+	case item.Role == release.RoleCRD:
+		return !item.Created || w.Ledger.SharedWithOthers(item.Key)
+	}
+	return false
+}
+
+// Discard deletes a live object whose ownership was checked, and says whether it is gone.
+func (w *Writer) Discard(ctx context.Context, live *unstructured.Unstructured) (gone bool, err error) {
+	ref := manifest.RefOf(live)
+	if err = w.delete(ctx, live, metav1.DeletePropagationBackground); err == nil {
+		live, err = w.Client.Get(ctx, ref)
+	}
+	if err != nil {
+		return false, fmt.Errorf("delete %s: %w", ref.In(w.Intent.Release.Namespace), explain(err))
+	}
+	return live == nil, nil
+}
+
+func (w *Writer) delete(ctx context.Context, live *unstructured.Unstructured, dependents metav1.DeletionPropagation) error {
+	if live.GetDeletionTimestamp() == nil {
+		if err := w.Client.Delete(ctx, live, dependents); err != nil {
+			return err
+		}
+	}
+	return w.letGo(ctx, live)
+}
+
+// LetGo takes our finalizer off an object. Call it once the object's result is in the stored ledger.
+func (w *Writer) LetGo(ctx context.Context, item *release.Item) error {
+	live, err := w.Client.Get(ctx, item.Ref)
+	if err == nil && live != nil && w.Owns(live) {
+		err = w.letGo(ctx, live)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", item.In(w.Intent.Release.Namespace), explain(err))
+	}
+	item.Held = false
+	return nil
+}
+
+func (w *Writer) letGo(ctx context.Context, live *unstructured.Unstructured) error {
+	if !slices.Contains(live.GetFinalizers(), holdFinalizer) {
+		return nil
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"$deleteFromPrimitiveList/finalizers":[%q]}}`, holdFinalizer)
+	if _, err := w.Client.Patch(ctx, manifest.RefOf(live), types.StrategicMergePatchType, patch, false); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package apply
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"windvane.dev/windvane/internal/fields"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+// ErrInTheWay is a dry run's answer when the object is valid, but the live one
+// holds something that contradicts it. A real write clears that away.
+var ErrInTheWay = release.Problemf(release.ReasonApplyFailed, "has fields that contradict the manifest")
+
+// lastField matches a pointer's last field, and the index before it.
+var lastField = regexp.MustCompile(`(/\d+)?/[^/]*$`)
+
+// unblock answers an update that the server finds invalid. Either it changes an
+// immutable field, or the merge with the live object is invalid: a rival has
+// set the other half of a one-of, or a default of the old settings is still there.
+func (w *Writer) unblock(ctx context.Context, req Request, object, live *unstructured.Unstructured, refusal error) (*Result, error) {
+	if immutable := immutableFields(refusal, object, live); len(immutable) > 0 {
+		return w.recreate(ctx, req, object, live, immutable)
+	}
+	// What is wrong with the object itself must not cost anyone their fields.
+	object.SetResourceVersion("")
+	if _, err := w.Client.TryCreate(ctx, object); apierrors.IsInvalid(err) && !strings.Contains(err.Error(), "already allocated") {
+		return nil, err
+	}
+
+	var scopes []string
+	var patch map[string]any
+	for _, cause := range causes(refusal) {
+		pointer := fields.Find(live.Object, cause.Field)
+		scope := lastField.ReplaceAllString(pointer, "")
+		if strings.Count(scope, "/") >= 2 {
+			scopes = append(scopes, scope)
+		}
+		if strategy := strings.TrimPrefix(scope, "/spec/"); strings.HasSuffix(pointer, "trategy/rollingUpdate") {
+			if kind := manifest.Text(object.Object, "spec", strategy, "type"); kind != "" && kind != "RollingUpdate" {
+				patch = map[string]any{"spec": map[string]any{strategy: map[string]any{"type": kind, "rollingUpdate": nil}}}
+			}
+		}
+	}
+	switch {
+	case patch == nil && len(fields.Owners(live).Others(scopes...)) == 0:
+		return nil, refusal
+	case req.DryRun:
+		return nil, ErrInTheWay
+	case patch != nil:
+		var err error
+		if live, err = w.patch(ctx, live, patch); err != nil {
+			return nil, err
+		}
+	}
+	owners := fields.Owners(live)
+	owners.Take(func(o fields.Owner) *fieldpath.Set {
+		return owners.Filter(o.Fields, func(pointer string) bool { return fields.Within(pointer, scopes...) })
+	})
+	live, err := w.Reassign(ctx, live, owners)
+	if err != nil {
+		return nil, err
+	}
+	return w.send(ctx, req, object, live.GetResourceVersion())
+}

@@ -1,0 +1,80 @@
+package fields
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// Diff returns the pointers at which two values differ, in order. A list whose
+// length differs counts as one difference.
+func Diff(a, b any) []string { return diff(nil, "", a, b) }
+
+func diff(found []string, at string, a, b any) []string {
+	switch x := a.(type) {
+	case map[string]any:
+		if y, ok := b.(map[string]any); ok {
+			keys := slices.AppendSeq(slices.Collect(maps.Keys(x)), maps.Keys(y))
+			slices.Sort(keys)
+			for _, key := range slices.Compact(keys) {
+				found = diff(found, Child(at, key), x[key], y[key])
+			}
+			return found
+		}
+	case []any:
+		if y, ok := b.([]any); ok && len(x) == len(y) {
+			for i := range x {
+				found = diff(found, Index(at, i), x[i], y[i])
+			}
+			return found
+		}
+	}
+	if !reflect.DeepEqual(a, b) {
+		found = append(found, at)
+	}
+	return found
+}
+
+// Missing returns the pointers of want that live does not show. It allows for
+// what the API server does to every object: defaults, dropped empty values and
+// canonical quantities. It knows no schema, so only the server can confirm a finding.
+func Missing(want, live any) []string { return missing(nil, "", want, live) }
+
+func missing(found []string, at string, want, live any) []string {
+	switch w := want.(type) {
+	case map[string]any:
+		l, _ := live.(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(w)) {
+			found = missing(found, Child(at, key), w[key], l[key])
+		}
+	case []any:
+		// Others may have put items in between, but ours must be in order.
+		l, _ := live.([]any)
+		for i, item := range w {
+			next := slices.IndexFunc(l, func(candidate any) bool { return len(Missing(item, candidate)) == 0 })
+			if next < 0 {
+				return append(found, Index(at, i))
+			}
+			l = l[next+1:]
+		}
+	default:
+		if !sameScalar(want, live) {
+			found = append(found, at)
+		}
+	}
+	return found
+}
+
+func sameScalar(want, live any) bool {
+	switch {
+	case want == live:
+		return true
+	case live == nil:
+		return reflect.ValueOf(want).IsZero()
+	}
+	quantity, err := resource.ParseQuantity(fmt.Sprint(want))
+	return err == nil && quantity.String() == live
+}

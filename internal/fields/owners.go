@@ -1,0 +1,178 @@
+package fields
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	v1 "windvane.dev/windvane/api/v1"
+)
+
+// Owner is one entry of an object's managedFields.
+type Owner struct {
+	metav1.ManagedFieldsEntry
+	Fields *fieldpath.Set
+}
+
+// IsUs says whether this is the entry of our applies.
+func (o Owner) IsUs() bool {
+	return o.Manager == v1.FieldManager && o.Operation == metav1.ManagedFieldsOperationApply && o.Subresource == ""
+}
+
+// IsPerson says whether the fields were written with kubectl.
+func (o Owner) IsPerson() bool {
+	return o.Manager == "kubectl" || strings.HasPrefix(o.Manager, "kubectl-")
+}
+
+// Ownership is who owns which fields of a live object.
+type Ownership struct {
+	live   *unstructured.Unstructured
+	Owners []Owner
+	moved  bool
+}
+
+// Owners reads an object's managedFields.
+func Owners(live *unstructured.Unstructured) *Ownership {
+	o := &Ownership{live: live}
+	for _, entry := range live.GetManagedFields() {
+		set := fieldpath.NewSet()
+		if entry.FieldsV1 != nil {
+			_ = set.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) // the server wrote it
+		}
+		o.Owners = append(o.Owners, Owner{entry, set})
+	}
+	return o
+}
+
+// Ours returns the fields that our applies own.
+func (o *Ownership) Ours() *fieldpath.Set {
+	if at := slices.IndexFunc(o.Owners, Owner.IsUs); at >= 0 {
+		return o.Owners[at].Fields
+	}
+	return fieldpath.NewSet()
+}
+
+// Others returns the other owners of anything at or below the pointers, or of
+// a whole value that holds one. Status is nobody's business here.
+func (o *Ownership) Others(pointers ...string) []Owner {
+	var others []Owner
+	for _, owner := range o.Owners {
+		if owner.IsUs() || owner.Subresource == "status" {
+			continue
+		}
+		touches := o.Filter(owner.Fields.Leaves(), func(owned string) bool {
+			return Within(owned, pointers...) || slices.ContainsFunc(pointers, func(p string) bool { return Within(p, owned) })
+		})
+		if !touches.Empty() {
+			others = append(others, owner)
+		}
+	}
+	return others
+}
+
+// Filter returns the members of a set that exist in the object and whose pointer is accepted.
+func (o *Ownership) Filter(set *fieldpath.Set, accept func(pointer string) bool) *fieldpath.Set {
+	accepted := fieldpath.NewSet()
+	set.Iterate(func(path fieldpath.Path) {
+		if pointer, ok := o.pointer(path); ok && accept(pointer) {
+			accepted.Insert(path)
+		}
+	})
+	return accepted
+}
+
+// Pointers returns the sorted pointers of a set's members.
+func (o *Ownership) Pointers(set *fieldpath.Set) []string {
+	var pointers []string
+	set.Iterate(func(path fieldpath.Path) {
+		if pointer, ok := o.pointer(path); ok {
+			pointers = append(pointers, pointer)
+		}
+	})
+	slices.Sort(pointers)
+	return pointers
+}
+
+func (o *Ownership) pointer(path fieldpath.Path) (string, bool) {
+	var at any = o.live.Object
+	pointer := ""
+	for _, element := range path {
+		step := ""
+		if element.FieldName != nil {
+			step = Child("", *element.FieldName)
+		} else {
+			list, _ := at.([]any)
+			step = Index("", indexOf(list, element))
+		}
+		var ok bool
+		if at, ok = Get(at, step); !ok {
+			return "", false
+		}
+		pointer += step
+	}
+	return pointer, true
+}
+
+func indexOf(list []any, element fieldpath.PathElement) int {
+	if element.Index != nil {
+		return *element.Index
+	}
+	return slices.IndexFunc(list, func(item any) bool {
+		if element.Value != nil {
+			return value.Equals(*element.Value, value.NewValueInterface(item))
+		}
+		entries, _ := item.(map[string]any)
+		return !slices.ContainsFunc(*element.Key, func(key value.Field) bool {
+			return !value.Equals(key.Value, value.NewValueInterface(entries[key.Name]))
+		})
+	})
+}
+
+// Take makes ours the fields that pick returns for each other owner. Our next
+// apply then removes those that it does not set.
+func (o *Ownership) Take(pick func(Owner) *fieldpath.Set) {
+	taken := fieldpath.NewSet()
+	for i, owner := range o.Owners {
+		if owner.IsUs() || owner.Subresource != "" {
+			continue
+		}
+		if picked := pick(owner); picked != nil && !picked.Empty() {
+			taken = taken.Union(picked)
+			o.Owners[i].Fields = owner.Fields.Difference(picked)
+		}
+	}
+	if taken.Empty() {
+		return
+	}
+	at := slices.IndexFunc(o.Owners, Owner.IsUs)
+	if at < 0 {
+		at = len(o.Owners)
+		o.Owners = append(o.Owners, Owner{Fields: fieldpath.NewSet(), ManagedFieldsEntry: metav1.ManagedFieldsEntry{
+			Manager: v1.FieldManager, Operation: metav1.ManagedFieldsOperationApply,
+			APIVersion: o.live.GetAPIVersion(), FieldsType: "FieldsV1", Time: new(metav1.Now()),
+		}})
+	}
+	o.Owners[at].Fields, o.moved = o.Owners[at].Fields.Union(taken), true
+}
+
+// Changed returns the new managedFields, or nil if [Ownership.Take] took nothing.
+func (o *Ownership) Changed() []metav1.ManagedFieldsEntry {
+	if !o.moved {
+		return nil
+	}
+	var entries []metav1.ManagedFieldsEntry
+	for _, owner := range o.Owners {
+		if owner.Fields.Empty() {
+			continue
+		}
+		data, _ := owner.Fields.ToJSON() // a set that was read from JSON can be written
+		owner.FieldsV1 = metav1.NewFieldsV1(string(data))
+		entries = append(entries, owner.ManagedFieldsEntry)
+	}
+	return entries
+}

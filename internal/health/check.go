@@ -1,0 +1,215 @@
+package health
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/release"
+)
+
+const (
+	// grace is how long an object may take before anything is read to ask why.
+	grace = time.Second
+	// unobservedGrace is longer, since a busy controller is no news.
+	unobservedGrace = 15 * time.Second
+	// mostDiagnosed bounds the objects that are explained, and so the reads.
+	mostDiagnosed = 5
+	mostNamed     = 3
+	// idlePoll is how often a healthy object that cannot be watched is read.
+	idlePoll = 30 * time.Second
+)
+
+// Memory spaces out the reads of one release between passes. Losing it costs only reads.
+type Memory struct {
+	unwell map[release.Key]*patient
+	judged map[release.Key]judgement
+}
+
+type patient struct {
+	since     time.Time
+	due       time.Time
+	health    cluster.Health
+	diagnosis Diagnosis
+}
+
+// judgement is a rule's result for one version of an object.
+type judgement struct {
+	rule    release.HealthRule
+	version string
+	health  cluster.Health
+}
+
+// Checker checks one release's objects, for the length of one pass. A watch only
+// says whether an object is well; all that is told about it is read as the release's account.
+type Checker struct {
+	Client    *cluster.Client
+	Watch     *cluster.Subscription
+	Namespace string
+	Rules     Rules
+	Memory    *Memory
+	Alarm     *release.Alarm
+}
+
+// Finding is the health of one object.
+type Finding struct {
+	cluster.Health
+	Diagnosis
+	Exists bool
+}
+
+// Verdict is the health of several.
+type Verdict struct {
+	// Problem is nil when all are well.
+	Problem *release.Problem
+	// Failed is set when waiting is not expected to help.
+	Failed bool
+}
+
+// Check judges objects that were written at the given time.
+func (c *Checker) Check(ctx context.Context, items []*release.Item, written time.Time) (Verdict, error) {
+	type named struct {
+		Finding
+		name string
+	}
+	var unwell []named
+	var verdict Verdict
+	for _, item := range items {
+		f, err := c.Examine(ctx, item, written, len(unwell) < mostDiagnosed)
+		if err != nil {
+			return Verdict{}, err
+		}
+		if !f.Well() {
+			unwell = append(unwell, named{f, item.In(c.Namespace)})
+			verdict.Failed = verdict.Failed || f.State == cluster.Failed
+		}
+	}
+	if len(unwell) == 0 {
+		c.Memory.unwell = nil
+		return verdict, nil
+	}
+	slices.SortStableFunc(unwell, func(a, b named) int {
+		return cmp.Or(cmp.Compare(rank(a.Finding), rank(b.Finding)), cmp.Compare(a.name, b.name))
+	})
+	texts := make([]string, len(unwell))
+	for i, u := range unwell {
+		texts[i] = u.name + ": " + u.Cause
+	}
+	verdict.Problem = release.Waitf("%s", release.List(texts, "; ", mostNamed))
+	if unwell[0].Fault {
+		verdict.Problem.Reason = release.ReasonUnhealthy
+	}
+	return verdict, nil
+}
+
+func rank(f Finding) int {
+	switch {
+	case f.State == cluster.Failed:
+		return 0
+	case f.Fault:
+		return 1
+	}
+	return 2
+}
+
+// Examine judges one object, and explains it if asked to or if it has failed.
+func (c *Checker) Examine(ctx context.Context, item *release.Item, written time.Time, explain bool) (Finding, error) {
+	if outcome := item.Outcome; outcome != nil && outcome.Failure == "" {
+		return Finding{Health: cluster.Health{State: cluster.Succeeded}}, nil
+	} else if outcome != nil {
+		return Finding{Health: cluster.Health{State: cluster.Failed}, Diagnosis: Diagnosis{Cause: outcome.Failure, Fault: true}}, nil
+	}
+	seen, err := c.sight(ctx, item)
+	if err != nil {
+		return Finding{}, fmt.Errorf("read %s: %w", item.In(c.Namespace), err)
+	}
+	f := Finding{Health: seen.Health, Exists: seen.Exists}
+	if ended := item.RunsOnce() && (f.State == cluster.Succeeded || f.State == cluster.Failed); !seen.Exists || (seen.Deleting && !ended) {
+		c.Alarm.Set(time.Now().Add(release.Patience(time.Since(written))))
+		return Finding{Health: cluster.Health{State: cluster.Progressing}, Diagnosis: Diagnosis{Cause: "has been deleted", Fault: true}}, nil
+	}
+	if f.Well() {
+		if delete(c.Memory.unwell, item.Key); seen.Polled {
+			c.Alarm.Set(time.Now().Add(idlePoll))
+		}
+		return f, nil
+	}
+	if f.Cause = "not ready yet"; explain || f.State == cluster.Failed {
+		f.Diagnosis, err = c.diagnose(ctx, item, f.Health, written)
+	}
+	if seen.Polled {
+		c.Alarm.Set(time.Now().Add(release.Patience(time.Since(written))))
+	}
+	return f, err
+}
+
+// sight looks at an object, and lets a rule overrule kstatus.
+func (c *Checker) sight(ctx context.Context, item *release.Item) (cluster.Sighting, error) {
+	seen, err := c.Watch.Look(ctx, c.Client, item.Ref)
+	rule, ruled := c.Rules[item.GroupKind()]
+	if err != nil || !seen.Exists || !ruled || item.Role != release.RoleObject {
+		return seen, err
+	}
+	j := c.Memory.judged[item.Key]
+	if j.rule != rule.text || j.version != seen.ResourceVersion {
+		live, err := c.Client.Get(ctx, item.Ref)
+		if err != nil || live == nil {
+			return cluster.Sighting{}, err
+		}
+		j = judgement{rule.text, live.GetResourceVersion(), rule.Assess(ctx, live)}
+		if c.Memory.judged == nil {
+			c.Memory.judged = map[release.Key]judgement{}
+		}
+		c.Memory.judged[item.Key] = j
+	}
+	seen.Health = j.health
+	return seen, nil
+}
+
+// diagnose explains an unwell object. Its pods are polled, less often the longer it stays so.
+func (c *Checker) diagnose(ctx context.Context, item *release.Item, health cluster.Health, written time.Time) (Diagnosis, error) {
+	p := c.Memory.unwell[item.Key]
+	if p == nil || p.since.Before(written) {
+		p = &patient{since: time.Now(), diagnosis: Diagnosis{Cause: "not ready yet"}}
+		if c.Memory.unwell == nil {
+			c.Memory.unwell = map[release.Key]*patient{}
+		}
+		c.Memory.unwell[item.Key] = p
+	}
+	due := p.due
+	switch {
+	case health.State == cluster.Unobserved:
+		due = later(due, p.since.Add(unobservedGrace))
+	case health.State == cluster.Failed && health != p.health:
+		due = time.Now()
+	case health != p.health:
+		due = written.Add(grace)
+	}
+	if time.Now().Before(due) {
+		c.Alarm.Set(due)
+		return p.diagnosis, nil
+	}
+	live, err := c.Client.Get(ctx, item.Ref)
+	if err != nil {
+		return Diagnosis{}, fmt.Errorf("read %s: %w", item.In(c.Namespace), err)
+	}
+	if live != nil {
+		p.diagnosis = Diagnose(ctx, c.Client, live, health)
+	}
+	p.health, p.due = health, time.Now().Add(min(release.Patience(time.Since(p.since)), mostStale))
+	c.Alarm.Set(p.due)
+	return p.diagnosis, nil
+}
+
+// mostStale bounds the age of a diagnosis.
+const mostStale = 15 * time.Second
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

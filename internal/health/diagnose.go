@@ -1,0 +1,113 @@
+package health
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+// podsRead bounds the pods that one diagnosis reads.
+const podsRead = 100
+
+// Diagnosis is why an object is not well.
+type Diagnosis struct {
+	Cause string
+	// Fault is set when something is wrong, and not merely slow.
+	Fault bool
+	// Running is set when one of its pods is at work.
+	Running bool
+}
+
+// Diagnose looks behind an object's health, at its pods and its events. Those
+// are read, since watching them would cache the cluster's. What the client may
+// not read is left out.
+func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Unstructured, health cluster.Health) Diagnosis {
+	d := Diagnosis{Cause: health.Message, Fault: health.State == cluster.Failed}
+	kind := live.GroupVersionKind().GroupKind()
+	if kind == release.KindClaim {
+		d.Cause = fmt.Sprintf("%s, with storage class %q", cmp.Or(manifest.Text(live.Object, "status", "phase"), "Pending"),
+			manifest.Text(live.Object, "spec", "storageClassName"))
+		return d.withWarning(ctx, client, live.GetNamespace(), live.GetUID(), true)
+	}
+	if kind != release.KindPod && kind != release.KindJob && kind.Group != "apps" {
+		return d
+	}
+	if stuck := condition(live, "Progressing"); stuck["status"] == "False" {
+		d.Cause = manifest.Text(stuck, "reason")
+	}
+	pods, readable := podsOf(ctx, client, live)
+	d.Running = !readable || slices.ContainsFunc(pods, isRunning)
+	for _, pod := range pods {
+		if fault := podFault(&pod); fault != "" {
+			if d.Fault && kind != release.KindPod {
+				fault += " (" + d.Cause + ")"
+			}
+			return Diagnosis{Cause: fault, Fault: true, Running: d.Running}
+		}
+	}
+	if failure := condition(live, "ReplicaFailure"); failure["status"] == "True" {
+		d.Cause, d.Fault = "ReplicaFailure: "+manifest.Text(failure, "message"), true
+		return d
+	}
+	if at := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return podWait(&pod) != "" }); at >= 0 && !d.Fault {
+		d.Cause = podWait(&pods[at])
+		return d.withWarning(ctx, client, pods[at].Namespace, pods[at].UID, false)
+	}
+	if len(pods) == 0 && readable && !d.Fault {
+		return d.withWarning(ctx, client, live.GetNamespace(), live.GetUID(), true)
+	}
+	return d
+}
+
+// withWarning adds the newest warning about an object: a failed mount, probe or creation shows only there.
+func (d Diagnosis) withWarning(ctx context.Context, client *cluster.Client, namespace string, uid types.UID, fault bool) Diagnosis {
+	events, err := client.Core.Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.uid=" + string(uid)})
+	if err != nil || len(events.Items) == 0 {
+		return d
+	}
+	newest := slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	d.Cause = join(d.Cause, newest.Reason, newest.Message)
+	d.Fault = d.Fault || fault || newest.Reason != "Unhealthy" // probes fail while a pod starts
+	return d
+}
+
+// podsOf returns a workload's pods, newest first, and whether they could be read.
+func podsOf(ctx context.Context, client *cluster.Client, live *unstructured.Unstructured) ([]corev1.Pod, bool) {
+	if live.GroupVersionKind().GroupKind() == release.KindPod {
+		var pod corev1.Pod
+		err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &pod)
+		return []corev1.Pod{pod}, err == nil
+	}
+	var selector metav1.LabelSelector
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Map(live.Object, "spec", "selector"), &selector) != nil {
+		return nil, false
+	}
+	list, err := client.Core.Pods(live.GetNamespace()).List(ctx, metav1.ListOptions{
+		LabelSelector: metav1.FormatLabelSelector(&selector), Limit: podsRead,
+	})
+	if err != nil {
+		return nil, false
+	}
+	// Selectors overlap: a hook's pod often has the labels of the Deployment's.
+	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
+		owner := metav1.GetControllerOf(&pod)
+		return pod.DeletionTimestamp != nil || owner == nil ||
+			(owner.UID != live.GetUID() && (owner.Kind != "ReplicaSet" || !strings.HasPrefix(owner.Name, live.GetName()+"-")))
+	})
+	slices.SortFunc(pods, func(a, b corev1.Pod) int {
+		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
+	})
+	return pods, true
+}

@@ -1,0 +1,116 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// stringMaps are the fields of built-in kinds in which a client-side create reads null as "".
+var stringMaps = []string{"labels", "annotations", "matchLabels", "nodeSelector"}
+
+// normalize makes server-side apply accept what client-side Helm does, and
+// keeps us from owning what others will fill in.
+func normalize(object *unstructured.Unstructured) error {
+	content := object.Object
+	delete(content, "status")
+	if metadata, ok := content["metadata"].(map[string]any); ok {
+		for _, field := range []string{"resourceVersion", "uid", "generation", "creationTimestamp", "managedFields", "selfLink"} {
+			delete(metadata, field)
+		}
+	}
+	kind := object.GroupVersionKind().GroupKind()
+	switch {
+	case kind == release.KindSecret:
+		if err := normalizeSecret(content); err != nil {
+			return err
+		}
+	case kind == release.KindConfigMap:
+		emptyForNull(content["data"])
+		emptyForNull(content["binaryData"])
+	case kind.Group == "rbac.authorization.k8s.io" && content["aggregationRule"] != nil:
+		delete(content, "rules") // a controller fills them in
+	case kind.Group == "" && kind.Kind == "Service":
+		selector, _, _ := unstructured.NestedFieldNoCopy(content, "spec", "selector")
+		emptyForNull(selector)
+	}
+	builtIn := kind != release.KindCRD && (!strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io"))
+	dropNulls(content, "", builtIn)
+	return nil
+}
+
+func emptyForNull(value any) {
+	entries, _ := value.(map[string]any)
+	for key, entry := range entries {
+		if entry == nil {
+			entries[key] = ""
+		}
+	}
+}
+
+// dropNulls removes nulls, and labels and annotations that are empty. Any other
+// empty map stays: emptyDir means something. Only the lists of built-in kinds
+// lose their nulls, since elsewhere, as in an enum, null may be a value.
+func dropNulls(value any, field string, builtIn bool) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, entry := range v {
+			marks := field == "metadata" && (key == "labels" || key == "annotations")
+			if marks || (builtIn && slices.Contains(stringMaps, key)) {
+				emptyForNull(entry)
+			}
+			if m, ok := entry.(map[string]any); entry == nil || (marks && ok && len(m) == 0) {
+				delete(v, key)
+			} else {
+				v[key] = dropNulls(entry, key, builtIn)
+			}
+		}
+	case []any:
+		if builtIn {
+			v = slices.DeleteFunc(v, func(item any) bool { return item == nil })
+		}
+		for i, item := range v {
+			v[i] = dropNulls(item, "", builtIn)
+		}
+		return v
+	}
+	return value
+}
+
+// normalizeSecret turns stringData into data, because nobody owns what stringData
+// becomes. It checks the values itself, because the API server's errors may quote them.
+func normalizeSecret(content map[string]any) error {
+	data := map[string]any{}
+	for _, field := range []string{"data", "stringData"} {
+		entries, ok := content[field].(map[string]any)
+		if !ok && content[field] != nil {
+			return fmt.Errorf("%s must be a map of keys to strings", field)
+		}
+		emptyForNull(entries)
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			text, ok := entries[key].(string)
+			if !ok {
+				return fmt.Errorf("%s.%s is not a string; quote it", field, key)
+			}
+			plain := []byte(text)
+			if field == "data" {
+				var err error
+				if plain, err = base64.StdEncoding.DecodeString(text); err != nil {
+					return fmt.Errorf("data.%s is not base64; encode it with b64enc, or move it to stringData", key)
+				}
+			}
+			data[key] = base64.StdEncoding.EncodeToString(plain)
+		}
+		delete(content, field)
+	}
+	if len(data) > 0 {
+		content["data"] = data
+	}
+	return nil
+}

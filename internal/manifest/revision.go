@@ -1,0 +1,113 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+
+	helm "helm.sh/helm/v4/pkg/release/v1"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Revision is all the objects of one revision, each in its namespace.
+type Revision struct {
+	// CRDs come from the chart's crds folders. A record does not keep them.
+	CRDs    []Object
+	Objects []Object
+	Hooks   []Hook
+	// Defined are the kinds that any of them define.
+	Defined Definitions
+}
+
+// Hook is one object of one of Helm's hooks.
+type Hook struct {
+	Object
+	Helm *helm.Hook
+}
+
+// Rendered is a revision as text.
+type Rendered struct {
+	CRDs     []release.File
+	Manifest string
+	Hooks    []*helm.Hook
+}
+
+// Read parses a revision.
+func Read(text Rendered, namespace string, served Scopes) (*Revision, error) {
+	r := &Revision{}
+	var err error
+	if r.Objects, err = Parse(text.Manifest, "the manifest"); err != nil {
+		return nil, err
+	}
+	for _, file := range text.CRDs {
+		objects, err := Parse(string(file.Data), file.Name)
+		if err != nil {
+			return nil, err
+		}
+		r.CRDs = append(r.CRDs, objects...)
+	}
+	var hookObjects []Object
+	for _, hook := range text.Hooks {
+		objects, err := Parse(hook.Manifest, hook.Path)
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range objects {
+			r.Hooks = append(r.Hooks, Hook{o, hook})
+		}
+		hookObjects = append(hookObjects, objects...)
+	}
+	r.Defined = Defined(r.CRDs, hookObjects, r.Objects)
+	for _, objects := range [][]Object{r.CRDs, r.Objects, hookObjects} {
+		Place(objects, namespace, served, r.Defined)
+	}
+	// Subcharts may ship the same CRD. As in Helm, the first one counts.
+	seen := map[release.Key]bool{}
+	r.CRDs = slices.DeleteFunc(r.CRDs, func(o Object) bool {
+		again := seen[o.Ref().Key]
+		seen[o.Ref().Key] = true
+		return again
+	})
+	return r, nil
+}
+
+// HooksFor returns the hooks of one event, in the order in which Helm runs them.
+func (r *Revision) HooksFor(event helm.HookEvent) []Hook {
+	var hooks []Hook
+	for _, h := range r.Hooks {
+		if slices.Contains(h.Helm.Events, event) {
+			hooks = append(hooks, h)
+		}
+	}
+	slices.SortStableFunc(hooks, func(a, b Hook) int {
+		return cmp.Or(cmp.Compare(a.Helm.Weight, b.Helm.Weight), cmp.Compare(a.Helm.Name, b.Helm.Name))
+	})
+	return hooks
+}
+
+// Object returns the object with the given key, if the revision has it.
+func (r *Revision) Object(key release.Key) (Object, bool) {
+	for _, o := range r.Objects {
+		if o.GetName() == key.Name && o.Ref().Key == key {
+			return o, true
+		}
+	}
+	return Object{}, false
+}
+
+// EventOf returns the hook event of a phase of an action, or "" if it has none.
+func EventOf(action release.Action, phase release.Phase) helm.HookEvent {
+	name := string(action)
+	if action == release.Uninstall {
+		name = "delete"
+	}
+	switch phase {
+	case release.PhasePreHooks:
+		return helm.HookEvent("pre-" + name)
+	case release.PhasePostHooks:
+		return helm.HookEvent("post-" + name)
+	case release.PhaseTest:
+		return helm.HookTest
+	}
+	return ""
+}

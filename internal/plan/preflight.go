@@ -1,0 +1,215 @@
+// Package plan works out what a revision would do, and writes nothing.
+package plan
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+// mostRefusals bounds the refusals that one message names.
+const mostRefusals = 6
+
+// Preflight finds what would stop a revision halfway, by dry runs of the objects
+// that change. It blocks only on what is certain to fail: whatever an earlier
+// step of the same rollout may put right is left for the apply to find.
+type Preflight struct {
+	Writer   *apply.Writer
+	Watch    *cluster.Subscription
+	Revision *manifest.Revision
+	Action   release.Action
+	// AfterHooks is set for the second look, once pre-hooks have had their
+	// chance to clear immutable objects out of the way.
+	AfterHooks bool
+
+	// MissingNamespace is set by Check if a namespace that the release would create is not there.
+	MissingNamespace bool
+
+	refusals []*release.Problem
+	// redefined has the kinds whose CRD is about to change.
+	redefined manifest.Definitions
+}
+
+// Check returns all refusals in one Problem. An error for missing rights is returned as it is.
+func (p *Preflight) Check(ctx context.Context) error {
+	p.redefined = manifest.Definitions{}
+	for _, check := range []func(context.Context) error{p.checkCRDs, p.checkObjects, p.checkHooks, p.checkPrunes} {
+		if err := check(ctx); err != nil {
+			return err
+		}
+	}
+	if len(p.refusals) == 0 {
+		return nil
+	}
+	var texts []string
+	for _, refusal := range p.refusals {
+		if !slices.Contains(texts, refusal.Message) {
+			texts = append(texts, refusal.Message)
+		}
+	}
+	return release.Problemf(p.refusals[0].Reason, "%s", release.List(texts, "\n", mostRefusals))
+}
+
+// request is a dry run that leaves the inventory alone.
+func (p *Preflight) request(o manifest.Object, role release.Role) apply.Request {
+	item := p.Writer.Ledger.Item(o.Ref().Key, role)
+	if item == nil {
+		item = &release.Item{Ref: o.Ref(), Role: role}
+	}
+	return apply.Request{Object: o, Item: item, DryRun: true, Seen: p.Watch.Seen(item.Key)}
+}
+
+func (p *Preflight) checkCRDs(ctx context.Context) error {
+	for _, o := range p.Revision.CRDs {
+		req := p.request(o, release.RoleCRD)
+		if p.AfterHooks || !CRDIsDue(p.Writer, req.Item, o) {
+			continue
+		}
+		if err := p.try(ctx, req); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Preflight) checkObjects(ctx context.Context) error {
+	for _, o := range p.Revision.Objects {
+		req := p.request(o, release.RoleObject)
+		if req.Item.Digest == o.Digest() && apply.Untouched(req.Item, req.Seen) {
+			continue
+		}
+		if outcome := req.Item.Outcome; outcome != nil && outcome.Failure != "" {
+			continue // a failed Job is replaced
+		}
+		if err := p.try(ctx, req); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Preflight) try(ctx context.Context, req apply.Request) error {
+	_, err := p.Writer.Put(ctx, req)
+	if req.Item.Role == release.RoleCRD && release.HasReason(err, release.ReasonConflict) {
+		return nil // another release templates it, and keeps it up to date
+	}
+	if req.Item.GroupKind() == release.KindCRD && req.Item.Digest != req.Object.Digest() {
+		kind, definition := manifest.DefinitionOf(req.Object.Unstructured)
+		if p.redefined[kind] = definition; err == nil {
+			err = p.checkStored(ctx, req.Object)
+		}
+	}
+	return p.judge(req.Object, err)
+}
+
+// checkHooks asks only about creation, since an existing hook is replaced.
+func (p *Preflight) checkHooks(ctx context.Context) error {
+	if p.AfterHooks {
+		return nil
+	}
+	for _, phase := range release.Phases(p.Action, p.Writer.Intent.Policy) {
+		for _, hook := range p.Revision.HooksFor(manifest.EventOf(p.Action, phase)) {
+			err := p.Writer.TryHook(ctx, p.request(hook.Object, release.RoleHook))
+			if cluster.IsNotServed(err) {
+				continue // the release's own workloads may serve it by then
+			}
+			if err := p.judge(hook.Object, err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Preflight) checkPrunes(ctx context.Context) error {
+	if p.AfterHooks {
+		return nil
+	}
+	live := p.Writer.Ledger.LiveItems()
+	if len(p.Revision.Objects) == 0 && len(live) > 0 && !p.Writer.Intent.Policy.AllowEmpty && p.Action != release.Rollback {
+		p.refusals = append(p.refusals, release.Problemf(release.ReasonRefused,
+			"the new revision has no objects, so it would remove all %d; if that is meant, set allowEmpty: true", len(live)))
+		return nil
+	}
+	for _, item := range live {
+		if _, stays := p.Revision.Object(item.Key); !stays {
+			if _, err := p.Writer.Prune(ctx, item, true); apply.LacksRights(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// judge notes a dry run's error if it is certain to happen again.
+func (p *Preflight) judge(o manifest.Object, err error) error {
+	ref := o.Ref()
+	definition, defined := p.Revision.Defined[ref.GroupKind()]
+	_, redefined := p.redefined[ref.GroupKind()]
+	_, immutable := errors.AsType[apply.ImmutableError](err)
+	switch {
+	case err == nil:
+	case apply.LacksRights(err), errors.Is(err, context.Canceled):
+		return err
+	case release.HasReason(err, release.ReasonConflict), release.HasReason(err, release.ReasonInvalidSpec):
+		p.refuse(err)
+	case cluster.IsNotServed(err):
+		if (!defined || !slices.Contains(definition.Versions, ref.Version)) && !p.hooksComeFirst() {
+			p.Writer.Client.Connection().Rediscover()
+			p.refuse(err)
+		}
+	case IsMissingNamespace(err):
+		p.judgeNamespace(ref.Namespace)
+	case immutable && p.hooksComeFirst():
+	case release.HasReason(err, release.ReasonRefused) && !redefined && !p.mayPassLater(err):
+		p.refuse(err)
+	}
+	return nil
+}
+
+func (p *Preflight) refuse(err error) {
+	p.refusals = append(p.refusals, release.AsProblem(err, release.ReasonRefused))
+}
+
+func (p *Preflight) hooksComeFirst() bool {
+	return !p.AfterHooks && len(p.Revision.HooksFor(manifest.EventOf(p.Action, release.PhasePreHooks))) > 0
+}
+
+// mayPassLater says whether a refusal may be due to something that this revision changes first.
+func (p *Preflight) mayPassLater(err error) bool {
+	text := err.Error()
+	if strings.Contains(text, "admission webhook") || strings.Contains(text, "ValidatingAdmissionPolicy") {
+		return slices.ContainsFunc(p.Revision.Objects, func(o manifest.Object) bool {
+			return o.GroupVersionKind().Group == "admissionregistration.k8s.io"
+		})
+	}
+	// A Pod's account or priority class, a quota, a port that another Service gives up.
+	return apierrors.IsForbidden(err) || strings.Contains(text, "already allocated")
+}
+
+func (p *Preflight) judgeNamespace(name string) {
+	if slices.Contains(Namespaces(p.Writer.Intent, p.Revision), name) {
+		p.MissingNamespace = true
+		return
+	}
+	if _, rendered := p.Revision.Object(namespaceKey(name)); !rendered && !p.hooksComeFirst() {
+		p.refuse(NoNamespace(p.Writer.Intent, name))
+	}
+}
+
+// NoNamespace is the error for a namespace that nothing creates.
+func NoNamespace(intent *release.Intent, name string) error {
+	fix := "create it"
+	if name == intent.Release.Namespace || name == intent.Release.StorageNamespace {
+		fix += ", or set createNamespace: true"
+	}
+	return release.Problemf(release.ReasonRefused, "the namespace %s does not exist; %s", name, fix)
+}
