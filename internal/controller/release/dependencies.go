@@ -1,0 +1,118 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/health"
+	"windvane.dev/windvane/internal/release"
+)
+
+const (
+	// dependencyPoll is how often a dependency is read that no watch tells of, or that may not be read.
+	dependencyPoll = 5 * time.Second
+	// deletionBurst is how long a deleted release waits to see whether its dependents are deleted too.
+	deletionBurst = 5 * time.Second
+)
+
+// awaitDependencies returns nil when a new revision may begin.
+func (p *pass) awaitDependencies(ctx context.Context) *release.Problem {
+	var waiting []string
+	for _, dependency := range p.intent.DependsOn {
+		why, err := p.whyNotReady(ctx, dependency)
+		if err != nil {
+			p.alarm.Set(time.Now().Add(dependencyPoll))
+			return p.Explain(ctx, referenceError{fmt.Errorf("dependsOn: read %s: %w", dependency.Owner, err)}, nil)
+		}
+		if why != "" {
+			waiting = append(waiting, dependency.Owner.String()+" "+why)
+		}
+	}
+	if len(waiting) == 0 {
+		return nil
+	}
+	if cycle := p.graph.path(p.intent.Owner, p.intent.Owner); cycle != nil {
+		names := make([]string, len(cycle))
+		for i, owner := range cycle {
+			names[i] = strings.TrimPrefix(owner.Namespace+"/"+owner.Name, p.intent.Owner.Namespace+"/")
+		}
+		p.alarm.Set(time.Now().Add(dependencyPoll)) // a release further round the cycle may be the one that is edited
+		return release.Problemf(release.ReasonDependencyCycle, "dependsOn makes a cycle: %s; remove one of its links", strings.Join(names, " -> "))
+	}
+	return release.Problemf(release.ReasonDependencyNotReady, "%s", release.List(waiting, "; ", 3))
+}
+
+// cached says whether a dependency is read from the operator's own cache. With
+// an account that is so only for the release's own kind in its own namespace.
+func (p *pass) cached(ctx context.Context, dependency release.Owner) bool {
+	_, ok := p.fromCache(ctx, dependency)
+	return ok
+}
+
+func (p *pass) fromCache(ctx context.Context, dependency release.Owner) (release.Object, bool) {
+	dialect, owner := p.dialects[dependency.GroupKind()], p.intent.Owner
+	neighbour := dependency.GroupKind() == owner.GroupKind() && dependency.Namespace == owner.Namespace
+	if dialect == nil || (!neighbour && p.reader.Account.Name != "") {
+		return nil, false
+	}
+	resource := dialect.New()
+	return resource, p.Resources.Get(ctx, client.ObjectKey{Namespace: dependency.Namespace, Name: dependency.Name}, resource) == nil
+}
+
+// whyNotReady is empty for a dependency that is ready at its current generation.
+func (p *pass) whyNotReady(ctx context.Context, dependency release.Dependency) (string, error) {
+	dialect := p.dialects[dependency.GroupKind()]
+	resource, ok := p.fromCache(ctx, dependency.Owner)
+	if !ok {
+		ref := refOf(dependency)
+		if !p.home.View(cluster.References, ref.Key).Watched {
+			p.alarm.Set(time.Now().Add(dependencyPoll))
+		}
+		live, err := p.reader.Get(ctx, ref)
+		switch {
+		case err != nil || live == nil:
+			return "does not exist", err
+		case dialect == nil:
+			if state := (health.Judge{}).Assess(live); !state.Well() {
+				return "is not ready: " + state.Message, nil
+			}
+			return "", nil
+		}
+		resource = dialect.New()
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, resource); err != nil {
+			return "", err
+		}
+	}
+	switch status := dialect.ReadStatus(resource); {
+	case resource.GetDeletionTimestamp() != nil:
+		return "is being deleted", nil
+	case status.Generation != resource.GetGeneration() || status.State != release.StateReady:
+		return "is not ready", nil
+	}
+	return "", nil
+}
+
+// awaitDependents holds an uninstall until the releases that depend on this one,
+// and that are deleted with it, have gone. One that stays holds nothing up for long.
+func (p *pass) awaitDependents() *release.Problem {
+	for _, dependent := range p.graph.dependents(p.intent.Owner) {
+		if dependent == p.intent.Owner || p.graph.path(p.intent.Owner, dependent) != nil {
+			continue // in a cycle, each would wait for the other
+		}
+		until := p.deleted.Add(deletionBurst)
+		if p.graph.node(dependent).deleting {
+			until = p.deleted.Add(min(p.intent.Policy.Timeout, p.intent.Policy.DeletionTimeout/2))
+		}
+		if time.Now().Before(until) {
+			p.alarm.Set(until)
+			return release.Problemf(release.ReasonUninstalling, "%s depends on this release, and goes first", dependent)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+// Package release is the engine: the one reconciler that installs, upgrades,
+// heals, rolls back and uninstalls releases, whatever kind declares them.
+//
+// A pass observes, asks the pure decision what to do, does what can be done
+// without waiting, and reports. All that it must remember is in the ledger.
+package release
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/ledger"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/render"
+	"windvane.dev/windvane/internal/source"
+)
+
+const (
+	recordCacheBytes = 8 << 20
+	// passLimit ends a pass whose requests crawl. The next one goes on where it was.
+	passLimit = 5 * time.Minute
+)
+
+// Work that is under way goes before new work, so releases finish one after
+// another and not all at the end, and healing never queues behind a mass upgrade.
+const (
+	priorityNew = iota
+	priorityUnderWay
+)
+
+// Config is what the engine works with.
+type Config struct {
+	Dialects []release.Dialect
+	// Resources caches the served kinds, and Writer writes their finalizers and status.
+	Resources cache.Cache
+	Writer    client.Client
+	// Home is the operator's own cluster.
+	Home    *cluster.Connection
+	Remotes *cluster.Remotes
+	// Namespace holds the ledgers.
+	Namespace string
+	Renderer  *render.Pool
+	Recorder  record.EventRecorder
+	Workers   int
+	Log       *slog.Logger
+}
+
+// Engine reconciles the resources of all dialects.
+type Engine struct {
+	Config
+	// Sources must be set before Start. It needs [Engine.Wake].
+	Sources *source.Manager
+
+	dialects map[schema.GroupKind]release.Dialect
+	queue    priorityqueue.PriorityQueue[release.Owner]
+	graph    graph
+	ledgers  *ledger.Store
+	records  *history.Cache
+	metrics  *metrics
+	lanes    lanes
+	running  sync.WaitGroup
+	started  atomic.Bool
+	// life ends when the engine stops. Renders outlive their pass, but not it.
+	life context.Context
+
+	mu       sync.Mutex
+	sessions map[release.Owner]*session
+}
+
+// New returns an engine that does nothing until it is started.
+func New(config Config) *Engine {
+	e := &Engine{
+		Config:   config,
+		dialects: map[schema.GroupKind]release.Dialect{},
+		records:  history.NewCache(recordCacheBytes),
+		sessions: map[release.Owner]*session{},
+		queue: priorityqueue.New("release", func(o *priorityqueue.Opts[release.Owner]) {
+			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[release.Owner](20*time.Millisecond, 30*time.Second)
+		}),
+	}
+	for _, d := range config.Dialects {
+		e.dialects[d.Kind().GroupKind()] = d
+	}
+	e.metrics = newMetrics(e)
+	return e
+}
+
+// Wake asks for a pass over a release.
+func (e *Engine) Wake(owner release.Owner) { e.enqueue(owner, priorityNew, 0) }
+
+func (e *Engine) enqueue(owner release.Owner, priority int, after time.Duration) {
+	e.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, owner)
+}
+
+// Started says whether the engine is at work.
+func (e *Engine) Started() bool { return e.started.Load() }
+
+// Start works until the context ends. Only one process may do so at a time.
+func (e *Engine) Start(ctx context.Context) error {
+	defer e.stop()
+	e.life = ctx
+	var err error
+	if e.ledgers, err = ledger.Load(ctx, e.Home.Client().Core.Secrets(e.Namespace)); err == nil {
+		err = e.watchResources(ctx)
+	}
+	if ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for range e.Workers {
+		e.running.Go(func() { e.work(ctx) })
+	}
+	e.started.Store(true)
+	e.Log.Info("Engine started", "workers", e.Workers)
+	<-ctx.Done()
+	return nil
+}
+
+func (e *Engine) stop() {
+	e.queue.ShutDown()
+	e.running.Wait()
+	for _, s := range e.sessions {
+		s.close()
+	}
+}
+
+// work hands out passes. The queue gives a release to one worker at a time.
+// The loop is the engine's own because of the lanes, which a controller-runtime controller has no room for.
+func (e *Engine) work(ctx context.Context) {
+	for {
+		owner, shutdown := e.queue.Get()
+		if shutdown || ctx.Err() != nil {
+			return
+		}
+		run := func() {
+			defer e.queue.Done(owner)
+			if err := e.reconcile(ctx, owner); err != nil && ctx.Err() == nil {
+				e.Log.Debug("Pass will be repeated", "release", owner.String(), "error", err)
+				e.queue.AddRateLimited(owner)
+			} else {
+				e.queue.Forget(owner)
+			}
+		}
+		if lane := e.graph.lane(owner); lane != "" {
+			e.running.Go(func() { e.lanes.run(lane, e.Workers, run) })
+		} else {
+			run()
+		}
+	}
+}
+
+// reconcile makes one pass. An error is one that the release's status cannot tell.
+func (e *Engine) reconcile(ctx context.Context, owner release.Owner) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			e.Log.Error("Pass panicked", "release", owner.String(), "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	ctx, cancel := context.WithTimeout(ctx, passLimit)
+	defer cancel()
+	p, err := e.newPass(ctx, owner)
+	if err != nil || p == nil {
+		return err
+	}
+	if err := p.reconcile(ctx); err != nil {
+		return err
+	}
+	if at := p.alarm.At; !at.IsZero() {
+		e.enqueue(owner, priorityUnderWay, time.Until(at))
+	}
+	return nil
+}

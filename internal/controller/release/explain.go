@@ -1,0 +1,114 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"net"
+	"regexp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/redact"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/rights"
+	"windvane.dev/windvane/internal/values"
+)
+
+// longestMessage is well within what a condition may hold, and has room for a long list of rights.
+const longestMessage = 24 << 10
+
+// localPort is the part of a network error that differs each time.
+var localPort = regexp.MustCompile(`\S+:\d+->`)
+
+// Explain words an error for the release's user. Every error passes through here on its way out.
+func (p *pass) Explain(ctx context.Context, err error, revision *manifest.Revision) *release.Problem {
+	problem := release.AsProblem(err, release.ReasonApplyFailed)
+	if _, network := errors.AsType[net.Error](err); network || apierrors.IsUnauthorized(err) {
+		problem = release.Problemf(release.ReasonClusterUnavailable, "%s", localPort.ReplaceAllString(problem.Message, ""))
+		if p.lease != nil {
+			p.lease.Rediscover()
+		}
+	}
+	if apply.LacksRights(err) {
+		problem = p.explainRights(ctx, err, revision)
+	}
+	var rendered []string
+	if revision != nil {
+		for _, o := range revision.Objects {
+			if o.GroupVersionKind().GroupKind() == release.KindSecret {
+				// A chart's Secrets also hold user names and hosts, which messages need. Its passwords are longer.
+				rendered = append(rendered, slices.DeleteFunc(secretData(o.Unstructured), func(s string) bool { return len(s) < 10 })...)
+			}
+		}
+	}
+	problem.Message = p.redact(problem.Message, rendered...)
+	return problem
+}
+
+func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.Revision) *release.Problem {
+	client, needs := p.reader, rights.Needs{}
+	_, reference := errors.AsType[referenceError](err)
+	if p.run != nil && (!reference || p.lease == nil) {
+		client = p.run.Client
+		needs = rights.ForRelease(ctx, client, p.intent, revision, p.ledger.Inventory)
+	}
+	if failed, ok := errors.AsType[lookupError](err); ok {
+		namespace, verb := failed.lookup.Namespace, "get"
+		if !failed.resource.Namespaced {
+			namespace = ""
+		}
+		if failed.lookup.Name == "" {
+			verb = "list"
+		}
+		needs.AddNamed(namespace, failed.resource.GroupResource(), failed.lookup.Name, verb)
+	}
+	if client == p.reader {
+		refs := make([]release.Ref, 0, len(p.references.keys))
+		for _, key := range p.references.keys {
+			refs = append(refs, release.Ref{Key: key, Version: "v1"})
+		}
+		for _, dependency := range p.intent.DependsOn {
+			if !p.cached(ctx, dependency.Owner) {
+				refs = append(refs, refOf(dependency))
+			}
+		}
+		needs.AddReads(client.APIs(), refs)
+	}
+	return rights.Explain(ctx, client, p.intent.Release.Name, needs, err)
+}
+
+// redact masks the values that came from Secrets, and bounds the message.
+func (p *pass) redact(message string, more ...string) string {
+	secrets := slices.Concat(p.lookedUp, more)
+	for _, ref := range p.intent.Values.From {
+		key := release.Key{Kind: ref.Kind, Namespace: p.intent.Owner.Namespace, Name: ref.Name}
+		if c := p.references.copies[key]; c != nil && key.GroupKind() == release.KindSecret && c.data[ref.Key] != nil {
+			secrets = append(secrets, values.Strings(values.Layer{Ref: ref, Data: c.data[ref.Key]})...)
+		}
+	}
+	return release.Shorten(redact.Text(message, secrets), longestMessage)
+}
+
+// Notify records an event, and logs it.
+func (p *pass) Notify(event release.Event) {
+	message, kind, log := p.redact(event.Message), corev1.EventTypeNormal, p.log.Info
+	if event.Warning {
+		kind, log = corev1.EventTypeWarning, p.log.Warn
+	}
+	log(event.Reason, "message", message)
+	owner := p.intent.Owner
+	p.Recorder.Event(&corev1.ObjectReference{
+		APIVersion: p.dialect.Kind().GroupVersion().String(), Kind: owner.Kind, Namespace: owner.Namespace, Name: owner.Name, UID: p.intent.UID,
+	}, kind, event.Reason, message)
+}
+
+// Took measures a step.
+func (p *pass) Took(step string, d time.Duration) {
+	p.log.Debug("Step done", "step", step, "took", d)
+	p.metrics.took(step, d)
+}

@@ -1,0 +1,108 @@
+package release
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// graph holds what must be known of a release outside its own pass.
+type graph struct {
+	mu    sync.RWMutex
+	nodes map[release.Owner]node
+	// needed maps a dependency to those that depend on it.
+	needed map[release.Owner]map[release.Owner]bool
+}
+
+type node struct {
+	needs    []release.Owner
+	deleting bool
+	// lane names the kubeconfig of a release in a remote cluster.
+	lane string
+}
+
+// set records a release. It returns the dependencies whose deletion may have been waiting for it.
+func (g *graph) set(intent *release.Intent) []release.Owner {
+	n := node{deleting: !intent.Deleted.IsZero()}
+	for _, dependency := range intent.DependsOn {
+		n.needs = append(n.needs, dependency.Owner)
+	}
+	if key := intent.Access.KubeConfig; key != nil {
+		n.lane = intent.Owner.Namespace + "/" + key.Name + "/" + key.Key
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.nodes == nil {
+		g.nodes, g.needed = map[release.Owner]node{}, map[release.Owner]map[release.Owner]bool{}
+	}
+	waiting := g.unlink(intent.Owner)
+	g.nodes[intent.Owner] = n
+	for _, need := range n.needs {
+		if g.needed[need] == nil {
+			g.needed[need] = map[release.Owner]bool{}
+		}
+		g.needed[need][intent.Owner] = true
+	}
+	return waiting
+}
+
+// remove forgets a release, and returns as set does.
+func (g *graph) remove(owner release.Owner) []release.Owner {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.unlink(owner)
+}
+
+func (g *graph) unlink(owner release.Owner) (waiting []release.Owner) {
+	for _, need := range g.nodes[owner].needs {
+		if delete(g.needed[need], owner); len(g.needed[need]) == 0 {
+			delete(g.needed, need)
+		}
+		if g.nodes[need].deleting {
+			waiting = append(waiting, need)
+		}
+	}
+	delete(g.nodes, owner)
+	return waiting
+}
+
+func (g *graph) node(owner release.Owner) node {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return g.nodes[owner]
+}
+
+func (g *graph) lane(owner release.Owner) string { return g.node(owner).lane }
+
+// dependents returns the releases that depend on an object, in order.
+func (g *graph) dependents(owner release.Owner) []release.Owner {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return slices.SortedFunc(maps.Keys(g.needed[owner]), func(a, b release.Owner) int { return strings.Compare(a.String(), b.String()) })
+}
+
+// path returns a chain of dependencies from one release to another, both ends included, or nil.
+func (g *graph) path(from, to release.Owner) []release.Owner {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	visited := map[release.Owner]bool{}
+	var search func(at release.Owner) []release.Owner
+	search = func(at release.Owner) []release.Owner {
+		for _, next := range g.nodes[at].needs {
+			if next == to {
+				return []release.Owner{at, to}
+			}
+			if !visited[next] {
+				visited[next] = true
+				if rest := search(next); rest != nil {
+					return slices.Insert(rest, 0, at)
+				}
+			}
+		}
+		return nil
+	}
+	return search(from)
+}

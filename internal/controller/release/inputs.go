@@ -1,0 +1,122 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source"
+	"windvane.dev/windvane/internal/values"
+)
+
+// settleTime is how long referenced values must rest, so that a burst of edits makes one revision.
+const settleTime = time.Second
+
+// wanted is what the resource asks for, as far as that is known.
+type wanted struct {
+	// inputs is nil if problem is not.
+	inputs  *release.Inputs
+	problem *release.Problem
+	// declared is the digest of the spec and the referenced values; empty if those cannot be read.
+	declared string
+	layers   []values.Layer
+	source   *source.State
+}
+
+// inputsMemo spares each pass the merging of values.
+type inputsMemo struct {
+	declared string
+	// changed is when declared last did.
+	changed time.Time
+	inputs  release.Inputs
+}
+
+// readInputs asks for the source and reads the values. It never waits for a fetch.
+func (p *pass) readInputs(ctx context.Context) error {
+	w := &p.wanted
+	if w.problem = p.outcome.invalid; w.problem != nil {
+		return nil
+	}
+	var err error
+	if w.problem, err = p.attempt(ctx, &p.reading, nil, p.readReferences); w.problem != nil || err != nil {
+		return err
+	}
+	memo := &p.inputs
+	w.declared = release.Digest([]any{p.intent.Source, w.layers, p.intent.Values.Inline, p.intent.Values.Unset, p.intent.Patches})
+	if w.declared != memo.declared {
+		*memo = inputsMemo{declared: w.declared, changed: time.Now()}
+	}
+	artifact := w.source.Artifact
+	switch {
+	case w.source.Pending:
+		w.problem = release.Waitf("fetching the source")
+		return nil
+	case artifact == nil:
+		w.problem = p.sourceProblem()
+		return nil
+	case memo.inputs.Content != artifact.Content:
+		merged, err := p.mergeValues()
+		if err != nil {
+			w.problem = p.Explain(ctx, err, nil)
+			return nil
+		}
+		memo.inputs = release.Inputs{Content: artifact.Content, Values: values.Digest(merged), Patches: release.PatchesDigest(p.intent.Patches)}
+	}
+	w.inputs = new(memo.inputs)
+	return nil
+}
+
+func (p *pass) mergeValues() (map[string]any, error) {
+	return values.Merge(p.wanted.source.Artifact.Values, p.wanted.layers, p.intent.Values.Inline, p.intent.Values.Unset)
+}
+
+func (p *pass) sourceProblem() *release.Problem {
+	return release.AsProblem(p.wanted.source.Err, release.ReasonSourceFailed)
+}
+
+// readReferences follows the source with its credentials, and reads the referenced values.
+func (p *pass) readReferences(ctx context.Context) error {
+	s, secret := p.intent.Source, release.KindSecret.Kind
+	request := source.Request{Source: s, Sync: p.intent.Steering.Sync}
+	var errs [5]error
+	request.Secret, errs[0] = p.require(ctx, "source.secretRef", secret, s.Secret, release.ReasonSourceFailed)
+	request.CertSecret, errs[1] = p.require(ctx, "source.certSecretRef", secret, s.CertSecret, release.ReasonSourceFailed)
+	request.WebhookSecret, errs[2] = p.require(ctx, "source.webhookSecretRef", secret, s.WebhookSecret, release.ReasonSourceFailed)
+	request.VerifyKeys, errs[3] = p.require(ctx, "source.verify", secret, s.Verify.Secret, release.ReasonVerificationFailed)
+	request.ConfigMap, errs[4] = p.require(ctx, "source.configMap", release.KindConfigMap.Kind, s.ConfigMap, release.ReasonSourceFailed)
+	if err := errors.Join(errs[:]...); err != nil {
+		p.Sources.Forget(p.intent.Owner) // credentials that were withdrawn are used no more
+		return err
+	}
+	p.wanted.source = new(p.Sources.Follow(p.intent.Owner, request))
+
+	for i, ref := range p.intent.Values.From {
+		data, err := p.reference(ctx, ref.Kind, ref.Name)
+		content, found := data[ref.Key]
+		switch {
+		case err != nil:
+			return fmt.Errorf("valuesFrom[%d]: %w", i, err)
+		case found:
+			p.wanted.layers = append(p.wanted.layers, values.Layer{Ref: ref, Data: content})
+		case ref.Optional:
+		case data == nil:
+			return release.Problemf(release.ReasonValuesFailed, "valuesFrom[%d]: there is no %s %s in the namespace %s; create it, or set optional: true",
+				i, ref.Kind, ref.Name, p.intent.Owner.Namespace)
+		default:
+			return release.Problemf(release.ReasonValuesFailed, "valuesFrom[%d]: %s", i, noKey(ref.Kind, ref.Name, ref.Key, data))
+		}
+	}
+	return nil
+}
+
+// settle makes an upgrade wait for a burst of edits to referenced values to end.
+func (p *pass) settle() *release.Problem {
+	until := p.inputs.changed.Add(settleTime)
+	if len(p.intent.Values.From) == 0 || p.ledger.Rollout == nil || !time.Now().Before(until) {
+		return nil
+	}
+	p.alarm.Set(until)
+	return release.Waitf("waiting a moment for further edits")
+}

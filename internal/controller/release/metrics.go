@@ -1,0 +1,80 @@
+package release
+
+import (
+	"maps"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+var (
+	releasesDesc = prometheus.NewDesc("windvane_releases",
+		"Number of releases, by kind and state.", []string{"kind", "state"}, nil)
+	conditionDesc = prometheus.NewDesc("windvane_release_condition",
+		"1 for each condition that a release has, with its status and reason.", []string{"kind", "namespace", "name", "type", "status", "reason"}, nil)
+	queueDesc = prometheus.NewDesc("windvane_queue_length",
+		"Number of releases that wait for a worker.", nil, nil)
+	watchesDesc = prometheus.NewDesc("windvane_watches",
+		"Number of watches on managed objects, records and references in the operator's own cluster.", nil, nil)
+)
+
+// metrics reads the gauges off the engine when it is scraped, so a release that is gone leaves no series.
+type metrics struct {
+	engine *Engine
+	steps  *prometheus.HistogramVec
+}
+
+func newMetrics(e *Engine) *metrics {
+	return &metrics{engine: e, steps: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name:    "windvane_step_duration_seconds",
+		Help:    "Time from the beginning of a step of a rollout to its end, waiting included.",
+		Buckets: prometheus.ExponentialBuckets(0.005, 3, 12),
+	}, []string{"step"})}
+}
+
+// Metrics returns the engine's metrics.
+func (e *Engine) Metrics() prometheus.Collector { return e.metrics }
+
+func (m *metrics) took(step string, d time.Duration) {
+	m.steps.WithLabelValues(step).Observe(d.Seconds())
+}
+
+func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{releasesDesc, conditionDesc, queueDesc, watchesDesc} {
+		descs <- desc
+	}
+	m.steps.Describe(descs)
+}
+
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	e := m.engine
+	e.mu.Lock()
+	sessions := maps.Clone(e.sessions)
+	e.mu.Unlock()
+
+	counts := map[[2]string]int{}
+	for kind := range e.dialects {
+		for _, state := range []release.State{release.StateReady, release.StateProgressing, release.StateFailing, release.StateStalled} {
+			counts[[2]string{kind.Kind, string(state)}] = 0
+		}
+	}
+	for owner, s := range sessions {
+		if report := s.report.Load(); report != nil {
+			counts[[2]string{owner.Kind, string(report.State)}]++
+			for _, c := range report.Conditions() {
+				gauge(conditionDesc, 1, owner.Kind, owner.Namespace, owner.Name, c.Type, string(c.Status), c.Reason)
+			}
+		}
+	}
+	for labels, count := range counts {
+		gauge(releasesDesc, count, labels[:]...)
+	}
+	gauge(queueDesc, e.queue.Len())
+	gauge(watchesDesc, e.Home.Watches())
+	m.steps.Collect(out)
+}

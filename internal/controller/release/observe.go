@@ -1,0 +1,118 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"helm.sh/helm/v4/pkg/release/common"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/release"
+)
+
+// unwatchedHistoryAge is how often a history that cannot be watched is read.
+const unwatchedHistoryAge = time.Minute
+
+// observe brings the ledger up to date with Helm's history and with the resource, and sums up for the decision.
+func (p *pass) observe(ctx context.Context) (release.Situation, error) {
+	ledger, now := p.ledger, time.Now()
+	s := release.Situation{Intent: p.intent, Ledger: ledger.Ledger, Want: p.wanted.inputs, Now: now}
+	if ledger.Rollout == nil && ledger.Plan == nil && s.Want == nil {
+		ledger.Sync = p.intent.Steering.Sync
+		return s, nil // nothing can be done yet, so nothing need be read
+	}
+	var err error
+	if s.Head, err = p.readHead(ctx); apply.LacksRights(err) && ledger.Rollout == nil {
+		p.unlisted = err // go on to render, so that all missing rights are told at once
+	} else if err != nil {
+		return s, err
+	}
+
+	if sync := p.intent.Steering.Sync; sync != "" && sync != ledger.Sync && (ledger.Rollout == nil || !p.intent.Steering.Suspended(now)) {
+		if err := p.run.RetryJobs(ctx); err != nil {
+			return s, err
+		}
+		ledger.Synced(sync, now)
+	}
+	if s.Want != nil {
+		if ledger.Reverted(*s.Want); *s.Want == ledger.Attempted {
+			ledger.Declared = p.wanted.declared
+		}
+	}
+	for api, served := range ledger.APIs {
+		s.APIsChanged = s.APIsChanged || p.run.Client.APIs().Changed(api, served)
+	}
+	return s, nil
+}
+
+// readHead finds the newest record, and whether it is ours. The watch is
+// believed when it shows what the ledger expects; a surprise is read afresh.
+func (p *pass) readHead(ctx context.Context) (release.Head, error) {
+	ledger, records := p.ledger, p.run.History
+	interest := history.Interest(p.intent.Release)
+	p.target.Follow(ctx, cluster.Records, []cluster.Interest{interest})
+	view := p.target.View(cluster.Records, interest.Key)
+	records.Watched(view.Summaries)
+	head, newest := records.Head(), ledger.Newest()
+	expected := head.Revision == newest.Number && head.Stamp == newest.Stamp && ledger.Plan == nil
+	// An account must show that it may read the history before it claims the release.
+	if !view.Watched || !expected || (ledger.Rollout == nil && p.run.Client.Account.Name != "") {
+		if err := records.List(ctx); err != nil {
+			return release.Head{}, err
+		}
+	}
+	if !view.Watched {
+		p.alarm.Set(time.Now().Add(unwatchedHistoryAge))
+	}
+
+	if plan := ledger.Plan; plan != nil {
+		recorded, err := p.matches(ctx, &plan.Revision)
+		if err != nil {
+			return release.Head{}, err
+		}
+		if recorded {
+			ledger.Begin(plan.Revision.Stamp)
+		}
+	}
+	head = records.Head()
+	seen := release.Head{
+		Revision: head.Revision,
+		Deployed: head.Status == common.StatusDeployed,
+		Busy:     head.Status.IsPending() || head.Status == common.StatusUninstalling,
+	}
+	var err error
+	if known := ledger.Revision(head.Revision); known != nil && head.Revision == ledger.Newest().Number && p.plausible(head.Status) {
+		seen.Ours, err = p.matches(ctx, known)
+	}
+	if err == nil && seen.Busy && !seen.Ours {
+		seen.Written, err = records.Written(ctx, head.Revision)
+	}
+	return seen, err
+}
+
+// plausible says whether we could have left the newest record in this status.
+func (p *pass) plausible(status common.Status) bool {
+	if rollout := p.ledger.Rollout; rollout.Finished() {
+		return status == common.StatusDeployed
+	}
+	return status.IsPending() || status == common.StatusFailed || status == common.StatusDeployed
+}
+
+// matches says whether a record is as we wrote it, and notes the version that was seen to be.
+func (p *pass) matches(ctx context.Context, known *release.Revision) (bool, error) {
+	entry := p.run.History.Entry(known.Number)
+	if entry.Revision == 0 || entry.Stamp == known.Stamp {
+		return entry.Revision != 0, nil
+	}
+	record, err := p.run.History.Get(ctx, known.Number)
+	if errors.Is(err, history.ErrDamaged) || (err == nil && record.Digest() != known.Digest) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	known.Stamp = record.Stamp
+	return true, nil
+}

@@ -1,0 +1,161 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/health"
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/ledger"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/rollout"
+)
+
+// openUnderBackoff opens the release. A remote cluster that comes back ends the back-off.
+func (p *pass) openUnderBackoff(ctx context.Context) (*release.Problem, error) {
+	var err error
+	if p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner); err != nil {
+		return nil, err
+	}
+	if p.reader, err = p.Home.As(p.intent.Owner.Namespace, p.intent.Access.ServiceAccount); err != nil {
+		return nil, err
+	}
+	p.followReferences(ctx)
+	return p.attempt(ctx, &p.opening, p.lease != nil && p.lease.Ready(ctx) == nil, p.open)
+}
+
+// open connects to the release's cluster, and finds its ledger.
+func (p *pass) open(ctx context.Context) error {
+	client, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.claim(ctx, client.Connection().ID()); err != nil {
+		return err
+	}
+	rules, err := health.Compile(p.intent.Health)
+	if err == nil {
+		err = manifest.CheckIgnoreRules(p.intent.Drift.Ignore)
+	}
+	p.outcome.invalid = cmp.Or(p.outcome.invalid, release.AsProblem(err, release.ReasonInvalidSpec))
+	p.run = &rollout.Run{
+		Writer:  &apply.Writer{Client: client, Intent: p.intent, Ledger: p.ledger},
+		History: history.Open(client, p.records, p.intent.Release),
+		Watch:   p.target,
+		Health: &health.Checker{
+			Client: client, Watch: p.target, Namespace: p.intent.Release.Namespace, Rules: rules, Memory: &p.health, Alarm: &p.alarm,
+		},
+		Memory:   &p.rollout,
+		Alarm:    &p.alarm,
+		Observer: p,
+	}
+	return nil
+}
+
+// connect returns the client that acts for the release.
+func (p *pass) connect(ctx context.Context) (*cluster.Client, error) {
+	key := p.intent.Access.KubeConfig
+	if key == nil {
+		p.target = p.home
+		return p.reader, nil
+	}
+	kubeconfig, err := p.readKubeconfig(ctx, key)
+	var lease *cluster.Lease
+	if err == nil {
+		if lease, err = p.Remotes.Acquire(kubeconfig); err != nil {
+			err = fmt.Errorf("kubeConfig: Secret %s: %w", key.Name, err)
+		}
+	}
+	switch {
+	case err != nil && (p.intent.Deleted.IsZero() || p.lease == nil):
+		p.leaveTarget()
+		return nil, err
+	case err != nil:
+		// A namespace's Secrets are deleted along with its releases. The uninstall may still use what it had.
+	case lease == p.lease:
+		lease.Release()
+	default:
+		p.leaveTarget()
+		p.lease, p.target = lease, lease.Subscribe(p.wake)
+	}
+	return p.lease.Client(), p.lease.Ready(ctx)
+}
+
+func (p *pass) readKubeconfig(ctx context.Context, key *release.SecretKey) ([]byte, error) {
+	data, err := p.require(ctx, "kubeConfig", release.KindSecret.Kind, key.Name, release.ReasonClusterUnavailable)
+	if err != nil {
+		return nil, err
+	}
+	keys := []string{key.Key}
+	if key.Key == "" {
+		keys = []string{"value", "value.yaml"}
+	}
+	for _, k := range keys {
+		if kubeconfig, ok := data[k]; ok {
+			return kubeconfig, nil
+		}
+	}
+	return nil, release.Problemf(release.ReasonClusterUnavailable, "kubeConfig: %s", noKey("Secret", key.Name, keys[0], data))
+}
+
+// claim leaves in p.ledger the ledger of this release, which is this owner's or nobody's yet.
+func (p *pass) claim(ctx context.Context, id release.ClusterID) error {
+	if own := p.ledger; own != nil {
+		switch {
+		case own.Release != p.intent.Release || (own.Cluster == release.ClusterID{}) != (id == release.ClusterID{}):
+			// An earlier resource of this name lost its finalizer, and so orphaned its release.
+			if err := own.Delete(ctx); err != nil {
+				return err
+			}
+		case own.Cluster.Same(id):
+			id.UID = cmp.Or(id.UID, own.Cluster.UID)
+			own.Cluster = id
+			return nil
+		case own.Rollout != nil:
+			return release.Problemf(release.ReasonClusterUnavailable, "kubeConfig: it leads to another cluster than the one at %s, "+
+				"where this release is; restore it, or delete this resource with deletionPolicy: Orphan and create it anew", own.Cluster.Server)
+		default:
+			if err := own.Delete(ctx); err != nil {
+				return err
+			}
+		}
+		p.ledger = nil
+	}
+	entry, err := p.ledgers.For(ctx, id, p.intent.Release, p.intent.Owner)
+	if err == nil && entry.Owner != p.intent.Owner {
+		err = p.succeed(ctx, entry)
+	}
+	if err == nil {
+		p.ledger = entry
+	}
+	return err
+}
+
+// succeed takes the ledger of an owner that no longer exists. It is stored as
+// ours only after this owner's account has read the release's history.
+func (p *pass) succeed(ctx context.Context, entry *ledger.Entry) error {
+	if dialect := p.dialects[entry.Owner.GroupKind()]; dialect != nil && p.intent.Deleted.IsZero() {
+		owner, err := p.Home.Client().Get(ctx, release.NewRef(dialect.Kind(), entry.Owner.Namespace, entry.Owner.Name))
+		if err != nil {
+			return err
+		}
+		if owner == nil {
+			client, err := p.connect(ctx)
+			if err == nil {
+				err = history.Open(client, nil, p.intent.Release).List(ctx)
+			}
+			if err != nil {
+				return err
+			}
+			// What that owner applied was not this one's choice, so it is taken over like any other release.
+			entry.Ledger = &release.Ledger{Owner: p.intent.Owner, Release: p.intent.Release, Cluster: entry.Cluster}
+			return nil
+		}
+	}
+	return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s; choose another release name, or delete that one",
+		entry.Release, entry.Owner)
+}

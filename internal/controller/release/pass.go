@@ -1,0 +1,192 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/drift"
+	"windvane.dev/windvane/internal/ledger"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/rollout"
+)
+
+// pass is one look at one release.
+type pass struct {
+	*Engine
+	*session
+	dialect  release.Dialect
+	resource release.Object
+	intent   *release.Intent
+	log      *slog.Logger
+	alarm    release.Alarm
+
+	// reader reads references and dependencies, as the release's account.
+	reader *cluster.Client
+	// run is nil until the release's cluster and ledger are open.
+	run    *rollout.Run
+	ledger *ledger.Entry
+	wanted wanted
+	// unlisted is why the history could not be read, for a release that has none of ours.
+	unlisted error
+
+	outcome outcome
+}
+
+// newPass returns nil for a resource that is gone.
+func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error) {
+	dialect := e.dialects[owner.GroupKind()]
+	resource := dialect.New()
+	if err := e.Resources.Get(ctx, client.ObjectKey{Namespace: owner.Namespace, Name: owner.Name}, resource); apierrors.IsNotFound(err) {
+		e.forget(owner)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	s := e.session(owner, resource.GetUID())
+	if s.written != nil {
+		if order, err := resourceversion.CompareResourceVersion(s.written.GetResourceVersion(), resource.GetResourceVersion()); err == nil && order > 0 {
+			resource = s.written
+		} else {
+			s.written = nil
+		}
+	}
+	intent, invalid := dialect.Intent(resource)
+	p := &pass{Engine: e, session: s, dialect: dialect, resource: resource, intent: &intent, log: e.Log.With("release", owner.String())}
+	p.outcome.invalid = release.AsProblem(invalid, release.ReasonInvalidSpec)
+	return p, nil
+}
+
+func (p *pass) reconcile(ctx context.Context) error {
+	p.log.Debug("Pass began")
+	if !p.intent.Deleted.IsZero() {
+		return p.uninstall(ctx)
+	}
+	if err := p.setFinalizer(ctx, true); err != nil {
+		return err
+	}
+	err := p.steer(ctx)
+	if p.ledger != nil && p.ledger.Claimed() && !errors.Is(err, ledger.ErrStale) {
+		err = errors.Join(err, p.ledger.Save(ctx))
+	}
+	if errors.Is(err, ledger.ErrStale) || ctx.Err() != nil {
+		return errors.Join(err, ctx.Err())
+	}
+	if err != nil {
+		p.outcome.failure = p.Explain(ctx, err, nil)
+		err = p.outcome.failure // for the queue's back-off, and fit for the log
+	}
+	return errors.Join(p.publish(ctx, p.compose()), err)
+}
+
+// steer observes, decides and acts. What it finds is left in the outcome.
+func (p *pass) steer(ctx context.Context) error {
+	o := &p.outcome
+	var err error
+	if o.failure, err = p.openUnderBackoff(ctx); o.failure != nil || err != nil {
+		return err
+	}
+	if err := p.readInputs(ctx); err != nil {
+		return err
+	}
+	situation, err := p.observe(ctx)
+	if err != nil {
+		return err
+	}
+	step, err := p.begin(ctx, situation)
+	if err != nil || p.ledger.Rollout == nil {
+		return err
+	}
+	p.run.Follow(ctx)
+	if step.Do == release.DoHold {
+		err = p.hold(ctx, situation)
+	} else {
+		err = p.proceed(ctx)
+	}
+	if err != nil || !p.ledger.Rollout.Finished() || !p.intent.Policy.Wait {
+		return err
+	}
+	verdict, err := p.run.CheckHealth(ctx)
+	o.unwell = verdict.Problem
+	return err
+}
+
+// hold changes no object. A pending record is unlocked, since people suspend a release to use the helm CLI on it.
+func (p *pass) hold(ctx context.Context, situation release.Situation) error {
+	p.rollout.Resumed = time.Now()
+	p.outcome.held, p.outcome.foreign = true, situation.Foreign()
+	if situation.Foreign() {
+		return nil
+	}
+	return p.run.Unlock(ctx, "Suspended before it finished")
+}
+
+// proceed advances the rollout, and heals.
+func (p *pass) proceed(ctx context.Context) error {
+	var err error
+	if p.outcome.rollout, err = p.run.Advance(ctx); err != nil {
+		return err
+	}
+	if p.intent.Steering.Suspended(time.Now()) {
+		return nil
+	}
+	if err := p.run.Settle(ctx); err != nil {
+		return err
+	}
+	if p.drifted = nil; p.intent.Drift.Mode == release.DriftIgnore || p.ledger.Live == 0 {
+		return nil
+	}
+	healer := drift.Healer{
+		Writer: p.run.Writer, Watch: p.target, Memory: &p.drift, Alarm: &p.alarm, Notify: p.Notify,
+		Load: func(ctx context.Context) (*manifest.Revision, error) { return p.run.Load(ctx, p.ledger.Live) },
+	}
+	p.drifted = drift.Finding(healer.Check(ctx, p.ledger.Applying()))
+	if healer.Healed && !p.ledger.Rollout.Finished() {
+		p.alarm.Set(time.Now()) // our own writes wake nobody, and the rollout may have been waiting for this one
+	}
+	return nil
+}
+
+// circumstances are what makes a failed part of a pass worth another attempt at once.
+type circumstances struct {
+	generation int64
+	steering   release.Steering
+	references uint64
+	more       any
+}
+
+// attempt runs a part of the pass under its back-off, and returns what stands in
+// its way. A wait is no failure: whatever it waits for wakes the release. An error means that the pass must end.
+func (p *pass) attempt(ctx context.Context, retry *release.Backoff, more any, part func(context.Context) error) (*release.Problem, error) {
+	now := func() circumstances {
+		return circumstances{p.intent.Generation, p.intent.Steering, p.references.stamp(p.home), more}
+	}
+	if retry.Problem == nil || !retry.Holds(now(), time.Now()) {
+		p.outcome.draft, p.outcome.cost = nil, 0
+		err := part(ctx)
+		if errors.Is(err, ledger.ErrStale) || ctx.Err() != nil {
+			return nil, errors.Join(err, ctx.Err())
+		}
+		if err == nil {
+			*retry = release.Backoff{}
+			return nil, nil
+		}
+		problem := p.Explain(ctx, err, p.outcome.draft)
+		if problem.IsWait() && retry.Stands(now()) {
+			return retry.Problem, nil // the cause stands until this attempt has another outcome
+		} else if problem.IsWait() {
+			return problem, nil
+		}
+		retry.Fail(now(), problem, time.Now(), p.outcome.cost)
+	}
+	p.alarm.Set(retry.At)
+	p.outcome.nextAttempt.Set(retry.At)
+	return retry.Problem, nil
+}

@@ -1,0 +1,160 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/release"
+)
+
+// unwatchedAge is how long a reference that cannot be watched is believed.
+const unwatchedAge = 30 * time.Second
+
+// references are the Secrets and ConfigMaps that a release names. They are read
+// as its account, and read again when the operator's watch says that they changed.
+type references struct {
+	keys []release.Key
+	// reader and sync are what the copies were read under.
+	reader cluster.Account
+	sync   string
+	copies map[release.Key]*reference
+}
+
+type reference struct {
+	// data is nil if the object does not exist.
+	data  map[string][]byte
+	stamp uint64
+	read  time.Time
+}
+
+// referenceKeys lists what an intent refers to.
+func referenceKeys(intent *release.Intent) []release.Key {
+	var keys []release.Key
+	add := func(kind, name string) {
+		if key := (release.Key{Kind: kind, Namespace: intent.Owner.Namespace, Name: name}); name != "" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	s := intent.Source
+	for _, name := range []string{s.Secret, s.CertSecret, s.WebhookSecret, s.Verify.Secret} {
+		add(release.KindSecret.Kind, name)
+	}
+	add(release.KindConfigMap.Kind, s.ConfigMap)
+	for _, ref := range intent.Values.From {
+		add(ref.Kind, ref.Name)
+	}
+	if key := intent.Access.KubeConfig; key != nil {
+		add(release.KindSecret.Kind, key.Name)
+	}
+	return keys
+}
+
+// followReferences watches them, and the dependencies that the cache of served kinds does not cover.
+func (p *pass) followReferences(ctx context.Context) {
+	r := &p.references
+	r.keys = referenceKeys(p.intent)
+	if r.reader != p.reader.Account || r.sync != p.intent.Steering.Sync {
+		r.reader, r.sync = p.reader.Account, p.intent.Steering.Sync
+		for _, c := range r.copies {
+			c.stamp, c.read = 0, time.Time{}
+		}
+	}
+	maps.DeleteFunc(r.copies, func(key release.Key, _ *reference) bool { return !slices.Contains(r.keys, key) })
+	var interests []cluster.Interest
+	for _, key := range r.keys {
+		interests = append(interests, cluster.Interest{Ref: release.Ref{Key: key, Version: "v1"}})
+	}
+	for _, dependency := range p.intent.DependsOn {
+		if !p.cached(ctx, dependency.Owner) {
+			interests = append(interests, cluster.Interest{Ref: refOf(dependency)})
+		}
+	}
+	p.home.Follow(ctx, cluster.References, interests)
+}
+
+// stamp changes when any of the references does.
+func (r *references) stamp(watch *cluster.Subscription) (sum uint64) {
+	for _, key := range r.keys {
+		sum += watch.View(cluster.References, key).Stamp
+	}
+	return sum
+}
+
+// reference returns the data of a Secret or ConfigMap in the owner's namespace, or nil if there is no such object.
+func (p *pass) reference(ctx context.Context, kind, name string) (map[string][]byte, error) {
+	key := release.Key{Kind: kind, Namespace: p.intent.Owner.Namespace, Name: name}
+	view, c := p.home.View(cluster.References, key), p.references.copies[key]
+	if c == nil || (view.Watched && view.Stamp != c.stamp) || (!view.Watched && time.Since(c.read) >= unwatchedAge) {
+		data, err := readData(ctx, p.reader, key)
+		if err != nil {
+			return nil, referenceError{fmt.Errorf("read %s %s: %w", kind, name, err)}
+		}
+		if c = (&reference{data, view.Stamp, time.Now()}); p.references.copies == nil {
+			p.references.copies = map[release.Key]*reference{}
+		}
+		p.references.copies[key] = c
+	}
+	if !view.Watched {
+		p.alarm.Set(c.read.Add(unwatchedAge))
+	}
+	return c.data, nil
+}
+
+// require is reference for an object that must exist, if it is named at all.
+func (p *pass) require(ctx context.Context, field, kind, name string, reason release.Reason) (map[string][]byte, error) {
+	if name == "" {
+		return nil, nil
+	}
+	data, err := p.reference(ctx, kind, name)
+	if err == nil && data == nil {
+		err = release.Problemf(reason, "%s: there is no %s %s in the namespace %s; create it", field, kind, name, p.intent.Owner.Namespace)
+	}
+	return data, err
+}
+
+// referenceError is a failure to read in the operator's own cluster, wherever the release goes.
+type referenceError struct{ error }
+
+func (e referenceError) Unwrap() error { return e.error }
+
+func readData(ctx context.Context, client *cluster.Client, key release.Key) (map[string][]byte, error) {
+	data := map[string][]byte{}
+	var err error
+	if key.GroupKind() == release.KindSecret {
+		secret, failure := client.Core.Secrets(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+		if err = failure; err == nil {
+			maps.Copy(data, secret.Data)
+		}
+	} else {
+		configMap, failure := client.Core.ConfigMaps(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+		if err = failure; err == nil {
+			maps.Copy(data, configMap.BinaryData)
+			for name, text := range configMap.Data {
+				data[name] = []byte(text)
+			}
+		}
+	}
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return data, err
+}
+
+func noKey(kind, name, key string, data map[string][]byte) string {
+	if len(data) == 0 {
+		return fmt.Sprintf("%s %s has no key %s, nor any other", kind, name, key)
+	}
+	return fmt.Sprintf("%s %s has no key %s; it has %s", kind, name, key, release.List(slices.Sorted(maps.Keys(data)), ", ", 10))
+}
+
+func refOf(d release.Dependency) release.Ref {
+	return release.NewRef(schema.GroupVersionKind{Group: d.Group, Version: d.Version, Kind: d.Kind}, d.Namespace, d.Name)
+}

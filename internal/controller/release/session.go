@@ -1,0 +1,93 @@
+package release
+
+import (
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/drift"
+	"windvane.dev/windvane/internal/health"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/rollout"
+)
+
+// session is what the engine keeps in memory about one resource: watches,
+// caches and back-offs. Losing it changes no outcome. Only the resource's pass may use it.
+type session struct {
+	uid  types.UID
+	wake func()
+	// written is the resource as our last write left it, until the cache has caught up.
+	written release.Object
+	// withheld is since when a report of mere progress has been held back.
+	withheld time.Time
+	// report is the last one, for the metrics.
+	report atomic.Pointer[release.Report]
+
+	// home follows references and dependencies; target follows objects and records.
+	home, target *cluster.Subscription
+	lease        *cluster.Lease
+
+	references references
+	inputs     inputsMemo
+	task       *renderTask
+	differs    comparison
+	// lookedUp holds the Secret data that the last render read, to be kept out of messages.
+	lookedUp []string
+
+	// Each part of a pass that can fail backs off by itself.
+	opening, reading, beginning, undoing release.Backoff
+
+	rollout rollout.Memory
+	health  health.Memory
+	drift   drift.Memory
+	// drifted is the last finding, which stands while a suspension stops the looking.
+	drifted *release.Finding
+	// deleted is when this process first saw the resource as deleted.
+	deleted time.Time
+}
+
+func (e *Engine) session(owner release.Owner, uid types.UID) *session {
+	e.mu.Lock()
+	s := e.sessions[owner]
+	e.mu.Unlock()
+	if s != nil && s.uid == uid {
+		return s
+	}
+	e.forget(owner)
+	s = &session{uid: uid, wake: func() { e.enqueue(owner, priorityUnderWay, 0) }}
+	s.home = e.Home.Subscribe(s.wake)
+	s.rollout.Resumed = time.Now()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.sessions[owner] = s
+	return s
+}
+
+func (e *Engine) forget(owner release.Owner) {
+	e.mu.Lock()
+	s := e.sessions[owner]
+	delete(e.sessions, owner)
+	e.mu.Unlock()
+	if s != nil {
+		s.close()
+		e.Sources.Forget(owner)
+	}
+}
+
+func (s *session) close() {
+	s.dropTask()
+	s.leaveTarget()
+	s.home.Close()
+}
+
+func (s *session) leaveTarget() {
+	if s.target != nil && s.target != s.home {
+		s.target.Close()
+	}
+	if s.lease != nil {
+		s.lease.Release()
+	}
+	s.target, s.lease = nil, nil
+}

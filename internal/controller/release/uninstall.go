@@ -1,0 +1,160 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/ledger"
+	"windvane.dev/windvane/internal/release"
+)
+
+// uninstall is the pass over a deleted resource. It lets the resource go when
+// the release is gone, and also when that proves impossible.
+func (p *pass) uninstall(ctx context.Context) error {
+	if !slices.Contains(p.resource.GetFinalizers(), p.intent.Finalizer) {
+		return nil
+	}
+	if p.deleted.IsZero() {
+		p.deleted = time.Now()
+		p.dropTask()
+		p.Sources.Forget(p.intent.Owner)
+	}
+	problem, err := p.remove(ctx)
+	if errors.Is(err, ledger.ErrStale) || ctx.Err() != nil {
+		return errors.Join(err, ctx.Err())
+	} else if err != nil {
+		problem = p.Explain(ctx, err, nil)
+		p.alarm.Set(time.Now().Add(release.Patience(time.Since(p.deleted))))
+	}
+	deadline := p.deleted.Add(p.intent.Policy.DeletionTimeout)
+	switch {
+	case problem == nil:
+	case p.intent.Policy.Deletion == release.Orphan:
+		// Tidying up was a courtesy.
+	case !time.Now().Before(deadline):
+		p.abandon(ctx, problem, fmt.Sprintf("after %s", p.intent.Policy.DeletionTimeout))
+	case p.lostAccess(problem) && p.namespaceIsGoing(ctx):
+		p.abandon(ctx, problem, "because its namespace is being deleted")
+	default:
+		p.alarm.Set(deadline)
+		if p.outcome.failure = problem; p.ledger != nil && p.ledger.Claimed() {
+			if err := p.ledger.Save(ctx); err != nil {
+				return err
+			}
+		}
+		return p.publish(ctx, p.compose())
+	}
+	if p.ledger != nil {
+		if err := p.ledger.Delete(ctx); err != nil {
+			return err
+		}
+	}
+	return p.setFinalizer(ctx, false)
+}
+
+// remove takes the uninstall as far as it goes, and returns what holds it up.
+func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
+	problem, err := p.openUnderBackoff(ctx)
+	// Without a ledger, only its own status says that this resource ever had the release.
+	claimed := p.ledger != nil && p.ledger.Claimed()
+	if !claimed && (p.dialect.ReadStatus(p.resource).Revision == 0 || (problem != nil && problem.Reason == release.ReasonConflict)) {
+		return nil, nil
+	}
+	if problem != nil || err != nil {
+		return problem, err
+	}
+	if rollout := p.ledger.Rollout; rollout == nil || rollout.Action != release.Uninstall {
+		if problem := p.awaitDependents(); problem != nil && p.intent.Policy.Deletion != release.Orphan {
+			return problem, nil
+		}
+	}
+	if _, err := p.readHead(ctx); err != nil {
+		return nil, err
+	}
+	switch {
+	case claimed && p.ledger.Rollout == nil:
+		return nil, nil // it never got as far as a record
+	case p.intent.Policy.Deletion == release.Orphan:
+		return nil, p.run.Leave(ctx)
+	}
+	if err := p.run.BeginUninstall(ctx); err != nil {
+		return nil, err
+	}
+	if sync := p.intent.Steering.Sync; sync != p.ledger.Sync {
+		p.ledger.Synced(sync, time.Now())
+	}
+	p.run.Follow(ctx)
+	if problem, err := p.run.Advance(ctx); problem != nil || err != nil {
+		return problem, err
+	}
+	message := "uninstalled " + p.ledger.Release.String()
+	if kept := p.names(p.ledger.Kept); len(kept) > 0 {
+		message += "; kept " + release.List(kept, ", ", 20)
+	}
+	p.Notify(release.Event{Reason: v1.EventUninstalled, Message: message})
+	return nil, nil
+}
+
+// lostAccess says whether the account, its rights or the kubeconfig are what is missing.
+func (p *pass) lostAccess(problem *release.Problem) bool {
+	return problem.Reason == release.ReasonForbidden || (problem.Reason == release.ReasonClusterUnavailable && p.lease == nil)
+}
+
+// namespaceIsGoing says whether what the uninstall lacks can never be created again.
+func (p *pass) namespaceIsGoing(ctx context.Context) bool {
+	if p.intent.Owner.Namespace == "" {
+		return false
+	}
+	namespace, err := p.Home.Client().Core.Namespaces().Get(ctx, p.intent.Owner.Namespace, metav1.GetOptions{})
+	return err == nil && namespace.DeletionTimestamp != nil
+}
+
+// abandon gives an uninstall up, and says what it leaves.
+func (p *pass) abandon(ctx context.Context, problem *release.Problem, when string) {
+	if p.run != nil {
+		_ = p.run.Leave(ctx) // it fails for the same cause as the uninstall, or else it helps
+	}
+	var left []release.Key
+	if p.ledger != nil {
+		for _, item := range p.ledger.Inventory {
+			left = append(left, item.Key)
+			if item.Held && p.intent.Access.KubeConfig == nil {
+				p.unhold(ctx, item)
+			}
+		}
+	}
+	event := release.Event{Warning: true, Reason: v1.EventUninstallAbandoned, Message: fmt.Sprintf(
+		"gave up uninstalling %s %s; left behind: %s. The cause: %s", p.intent.Owner, when,
+		release.List(append(p.names(left), "Helm's records"), ", ", 50), problem.Message)}
+	p.Notify(event)
+	if p.namespaceIsGoing(ctx) {
+		// No event can be made in a namespace that is going.
+		about := &corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: p.intent.Owner.Namespace, Namespace: p.Namespace}
+		p.Recorder.Event(about, corev1.EventTypeWarning, event.Reason, p.redact(event.Message))
+	}
+}
+
+// unhold takes our own finalizer off with the operator's rights, where the
+// account has lost its own. It would otherwise hold the namespace for ever.
+func (p *pass) unhold(ctx context.Context, item *release.Item) {
+	writer := apply.Writer{Client: p.Home.Client(), Intent: p.intent, Ledger: p.ledger}
+	if err := writer.LetGo(ctx, item); err != nil {
+		p.log.Warn("A finalizer was left behind", "error", p.redact(err.Error()))
+	}
+}
+
+func (p *pass) names(keys []release.Key) []string {
+	var names []string
+	for _, key := range keys {
+		names = append(names, key.In(p.intent.Release.Namespace))
+	}
+	return names
+}

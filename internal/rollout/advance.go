@@ -1,0 +1,134 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/ledger"
+	"windvane.dev/windvane/internal/release"
+)
+
+// obstacle is what a phase has seen and must wait out. Unlike an error, it is
+// not retried with back-off: a watch or a poll tells when it has passed.
+type obstacle struct {
+	*release.Problem
+	// hopeless fails the revision without waiting for the timeout.
+	hopeless bool
+	// patient is a wait that is bounded in its own way.
+	patient bool
+}
+
+func (o obstacle) Unwrap() error { return o.Problem }
+
+// Advance takes the rollout as far as it goes now. It returns what it is held
+// up by, or nil once it has finished. An error means that the pass must end.
+func (r *Run) Advance(ctx context.Context) (*release.Problem, error) {
+	rollout := r.Ledger.Rollout
+	for !rollout.Finished() {
+		if rollout.IsStalled(r.Intent.Policy) {
+			return rollout.Failure, r.recordFailure(ctx)
+		}
+		phase := rollout.Phase(r.Intent.Policy)
+		held, err := r.attempt(ctx, phase)
+		if err != nil {
+			return nil, err
+		}
+		if held.Problem != nil {
+			return r.hold(ctx, held)
+		}
+		r.Observer.Took(string(phase), time.Since(r.since()))
+		rollout.Complete(phase, time.Now())
+	}
+	return nil, nil
+}
+
+// circumstances are what makes a failed phase worth another attempt at once.
+type circumstances struct {
+	rollout    string
+	phase      release.Phase
+	generation int64
+	sync       string
+	apis       *cluster.APIs
+	client     *cluster.Client
+	// well counts the healthy objects: a webhook that refused may be up now.
+	well int
+}
+
+func (r *Run) circumstances(phase release.Phase) circumstances {
+	c := circumstances{r.Ledger.Rollout.ID, phase, r.Intent.Generation, r.Intent.Steering.Sync, r.Client.APIs(), r.Client, 0}
+	for _, item := range r.Ledger.LiveItems() {
+		if seen := r.Watch.Seen(item.Key); seen.UID != "" && seen.Health.Well() {
+			c.well++
+		}
+	}
+	return c
+}
+
+func (r *Run) attempt(ctx context.Context, phase release.Phase) (obstacle, error) {
+	retry := &r.Memory.Retry
+	if retry.Problem != nil && retry.Holds(r.circumstances(phase), time.Now()) {
+		r.Alarm.Set(retry.At)
+		return obstacle{Problem: retry.Problem}, nil
+	}
+	err := r.step(ctx, phase)
+	if errors.Is(err, ledger.ErrStale) || ctx.Err() != nil {
+		return obstacle{}, errors.Join(err, ctx.Err())
+	}
+	held, seen := errors.AsType[obstacle](err)
+	if err != nil {
+		held.Problem = r.Observer.Explain(ctx, err, r.loaded[r.Ledger.Rollout.Revision])
+	}
+	switch {
+	case err != nil && !seen && !held.IsWait():
+		retry.Fail(r.circumstances(phase), held.Problem, time.Now(), 0)
+		r.Alarm.Set(retry.At)
+		return held, nil
+	case err != nil && !seen:
+		r.poll()
+	}
+	*retry = release.Backoff{}
+	return held, nil
+}
+
+func (r *Run) step(ctx context.Context, phase release.Phase) error {
+	switch phase {
+	case release.PhaseSupersede:
+		return r.supersede(ctx)
+	case release.PhaseApply:
+		return r.apply(ctx)
+	case release.PhasePrune:
+		return r.prune(ctx)
+	case release.PhaseHealth:
+		return r.awaitHealth(ctx)
+	case release.PhaseRecord:
+		if r.Ledger.Rollout.Action == release.Uninstall {
+			return r.erase(ctx)
+		}
+		return r.finish(ctx)
+	}
+	return r.hooks(ctx, phase)
+}
+
+// hold notes that the rollout is held up, and fails the revision when the time
+// is up. A failed revision is still watched, and may yet become deployed.
+func (r *Run) hold(ctx context.Context, held obstacle) (*release.Problem, error) {
+	rollout, problem := r.Ledger.Rollout, held.Problem
+	if rollout.Action == release.Uninstall && !held.hopeless {
+		return problem, nil // it has a deadline of its own
+	}
+	deadline := r.since().Add(r.Intent.Policy.Timeout)
+	late := !held.patient && !time.Now().Before(deadline)
+	if problem.IsWait() && (late || rollout.Failure != nil) {
+		problem = release.Problemf(release.ReasonTimedOut, "%s", problem.Message)
+	}
+	switch {
+	case (late || held.hopeless) && (rollout.Failure == nil || rollout.Stalled):
+		rollout.Failure = problem
+		r.Alarm.Set(time.Now()) // a failure may call for a rollback
+	case rollout.Failure == nil && !held.patient:
+		r.Alarm.Set(deadline)
+	}
+	return problem, r.recordFailure(ctx)
+}

@@ -1,0 +1,126 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/plan"
+	"windvane.dev/windvane/internal/release"
+)
+
+// apply writes the revision's objects in Helm's order. It stops at the first
+// that fails, since later ones may count on it; but an object that waits for a
+// CRD or a webhook is passed over, since a later one may be what it waits for.
+func (r *Run) apply(ctx context.Context) error {
+	rollout := r.Ledger.Rollout
+	revision, err := r.Load(ctx, rollout.Revision)
+	if err != nil {
+		return err
+	}
+	writer := r.For(revision)
+	if r.Ledger.Live != rollout.Revision {
+		if err := r.goLive(ctx, writer, revision); err != nil {
+			return err
+		}
+	}
+	r.Follow(ctx)
+	var deferred error
+	for _, o := range revision.Objects {
+		err := r.applyOne(ctx, writer, o)
+		_, defined := revision.Defined[o.Ref().GroupKind()]
+		switch {
+		case err == nil:
+		case cluster.IsNotServed(err) && defined:
+			// awaitServed names its CRD, unless that has come in the meantime.
+			deferred = firstOf(deferred, release.Waitf("%s: waits for its CRD", r.name(o.Ref().Key)))
+		case cluster.IsNotServed(err), strings.Contains(err.Error(), "failed calling webhook"):
+			deferred = firstOf(deferred, err)
+		default:
+			return err
+		}
+	}
+	return firstOf(r.awaitServed(ctx, revision.Objects), deferred)
+}
+
+func firstOf(a, b error) error {
+	if a != nil {
+		return a
+	}
+	return b
+}
+
+// goLive makes this the revision that healing restores.
+func (r *Run) goLive(ctx context.Context, writer *apply.Writer, revision *manifest.Revision) error {
+	rollout := r.Ledger.Rollout
+	if len(revision.HooksFor(manifest.EventOf(rollout.Action, release.PhasePreHooks))) > 0 && rollout.Revision > 1 {
+		again := plan.Preflight{Writer: writer, Watch: r.Watch, Revision: revision, Action: rollout.Action, AfterHooks: true}
+		if err := again.Check(ctx); err != nil {
+			return err
+		}
+	}
+	if _, err := r.clearFailedJobs(ctx); err != nil {
+		return err
+	}
+	for _, o := range revision.Objects {
+		item := r.Ledger.Track(o.Ref(), release.RoleObject)
+		item.Ref, item.Revision, item.Outcome = o.Ref(), rollout.Revision, nil
+		r.Ledger.Kept = slices.DeleteFunc(r.Ledger.Kept, func(key release.Key) bool { return key == item.Key })
+		if moved := r.Ledger.Item(item.Key, release.RoleCRD); moved != nil {
+			item.UID = moved.UID // from the crds folder to the templates
+			r.Ledger.Drop(moved)
+		}
+	}
+	r.Ledger.Live = rollout.Revision
+	return nil
+}
+
+func (r *Run) applyOne(ctx context.Context, writer *apply.Writer, o manifest.Object) error {
+	item := r.Ledger.Track(o.Ref(), release.RoleObject)
+	req := apply.Request{Object: o, Item: item, Seen: r.Watch.Seen(item.Key)}
+	switch {
+	case r.Ledger.Rollout.Action == release.Takeover:
+		return writer.TakeOver(ctx, req)
+	case item.Outcome != nil, item.Digest == o.Digest() && apply.Untouched(item, req.Seen):
+		return nil
+	}
+	// A Job that deletes itself is held until its result is known.
+	if _, expires := manifest.Map(o.Object, "spec")["ttlSecondsAfterFinished"]; expires && item.GroupKind() == release.KindJob && !item.Held {
+		item.Held = true
+		if err := r.Ledger.Save(ctx); err != nil {
+			return err
+		}
+	}
+	result, err := writer.Put(ctx, req)
+	if err == nil && len(result.Unknown) > 0 {
+		r.Observer.Notify(release.Event{Warning: true, Reason: v1.EventUnknownFields, Message: fmt.Sprintf(
+			"%s: dropped %s, which the cluster does not know", r.name(item.Key), release.List(result.Unknown, ", ", 10))})
+	}
+	return err
+}
+
+// awaitHealth waits for the live objects.
+func (r *Run) awaitHealth(ctx context.Context) error {
+	rollout := r.Ledger.Rollout
+	verdict, err := r.CheckHealth(ctx)
+	if err != nil || verdict.Problem == nil {
+		return err
+	}
+	if r.Intent.Policy.PostHooksAfterReady && !slices.Contains(rollout.Done, release.PhasePostHooks) {
+		revision, err := r.Load(ctx, rollout.Revision)
+		if err != nil {
+			return err
+		}
+		event := manifest.EventOf(rollout.Action, release.PhasePostHooks)
+		if hooks := revision.HooksFor(event); len(hooks) > 0 {
+			verdict.Problem.Message += fmt.Sprintf("; the %s hook %s waits for this, so if this waits for the hook, set postHooks: AfterApply",
+				event, r.name(hooks[0].Ref().Key))
+		}
+	}
+	return obstacle{Problem: verdict.Problem, hopeless: verdict.Failed}
+}

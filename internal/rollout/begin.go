@@ -1,0 +1,216 @@
+package rollout
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/plan"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Draft is a revision that has not been recorded.
+type Draft struct {
+	// Plan needs no digest, ID or time: Begin adds those.
+	Plan     release.Plan
+	Record   *history.Record
+	Revision *manifest.Revision
+	// Foreign is set when the history has been changed by someone else, and
+	// Inherited then lists what their revisions made.
+	Foreign   bool
+	Inherited []release.Ref
+}
+
+var underway = map[release.Action]struct {
+	status      common.Status
+	description string
+}{
+	release.Install:  {common.StatusPendingInstall, "Initial install underway"},
+	release.Upgrade:  {common.StatusPendingUpgrade, "Preparing upgrade"},
+	release.Rollback: {common.StatusPendingRollback, "Rollback underway"},
+}
+
+func newID() string { return strings.ToLower(rand.Text()[:8]) }
+
+// NextNumber is the number of the next revision.
+func (r *Run) NextNumber() int {
+	return max(r.History.Head().Revision, r.Ledger.Newest().Number) + 1
+}
+
+// Begin checks a draft, makes what it needs, and records it as the newest
+// revision. Until its record exists, calling Begin again does no harm, with
+// this draft or another.
+func (r *Run) Begin(ctx context.Context, d *Draft) error {
+	began, action := time.Now(), d.Plan.Rollout.Action
+	if err := manifest.Unique(d.Revision.Objects); err != nil {
+		return err
+	}
+	preflight := plan.Preflight{Writer: r.For(d.Revision), Watch: r.Watch, Revision: d.Revision, Action: action}
+	if action != release.Takeover {
+		if err := preflight.Check(ctx); err != nil {
+			return err
+		}
+		r.Observer.Took("preflight", time.Since(began))
+	}
+
+	planned := d.Plan
+	planned.Revision.Number, planned.Revision.Digest = d.Record.Revision, d.Record.Digest()
+	planned.Rollout.Revision, planned.Rollout.ID, planned.Rollout.Since = d.Record.Revision, newID(), time.Now()
+	if old := r.Ledger.Plan; old != nil && old.Revision.Digest == planned.Revision.Digest {
+		planned.Rollout.ID, planned.Rollout.Since = old.Rollout.ID, old.Rollout.Since // nothing new to store
+	}
+	r.Ledger.Plan = &planned
+	for _, o := range d.Revision.Objects {
+		r.Ledger.Track(o.Ref(), release.RoleObject)
+	}
+	for _, ref := range d.Inherited {
+		r.Ledger.Track(ref, release.RoleObject)
+	}
+	if d.Foreign {
+		r.Ledger.Live = 0 // our last revision is not what runs, so it is not to be healed
+	}
+	for _, o := range d.Revision.CRDs {
+		r.Ledger.Track(o.Ref(), release.RoleCRD)
+	}
+	if action != release.Takeover {
+		if err := r.record(ctx, d, preflight.MissingNamespace); err != nil {
+			return err
+		}
+	}
+	r.Ledger.Begin(d.Record.Stamp)
+	r.keep(d.Record.Revision, d.Revision)
+	r.Ledger.Rollout.Since = time.Now()
+	if action == release.Takeover {
+		return r.Ledger.Save(ctx) // the claim comes before the first write
+	}
+	return nil
+}
+
+func (r *Run) record(ctx context.Context, d *Draft, missingNamespace bool) error {
+	if err := r.Ledger.Save(ctx); err != nil {
+		return err
+	}
+	for _, name := range plan.Namespaces(r.Intent, d.Revision) {
+		// An account that may not look at a namespace that is there need not create it.
+		if err := r.createNamespace(ctx, name); err != nil && (missingNamespace || !apply.LacksRights(err)) {
+			return err
+		}
+	}
+	if err := r.applyCRDs(ctx, d.Revision.CRDs); err != nil {
+		return err
+	}
+	now, pending := time.Now(), underway[d.Plan.Rollout.Action]
+	info := &d.Record.Info
+	info.Status, info.Description, info.LastDeployed = pending.status, pending.description, now
+	if info.FirstDeployed.IsZero() {
+		info.FirstDeployed = now
+	}
+	err := r.History.Create(ctx, d.Record)
+	if plan.IsMissingNamespace(err) {
+		return plan.NoNamespace(r.Intent, r.Intent.Release.StorageNamespace)
+	}
+	return err
+}
+
+// createNamespace leaves the namespace out of the inventory, so that it is never
+// deleted; but it marks it, in case the chart renders it too.
+func (r *Run) createNamespace(ctx context.Context, name string) error {
+	namespace := manifest.Object{Unstructured: &unstructured.Unstructured{}}
+	namespace.SetGroupVersionKind(release.KindNamespace.WithVersion("v1"))
+	namespace.SetName(name)
+	live, err := r.Client.Get(ctx, namespace.Ref())
+	if err != nil || live != nil {
+		return err
+	}
+	_, err = r.Put(ctx, apply.Request{Object: namespace, Item: &release.Item{Ref: namespace.Ref()}})
+	if release.HasReason(err, release.ReasonConflict) {
+		return nil // someone else was quicker
+	}
+	return err
+}
+
+// applyCRDs applies the crds folders, and waits until they are served.
+func (r *Run) applyCRDs(ctx context.Context, crds []manifest.Object) error {
+	var applied []manifest.Object
+	for _, o := range crds {
+		item := r.Ledger.Track(o.Ref(), release.RoleCRD)
+		if plan.CRDIsDue(r.Writer, item, o) {
+			live, err := r.Client.Get(ctx, o.Ref())
+			if err == nil && (live == nil || item.Digest != o.Digest()) && (live == nil || r.Intent.Policy.CRDs != release.CRDsCreate) {
+				_, err = r.Put(ctx, apply.Request{Object: o, Item: item, Live: live, Absent: live == nil})
+				item.Created = item.Created || (err == nil && live == nil)
+			}
+			if release.HasReason(err, release.ReasonConflict) {
+				continue // another release templates it, and keeps it up to date
+			} else if err != nil {
+				return err
+			}
+		}
+		if item.Digest == o.Digest() {
+			applied = append(applied, o)
+		}
+	}
+	return r.awaitServed(ctx, applied)
+}
+
+// awaitServed waits until discovery has the CRDs among the objects.
+func (r *Run) awaitServed(ctx context.Context, objects []manifest.Object) error {
+	for _, o := range objects {
+		if plan.Served(r.Client.APIs(), o) {
+			continue
+		}
+		r.Client.Connection().Rediscover()
+		live, err := r.Client.Get(ctx, o.Ref())
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.name(o.Ref().Key), err)
+		}
+		if live != nil {
+			for _, c := range manifest.Maps(live.Object, "status", "conditions") {
+				if c["type"] == "NamesAccepted" && c["status"] == "False" {
+					return release.Problemf(release.ReasonRefused, "%s: %s", r.name(o.Ref().Key), c["message"])
+				}
+			}
+		}
+		return release.Waitf("%s: not served yet", r.name(o.Ref().Key))
+	}
+	return nil
+}
+
+// ForeignObjects lists the objects of someone else's revisions, back to the last
+// that was deployed. That trusts their records with nothing: only an object
+// that carries this release's marks is ever deleted.
+func (r *Run) ForeignObjects(ctx context.Context) ([]release.Ref, error) {
+	var refs []release.Ref
+	for _, entry := range slices.Backward(r.History.Entries()) {
+		if entry.Revision <= r.Ledger.Newest().Number {
+			break
+		}
+		record, err := r.History.Get(ctx, entry.Revision)
+		if errors.Is(err, history.ErrDamaged) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if revision, err := r.Parse(record); err == nil {
+			for _, o := range revision.Objects {
+				if o.GetName() != "" {
+					refs = append(refs, o.Ref())
+				}
+			}
+		}
+		if entry.Status == common.StatusDeployed {
+			break
+		}
+	}
+	return refs, nil
+}

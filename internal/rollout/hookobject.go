@@ -1,0 +1,154 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	helm "helm.sh/helm/v4/pkg/release/v1"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/health"
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+// annotationRun is on a hook's object. It is how a process that was killed
+// just after creating one knows not to create it again.
+const annotationRun = "windvane.dev/hook-run"
+
+// runOf names one attempt at a hook of the current phase.
+func (r *Run) runOf(attempt int) string {
+	rollout := r.Ledger.Rollout
+	return fmt.Sprintf("revision %d, %s, attempt %d, rollout %s",
+		rollout.Revision, manifest.EventOf(rollout.Action, rollout.Hook.Phase), attempt+1, rollout.ID)
+}
+
+// nameHook gives a hook that has only a generateName a name that every pass arrives at.
+func (r *Run) nameHook(hook manifest.Hook, index int) manifest.Hook {
+	if hook.GetName() == "" {
+		rollout := r.Ledger.Rollout
+		prefix := hook.GetGenerateName()
+		hook.Unstructured = hook.DeepCopy()
+		hook.SetName(prefix[:min(len(prefix), 58)] + release.Digest([]any{rollout.ID, rollout.Hook.Phase, index})[len("sha256:"):][:5])
+	}
+	return hook
+}
+
+// start creates a hook's object for a run, unless it has been. What an earlier
+// run left is replaced, whatever the delete policy: it would only be in the way.
+func (r *Run) start(ctx context.Context, hook manifest.Hook, run string) error {
+	item := r.Ledger.Track(hook.Ref(), release.RoleHook)
+	if item.Run == run && item.UID != "" {
+		return r.awaitServed(ctx, []manifest.Object{hook.Object})
+	}
+	req := apply.Request{Object: hook.Object, Item: item, Annotations: map[string]string{annotationRun: run}}
+	live, err := r.Client.Get(ctx, item.Ref)
+	if err != nil {
+		return fmt.Errorf("hook %s: %w", r.name(item.Key), err)
+	}
+	if live != nil {
+		if err := r.MayWrite(req, live); err != nil {
+			return fmt.Errorf("hook %s: %w", r.name(item.Key), err)
+		}
+		if live.GetAnnotations()[annotationRun] == run {
+			item.Run, item.UID = run, live.GetUID()
+			return nil
+		}
+		if item.RunsOnce() || deletes(hook, helm.HookBeforeHookCreation) {
+			if gone, err := r.Discard(ctx, live); err != nil {
+				return err
+			} else if !gone {
+				return release.Waitf("hook %s: the last one is being deleted", r.name(item.Key))
+			}
+			live = nil
+		}
+	}
+	*item = release.Item{Ref: hook.Ref(), Role: release.RoleHook, Revision: r.Ledger.Rollout.Revision, Run: run, Held: item.RunsOnce()}
+	if err := r.Ledger.Save(ctx); err != nil {
+		return err
+	}
+	r.Follow(ctx)
+	req.Live, req.Absent = live, live == nil
+	if _, err := r.Put(ctx, req); err != nil {
+		return fmt.Errorf("hook %w", err)
+	}
+	return r.awaitServed(ctx, []manifest.Object{hook.Object})
+}
+
+// deletes says whether a hook has a delete policy. As in Helm, a CRD has none.
+func deletes(hook manifest.Hook, policy helm.HookDeletePolicy) bool {
+	return hook.Ref().GroupKind() != release.KindCRD && slices.Contains(history.DeletePolicies(hook.Helm), policy)
+}
+
+// clearHook deletes a hook's object if it has the policy. What it did is stored first.
+func (r *Run) clearHook(ctx context.Context, hook manifest.Hook, policy helm.HookDeletePolicy) error {
+	item := r.Ledger.Item(hook.Ref().Key, release.RoleHook)
+	if item == nil || !deletes(hook, policy) {
+		return nil
+	}
+	if err := r.Ledger.Save(ctx); err != nil {
+		return err
+	}
+	return r.discardHook(ctx, item)
+}
+
+func (r *Run) discardHook(ctx context.Context, item *release.Item) error {
+	live, err := r.Client.Get(ctx, item.Ref)
+	if err == nil && live != nil && r.Owns(live) {
+		_, err = r.Discard(ctx, live)
+	}
+	if err == nil {
+		r.Ledger.Drop(item)
+	}
+	return err
+}
+
+// supersede ends the rollout before this one. A hook of it whose pod is at work
+// is given until its timeout, since a migration must not be cut short; one that
+// has not started, or cannot, is removed at once.
+func (r *Run) supersede(ctx context.Context) error {
+	rollout := r.Ledger.Rollout
+	for _, entry := range r.History.Entries() {
+		if entry.Revision < rollout.Revision && entry.Status.IsPending() {
+			description := fmt.Sprintf("Superseded by revision %d before it finished", rollout.Revision)
+			if err := r.setStatus(ctx, entry.Revision, common.StatusSuperseded, description); err != nil {
+				return err
+			}
+		}
+	}
+	for _, item := range slices.Clone(r.Ledger.Inventory) {
+		if item.Role != release.RoleHook || !item.Held || item.Outcome != nil {
+			continue
+		}
+		if err := r.endHook(ctx, item); err != nil {
+			return err
+		}
+	}
+	if err := r.letGoOfFinished(ctx); err != nil || rollout.Action == release.Uninstall {
+		return err
+	}
+	return r.trim(ctx)
+}
+
+func (r *Run) endHook(ctx context.Context, item *release.Item) error {
+	live, err := r.Client.Get(ctx, item.Ref)
+	if err != nil {
+		return fmt.Errorf("hook %s: %w", r.name(item.Key), err)
+	}
+	if live != nil && live.GetDeletionTimestamp() == nil {
+		state := health.Judge{}.Assess(live)
+		deadline := live.GetCreationTimestamp().Add(r.Intent.Policy.Timeout)
+		if state.State == cluster.Progressing && time.Now().Before(deadline) && health.Diagnose(ctx, r.Client, live, state).Running {
+			r.poll()
+			r.Alarm.Set(deadline)
+			return obstacle{patient: true, Problem: release.Waitf(
+				"the hook %s of revision %d is still running; it has until its timeout", r.name(item.Key), item.Revision)}
+		}
+	}
+	return r.discardHook(ctx, item)
+}

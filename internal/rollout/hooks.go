@@ -1,0 +1,151 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	helm "helm.sh/helm/v4/pkg/release/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/plan"
+	"windvane.dev/windvane/internal/release"
+)
+
+// hookPause is the wait before a hook's second try. It grows with the square of the failures.
+const hookPause = 3 * time.Second
+
+// hooks runs the hooks of one phase, one after the other.
+func (r *Run) hooks(ctx context.Context, phase release.Phase) error {
+	rollout := r.Ledger.Rollout
+	uninstall := rollout.Action == release.Uninstall
+	if uninstall && rollout.Revision == 0 {
+		return nil
+	}
+	revision, err := r.Load(ctx, rollout.Revision)
+	if err == nil {
+		err = r.runHooks(ctx, phase, revision.HooksFor(manifest.EventOf(rollout.Action, phase)))
+	}
+	// Nothing can run without its record, or in a namespace that is going. That must not hold up a deletion.
+	if uninstall && (errors.Is(err, ErrForeign) || errors.Is(err, history.ErrMissing) || errors.Is(err, history.ErrDamaged) ||
+		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || plan.IsMissingNamespace(err)) {
+		return nil
+	}
+	return err
+}
+
+func (r *Run) runHooks(ctx context.Context, phase release.Phase, hooks []manifest.Hook) error {
+	if len(hooks) == 0 {
+		return nil
+	}
+	rollout := r.Ledger.Rollout
+	progress := &rollout.Hook
+	if progress.Phase != phase {
+		*progress = release.HookProgress{Phase: phase}
+	}
+	for progress.Next < len(hooks) {
+		hook := hooks[progress.Next]
+		var err error
+		switch {
+		case !hook.Ref().RunsOnce():
+			err = r.start(ctx, r.nameHook(hook, progress.Next), r.runOf(0))
+		case progress.Next >= progress.Passed:
+			err = r.runToEnd(ctx, hooks)
+		}
+		if err != nil {
+			return err
+		}
+		if progress.Next++; progress.Next > progress.Passed {
+			*progress = release.HookProgress{Phase: phase, Next: progress.Next, Passed: progress.Next}
+			rollout.Since = time.Now()
+		}
+		if err := r.letGoOfFinished(ctx); err != nil {
+			return err
+		}
+	}
+	return r.clearHooks(ctx, hooks, helm.HookSucceeded)
+}
+
+// runToEnd runs the next hook, a Job or a Pod, until it has succeeded or is out of tries.
+func (r *Run) runToEnd(ctx context.Context, hooks []manifest.Hook) error {
+	rollout := r.Ledger.Rollout
+	progress := &rollout.Hook
+	hook := r.nameHook(hooks[progress.Next], progress.Next)
+	label := fmt.Sprintf("%s hook %s", manifest.EventOf(rollout.Action, progress.Phase), r.name(hook.Ref().Key))
+	reason := release.ReasonHookFailed
+	if progress.Phase == release.PhaseTest {
+		reason = release.ReasonTestFailed
+	}
+
+	if progress.Failures < r.Intent.Policy.HookTries && !time.Now().Before(progress.RetryAt) {
+		outcome, err := r.watchHook(ctx, hook, label)
+		if err != nil || outcome.Failure == "" {
+			return err
+		}
+		progress.Attempt++
+		progress.Failures++
+		progress.LastFailure = label + " " + outcome.Failure
+		progress.RetryAt = time.Now().Add(min(time.Duration(progress.Failures*progress.Failures)*hookPause, r.Intent.Policy.Timeout/2))
+		rollout.Since = progress.RetryAt
+		if err := r.letGoOfFinished(ctx); err != nil {
+			return err
+		}
+		if err := r.clearHook(ctx, hook, helm.HookFailed); err != nil {
+			return err
+		}
+	}
+	if progress.Failures < r.Intent.Policy.HookTries {
+		r.Alarm.Set(progress.RetryAt)
+		return obstacle{Problem: release.Problemf(reason, "%s", progress.LastFailure), patient: true}
+	}
+	if err := r.clearHooks(ctx, hooks[:progress.Next], helm.HookSucceeded); err != nil {
+		return err
+	}
+	rollout.Stalled, progress.RetryAt = true, time.Time{}
+	return obstacle{hopeless: true, Problem: release.Problemf(reason, "%s; gave up after %d tries", progress.LastFailure, progress.Failures)}
+}
+
+// watchHook starts this attempt if need be, and returns its outcome or what it is waiting for.
+func (r *Run) watchHook(ctx context.Context, hook manifest.Hook, label string) (*release.Outcome, error) {
+	rollout := r.Ledger.Rollout
+	if err := r.start(ctx, hook, r.runOf(rollout.Hook.Attempt)); err != nil {
+		return nil, err
+	}
+	item := r.Ledger.Track(hook.Ref(), release.RoleHook)
+	if item.Outcome != nil {
+		return item.Outcome, nil
+	}
+	f, err := r.Health.Examine(ctx, item, rollout.Since, true)
+	if err != nil {
+		return nil, err
+	}
+	if item.Outcome = r.outcome(ctx, f); item.Outcome == nil && !f.Exists {
+		item.Outcome = &release.Outcome{Failure: "was deleted before it finished"}
+	}
+	if item.Outcome != nil {
+		return item.Outcome, nil
+	}
+	waiting := release.Waitf("%s: %s", label, f.Cause)
+	if f.Cause == "" {
+		waiting.Message += "suspended"
+	}
+	if f.Fault {
+		waiting.Reason = release.ReasonUnhealthy
+	}
+	return nil, obstacle{Problem: waiting}
+}
+
+// clearHooks deletes those of the hooks that have the policy, last first.
+func (r *Run) clearHooks(ctx context.Context, hooks []manifest.Hook, policy helm.HookDeletePolicy) error {
+	for i, hook := range slices.Backward(hooks) {
+		if err := r.clearHook(ctx, r.nameHook(hook, i), policy); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+// mostKept bounds the list of kept objects.
+const mostKept = 50
+
+// prune removes what the release has made and no longer wants: all that any
+// revision since the last good one left, and in an uninstall everything. Custom
+// resources go first, and are given time, since their operator may be among the rest.
+func (r *Run) prune(ctx context.Context) error {
+	unwanted, err := r.unwanted(ctx)
+	if err != nil {
+		return err
+	}
+	slices.Reverse(unwanted)
+	slices.SortStableFunc(unwanted, func(a, b *release.Item) int { return cmp.Compare(removalRank(a), removalRank(b)) })
+	first := slices.IndexFunc(unwanted, func(item *release.Item) bool { return removalRank(item) >= 0 })
+	if first < 0 {
+		first = len(unwanted)
+	}
+	custom, rest := unwanted[:first], unwanted[first:]
+
+	// A refusal may be from a webhook that is among the rest, so it does not stop those.
+	going, refusal := r.remove(ctx, custom)
+	uninstall := r.Ledger.Rollout.Action == release.Uninstall
+	operatorGoes := slices.ContainsFunc(rest, func(item *release.Item) bool { return item.Group == "apps" })
+	if deadline := r.since().Add(r.Intent.Policy.Timeout); len(going) > 0 && (uninstall || (operatorGoes && time.Now().Before(deadline))) {
+		r.poll()
+		return obstacle{patient: true, Problem: release.Waitf("%s is being deleted, and waits for its finalizers", r.name(going[0].Key))}
+	}
+	if apply.LacksRights(refusal) {
+		return refusal
+	}
+	lingering, err := r.remove(ctx, rest)
+	for _, item := range slices.Concat(going, lingering) {
+		r.Ledger.Drop(item)
+	}
+	return firstOf(refusal, err)
+}
+
+// removalRank is Helm's order for uninstalling, and -1 for a kind that Helm does not know.
+func removalRank(item *release.Item) int { return slices.Index(releaseutil.UninstallOrder, item.Kind) }
+
+func (r *Run) unwanted(ctx context.Context) ([]*release.Item, error) {
+	rollout := r.Ledger.Rollout
+	var revision *manifest.Revision
+	if rollout.Action != release.Uninstall {
+		var err error
+		if revision, err = r.Load(ctx, rollout.Revision); err != nil {
+			return nil, err
+		}
+	}
+	var unwanted []*release.Item
+	for _, item := range slices.Clone(r.Ledger.Inventory) {
+		switch {
+		case item.Role == release.RoleObject && (revision == nil || item.Revision != rollout.Revision):
+			if moved := r.Ledger.Item(item.Key, release.RoleCRD); moved != nil {
+				moved.Created = true // from the templates to the crds folder
+				r.Ledger.Drop(item)
+			} else if revision != nil && isHook(revision, item.Key) && r.Ledger.Item(item.Key, release.RoleHook) != nil {
+				r.Ledger.Drop(item) // it has become a hook
+			} else {
+				unwanted = append(unwanted, item)
+			}
+		// Any other old hook stays until the uninstall: it may be a Secret that only the install makes.
+		case item.Role == release.RoleHook && item.RunsOnce() && revision != nil && item.Revision != rollout.Revision && !isHook(revision, item.Key):
+			if _, regular := revision.Object(item.Key); !regular {
+				unwanted = append(unwanted, item)
+			}
+		}
+	}
+	return unwanted, nil
+}
+
+func isHook(revision *manifest.Revision, key release.Key) bool {
+	return slices.ContainsFunc(revision.Hooks, func(h manifest.Hook) bool { return h.Ref().Key == key })
+}
+
+// remove prunes the items, and returns those that are not gone yet, with the first error.
+func (r *Run) remove(ctx context.Context, items []*release.Item) (going []*release.Item, failure error) {
+	var kept []string
+	for _, item := range items {
+		removal, err := r.Prune(ctx, item, false)
+		switch {
+		case err != nil:
+			failure = firstOf(failure, err)
+		case removal == apply.Going:
+			going = append(going, item)
+		case removal == apply.Kept:
+			kept = append(kept, r.name(item.Key))
+			if !slices.Contains(r.Ledger.Kept, item.Key) && len(r.Ledger.Kept) < mostKept {
+				r.Ledger.Kept = append(r.Ledger.Kept, item.Key)
+			}
+			fallthrough
+		default:
+			r.Ledger.Drop(item)
+		}
+	}
+	if len(kept) > 0 && r.Ledger.Rollout.Action != release.Uninstall {
+		r.Observer.Notify(release.Event{Reason: v1.EventObjectsKept, Message: fmt.Sprintf(
+			"revision %d no longer has %s; kept, by the deletion policy or by helm.sh/resource-policy",
+			r.Ledger.Rollout.Revision, release.List(kept, ", ", 20))})
+	}
+	return going, failure
+}
