@@ -47,8 +47,8 @@ func init() {
 // Main runs a package's tests and stops what they shared. It returns the exit code.
 func Main(m *testing.M) int {
 	// Tests mostly wait, so more of them than there are cores can run. The command line still wins.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		panic(err)
+	if parallel := flag.Lookup("test.parallel"); parallel.Value.String() == parallel.DefValue {
+		_ = parallel.Value.Set("8") // It is a number.
 	}
 	flag.Parse()
 	defer shared.binary.owner.Close()
