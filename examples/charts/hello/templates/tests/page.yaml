@@ -1,0 +1,13 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: {{ .Release.Name }}-test
+  annotations:
+    helm.sh/hook: test
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  restartPolicy: Never
+  containers:
+    - name: fetch
+      image: {{ .Values.toolsImage | quote }}
+      command: [wget, -q, -O-, "http://{{ .Release.Name }}:{{ .Values.service.port }}/"]

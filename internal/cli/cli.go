@@ -1,0 +1,93 @@
+// Package cli is the windvane command.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"windvane.dev/windvane/internal/cli/view"
+)
+
+// Main runs the command that the process's arguments name, and returns its exit
+// code. It takes over the process's global flags and loggers.
+func Main() int {
+	// Cobra would offer whatever libraries have registered here.
+	pflag.CommandLine = pflag.NewFlagSet("windvane", pflag.ContinueOnError)
+	captureLibraryLogs(slog.DiscardHandler)
+
+	if err := newRoot().ExecuteContext(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "windvane:", view.Line(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "windvane",
+		Short: "Windvane installs, upgrades and heals Helm releases on Kubernetes",
+		Example: `  # Try it, with no cluster and no Docker
+  windvane sandbox --demo
+
+  # Run it against your current kubectl context
+  windvane install --crds-only
+  windvane run`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
+	root.AddCommand(newGet(), newStatus(), newInstall(), newRun(), newSandbox(), newVersion())
+
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			cmd.Example = "  source <(windvane completion bash)"
+		case "help":
+			cmd.Example = "  windvane help status"
+		}
+	}
+	return root
+}
+
+func usageError(cmd *cobra.Command, problem string) error {
+	return fmt.Errorf("%s; see `%s --help`", problem, cmd.CommandPath())
+}
+
+// names accepts between least and most arguments, each the name of a release.
+func names(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least || slices.Contains(args, ""):
+			return usageError(cmd, "name a release")
+		case len(args) > most:
+			return usageError(cmd, fmt.Sprintf("unexpected argument %q", strings.Join(args[most:], " ")))
+		}
+		return nil
+	}
+}
+
+// choice is a flag with a closed set of values.
+type choice struct {
+	value   *string
+	allowed []string
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c choice) Set(value string) error {
+	if !slices.Contains(c.allowed, value) {
+		return fmt.Errorf("must be one of %s", strings.Join(c.allowed, ", "))
+	}
+	*c.value = value
+	return nil
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	v1 "windvane.dev/windvane/api/v1"
+)
+
+// connection holds the flags that choose a cluster, as kubectl's do. Unlike
+// cli-runtime's, they never fall back to localhost:8080, where our metrics are.
+type connection struct {
+	kubeconfig string
+	context    string
+	namespace  string
+}
+
+func (c *connection) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default $KUBECONFIG, then ~/.kube/config)")
+	flags.StringVar(&c.context, "context", "", "the kubeconfig's context (default its current one)")
+}
+
+func (c *connection) addNamespaceFlag(flags *pflag.FlagSet) {
+	flags.VarP(namespaceName{&c.namespace}, "namespace", "n", "the namespace (default the context's)")
+}
+
+func addSystemNamespaceFlag(flags *pflag.FlagSet, value *string) {
+	*value = v1.SystemNamespace
+	flags.Var(namespaceName{value}, "system-namespace", "the operator's own namespace, which holds its ledgers and its Lease")
+}
+
+// load returns the cluster, and the namespace of the flag or else of the context.
+func (c *connection) load() (*rest.Config, string, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.kubeconfig
+	rules.MigrationRules = nil // They would write to the user's home.
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: c.context}
+	overrides.Context.Namespace = c.namespace
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+
+	cfg, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("no cluster is configured: pass --kubeconfig or set KUBECONFIG; `windvane sandbox` starts a throwaway one")
+	}
+	var namespace string
+	if err == nil {
+		namespace, _, err = loader.Namespace()
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	cfg.UserAgent = userAgent()
+	return cfg, namespace, nil
+}
+
+// namespaceName is a flag that names a namespace.
+type namespaceName struct{ value *string }
+
+func (n namespaceName) String() string { return *n.value }
+func (n namespaceName) Type() string   { return "string" }
+
+func (n namespaceName) Set(value string) error {
+	if problems := validation.IsDNS1123Label(value); len(problems) > 0 {
+		return errors.New("must be a namespace's name: at most 63 lower-case letters, digits and '-'")
+	}
+	*n.value = value
+	return nil
+}

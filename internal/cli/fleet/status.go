@@ -1,0 +1,80 @@
+package fleet
+
+import (
+	"time"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Status is all that is shown of one release. It holds no values and no object's content.
+type Status struct {
+	release.Owner
+	// HelmRelease is what the helm CLI calls it.
+	HelmRelease release.Identity `json:"helmRelease"`
+
+	Ready bool `json:"ready"`
+	// State is a [release.State], or Unknown while the report is about an older spec.
+	State              string      `json:"state"`
+	Marks              []string    `json:"marks,omitempty"`
+	Generation         int64       `json:"generation"`
+	ObservedGeneration int64       `json:"observedGeneration"`
+	Conditions         []Condition `json:"conditions,omitempty"`
+	NextAttempt        time.Time   `json:"nextAttemptAt,omitzero"`
+
+	Revision         Revision `json:"revision,omitzero"`
+	LastGoodRevision int      `json:"lastGoodRevision,omitempty"`
+	Kept             []string `json:"kept,omitempty"`
+	Objects          []Object `json:"objects,omitempty"`
+	// Notes say what is not shown, and why.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Condition is one of the operator's findings.
+type Condition struct {
+	Type    string `json:"type"`
+	Status  string `json:"status"`
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// Revision is the newest revision. Only its number and its chart are known without its record.
+type Revision struct {
+	Number  int           `json:"number"`
+	Chart   release.Chart `json:"chart,omitzero"`
+	Status  string        `json:"status,omitempty"`
+	Cause   string        `json:"cause,omitempty"`
+	Updated time.Time     `json:"updatedAt,omitzero"`
+}
+
+// Object is the health of one of a revision's objects.
+type Object struct {
+	release.Ref
+	// Health is Healthy, Succeeded, Progressing, Unhealthy, Failed, Missing, Gone, Deleting or Unknown.
+	Health string `json:"health"`
+	Cause  string `json:"cause,omitempty"`
+}
+
+// reported returns the part of a Status that the resource itself tells.
+func reported(e Entry) Status {
+	s := Status{
+		Owner: e.Intent.Owner, HelmRelease: e.Intent.Release,
+		Ready: e.Ready(), State: string(e.Report.State), Marks: e.Marks(time.Now()),
+		Generation: e.Intent.Generation, ObservedGeneration: max(e.Report.Generation, 0),
+		NextAttempt: e.Report.NextAttempt, LastGoodRevision: e.Report.LastGood, Kept: e.Report.Kept,
+		Revision: Revision{Number: e.Report.Revision, Chart: e.Report.Chart},
+	}
+	switch {
+	case !e.Reported():
+		s.State, s.Notes = "Unknown", []string{NotReported}
+		return s
+	case e.Stale():
+		s.State, s.Notes = "Unknown", []string{"the conditions are about an older spec: no operator has seen this one yet"}
+	}
+	for _, c := range e.Report.Conditions() {
+		s.Conditions = append(s.Conditions, Condition{c.Type, string(c.Status), c.Reason, c.Message})
+	}
+	return s
+}
+
+// NotReported stands in for the message of a release that has none.
+const NotReported = "no operator has reported on it yet; is `windvane run` running?"

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"windvane.dev/windvane/internal/cli/fleet"
+	"windvane.dev/windvane/internal/cli/view"
+)
+
+func newGet() *cobra.Command {
+	var (
+		cluster          connection
+		all              bool
+		selector, output string
+	)
+	cmd := &cobra.Command{
+		Use:   "get [NAME]",
+		Short: "List releases, and whether they are ready",
+		Example: `  # All releases in the cluster
+  windvane get -A
+
+  # Some of one namespace, with their sources and whole messages
+  windvane get -n team-a -l tier=web -o wide`,
+		Args: names(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 && (all || selector != "") {
+				return usageError(cmd, "a name cannot be combined with --all-namespaces or --selector")
+			}
+			cfg, namespace, err := cluster.load()
+			if err != nil {
+				return err
+			}
+			reader, err := fleet.NewReader(cfg)
+			if err != nil {
+				return err
+			}
+			if all {
+				namespace = ""
+			}
+			entries := make([]fleet.Entry, 1)
+			if len(args) == 1 {
+				entries[0], err = reader.Get(cmd.Context(), namespace, args[0])
+			} else {
+				entries, err = reader.List(cmd.Context(), namespace, selector)
+			}
+			switch out := cmd.OutOrStdout(); {
+			case err != nil:
+				return err
+			case (output == "json" || output == "yaml") && len(args) == 1:
+				return view.Data(out, output, entries[0].Resource)
+			case output == "json" || output == "yaml":
+				return view.Data(out, output, view.List(entries))
+			case len(entries) == 0:
+				fmt.Fprintln(cmd.ErrOrStderr(), noReleases(namespace, selector))
+				return nil
+			default:
+				return view.Table{Namespaces: all, Wide: output == "wide", Now: time.Now()}.Print(out, entries)
+			}
+		},
+	}
+	flags := cmd.Flags()
+	cluster.addFlags(flags)
+	cluster.addNamespaceFlag(flags)
+	flags.BoolVarP(&all, "all-namespaces", "A", false, "list the releases of all namespaces")
+	flags.StringVarP(&selector, "selector", "l", "", "list only the releases with these labels, such as tier=web")
+	flags.VarP(choice{&output, []string{"json", "yaml", "wide"}}, "output", "o", "print the resources, or a wider table")
+	return cmd
+}
+
+func noReleases(namespace, selector string) string {
+	text := "No releases"
+	if selector != "" {
+		text += " match " + selector
+	}
+	if namespace == "" {
+		return text + " in any namespace."
+	}
+	return text + " in namespace " + namespace + ". To look in all namespaces, add -A."
+}

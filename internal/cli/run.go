@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/operator"
+)
+
+// listenerOff is the address that turns a listener off.
+const listenerOff = "0"
+
+func defaultOptions() operator.Options {
+	return operator.Options{
+		SystemNamespace: v1.SystemNamespace,
+		Workers:         operator.DefaultWorkers,
+		MetricsAddress:  "127.0.0.1:8080",
+		ProbeAddress:    "127.0.0.1:8081",
+		WebhookAddress:  listenerOff,
+		RenderTimeout:   20 * time.Second,
+		Version:         version(),
+	}
+}
+
+func newRun() *cobra.Command {
+	var cluster connection
+	options, level, format := defaultOptions(), "info", "text"
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the operator",
+		Long: `Run the operator until it is interrupted. It logs to standard error.
+The cluster must have been prepared with "windvane install --crds-only".`,
+		Example: `  # Serve all Releases of the current context's cluster
+  windvane run
+
+  # Serve one team, with a standby, and fetch only from the company's hosts
+  windvane run -n team-a --leader-elect --allow-hosts '*.example.com' --log-format json`,
+		Args: names(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if problem := flawIn(options); problem != "" {
+				return usageError(cmd, problem)
+			}
+			cfg, _, err := cluster.load()
+			if err != nil {
+				return err
+			}
+			options.Log = newLog(cmd.ErrOrStderr(), level, format)
+
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			// A second signal kills, which is safe: every rollout can be resumed.
+			context.AfterFunc(ctx, stop)
+			if err := operator.Run(ctx, cfg, options); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
+				return err
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	cluster.addFlags(flags)
+	addSystemNamespaceFlag(flags, &options.SystemNamespace)
+	flags.VarP(namespaceName{&options.Namespace}, "namespace", "n", "serve only the Releases of this namespace (default all)")
+	flags.StringVarP(&options.Selector, "selector", "l", "", "serve only the Releases with these labels, such as tier=web")
+	flags.IntVar(&options.Workers, "workers", options.Workers, "how many releases are worked on at once")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", options.MetricsAddress, "the `address` of /metrics; 0 turns it off")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", options.ProbeAddress, "the `address` of /healthz and /readyz; 0 turns them off")
+	flags.StringVar(&options.WebhookAddress, "webhook-bind-address", options.WebhookAddress, "the `address` for push webhooks; 0, the default, turns them off")
+	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding a Lease, so that others can stand by")
+	flags.StringSliceVar(&options.AllowHosts, "allow-hosts", nil, "the hosts, *.domains and CIDRs that sources may be fetched from (default any)")
+	flags.DurationVar(&options.RenderTimeout, "render-timeout", options.RenderTimeout, "how long one chart may take to render")
+	flags.Var(choice{&level, []string{"debug", "info", "warn", "error"}}, "log-level", "the least that is logged")
+	flags.Var(choice{&format, []string{"text", "json"}}, "log-format", "how log lines are written")
+	return cmd
+}
+
+// flawIn returns what is wrong with the flags, or "".
+func flawIn(options operator.Options) string {
+	if options.Workers < 1 {
+		return "--workers must be at least 1"
+	}
+	if options.RenderTimeout <= 0 {
+		return "--render-timeout must be more than 0s"
+	}
+	if _, err := labels.Parse(options.Selector); err != nil {
+		return fmt.Sprintf("--selector: %v", err)
+	}
+	for _, listener := range [][2]string{
+		{"metrics", options.MetricsAddress}, {"health-probe", options.ProbeAddress}, {"webhook", options.WebhookAddress},
+	} {
+		if _, _, err := net.SplitHostPort(listener[1]); err != nil && listener[1] != listenerOff {
+			return fmt.Sprintf("--%s-bind-address must be HOST:PORT, or 0 for none", listener[0])
+		}
+	}
+	return ""
+}

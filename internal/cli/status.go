@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"windvane.dev/windvane/internal/cli/fleet"
+	"windvane.dev/windvane/internal/cli/view"
+)
+
+func newStatus() *cobra.Command {
+	var (
+		cluster connection
+		output  string
+	)
+	cmd := &cobra.Command{
+		Use:   "status NAME",
+		Short: "Show one release, its objects, and why any is unwell",
+		Long: `Show what the operator reports of a release, then each object of its newest revision
+with its health now. All is read with your own rights. Values and the content of
+objects are never shown. The exit code is 0 whether or not the release is ready.`,
+		Example: `  windvane status shop -n team-a
+  windvane status shop -o json`,
+		Args: names(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, namespace, err := cluster.load()
+			if err != nil {
+				return err
+			}
+			reader, err := fleet.NewReader(cfg)
+			if err != nil {
+				return err
+			}
+			entry, err := reader.Get(cmd.Context(), namespace, args[0])
+			if err != nil {
+				return err
+			}
+			status := reader.Inspect(cmd.Context(), entry)
+			if output != "" {
+				return view.Data(cmd.OutOrStdout(), output, status)
+			}
+			return view.Tree(cmd.OutOrStdout(), status, time.Now())
+		},
+	}
+	cluster.addFlags(cmd.Flags())
+	cluster.addNamespaceFlag(cmd.Flags())
+	cmd.Flags().VarP(choice{&output, []string{"json", "yaml"}}, "output", "o", "print the same facts as data")
+	return cmd
+}
