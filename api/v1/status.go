@@ -2,6 +2,9 @@ package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// The rules on times are there to parse them. The format date-time admits times
+// that Go cannot decode, and one such Release would stop the list of all.
+
 // ReleaseStatus is a report. Windvane keeps no state in it, so losing it changes nothing.
 type ReleaseStatus struct {
 	// ObservedGeneration is the generation that the report is about.
@@ -17,6 +20,7 @@ type ReleaseStatus struct {
 	// +optional
 	Chart *ChartStatus `json:"chart,omitempty"`
 	// NextAttemptAt is when what failed is tried again.
+	// +kubebuilder:validation:XValidation:rule="self.getFullYear() > 0",message="must be an RFC 3339 time, such as 2030-01-02T15:04:05Z"
 	// +optional
 	NextAttemptAt *metav1.Time `json:"nextAttemptAt,omitempty"`
 	// LastHandledSync is the value of the annotation windvane.dev/sync that was last acted on.
@@ -26,6 +30,8 @@ type ReleaseStatus struct {
 	// +optional
 	Kept []string `json:"kept,omitempty"`
 	// Conditions are Ready, Reconciling, Stalled, SourceReady, Drifted, Suspended and Pinned.
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:XValidation:rule="self.all(c, c.lastTransitionTime.getFullYear() > 0)",message="lastTransitionTime must be an RFC 3339 time, such as 2030-01-02T15:04:05Z"
 	// +listType=map
 	// +listMapKey=type
 	// +optional

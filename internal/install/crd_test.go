@@ -133,3 +133,21 @@ func TestImmutableFields(t *testing.T) {
 	wantError(t, patch(t, client, "full", "spec: {kubeConfig: null}", dryRun), otherCluster)
 	wantError(t, patch(t, client, "full", "spec: {kubeConfig: {secretRef: {name: rotated}}, timeout: 1m}", dryRun), "")
 }
+
+// Whoever may write one Release's status must not be able to stop the list of all of them either.
+func TestAStatusThatIsAdmittedDecodes(t *testing.T) {
+	client := releasesOf(shared.Config(), "default")
+	must(t, applyRelease(t, client, "reported", source))
+	for _, status := range []string{
+		"status: {nextAttemptAt: %q}",
+		"status: {conditions: [{type: Ready, status: 'True', reason: A, message: a, lastTransitionTime: %q}]}",
+	} {
+		wantError(t, patch(t, client, "reported", fmt.Sprintf(status, "2030-01-02T03:04:05Z"), dryRun, "status"), "")
+		for _, bad := range []string{"2030-01-02t03:04:05z", "2030-01-02T03:04:05+99:99", "2030-01-02T03:04:05x1Z", "2030-01-02T03:04:05ZT", "2030-02-30T03:04:05Z", ""} {
+			if patch(t, client, "reported", fmt.Sprintf(status, bad), dryRun, "status") == nil {
+				t.Errorf("admitted: "+status, bad)
+			}
+		}
+	}
+	wantError(t, patch(t, client, "reported", "status: {revision: 1e30}", dryRun, "status"), "status.revision")
+}

@@ -101,6 +101,7 @@ func probe(ctx context.Context, client dynamic.Interface, namespace string) erro
 func connect(cfg *rest.Config) (dynamic.Interface, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.Timeout = -1, 30*time.Second
+	cfg.WarningHandlerWithContext = rest.NoWarnings{} // A binding that only warns would have each probe logged.
 	client, err := dynamic.NewForConfig(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", cfg.Host, err)

@@ -843,10 +843,14 @@ spec:
                   - status
                   - type
                   type: object
+                maxItems: 32
                 type: array
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: lastTransitionTime must be an RFC 3339 time, such as 2030-01-02T15:04:05Z
+                  rule: self.all(c, c.lastTransitionTime.getFullYear() > 0)
               kept:
                 description: Kept lists objects that left the chart but were not deleted.
                 items:
@@ -864,6 +868,9 @@ spec:
                 description: NextAttemptAt is when what failed is tried again.
                 format: date-time
                 type: string
+                x-kubernetes-validations:
+                - message: must be an RFC 3339 time, such as 2030-01-02T15:04:05Z
+                  rule: self.getFullYear() > 0
               observedGeneration:
                 description: ObservedGeneration is the generation that the report
                   is about.
