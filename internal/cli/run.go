@@ -74,7 +74,7 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 	flags.IntVar(&options.Workers, "workers", options.Workers, "how many releases are worked on at once")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", options.MetricsAddress, "the `address` of /metrics; 0 turns it off")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", options.ProbeAddress, "the `address` of /healthz and /readyz; 0 turns them off")
-	flags.StringVar(&options.WebhookAddress, "webhook-bind-address", options.WebhookAddress, "the `address` for push webhooks; 0, the default, turns them off")
+	flags.StringVar(&options.WebhookAddress, "webhook-bind-address", options.WebhookAddress, "the `address` for push webhooks; 0 turns them off")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding a Lease, so that others can stand by")
 	flags.StringSliceVar(&options.AllowHosts, "allow-hosts", nil, "the hosts, *.domains and CIDRs that sources may be fetched from (default any)")
 	flags.DurationVar(&options.RenderTimeout, "render-timeout", options.RenderTimeout, "how long one chart may take to render")

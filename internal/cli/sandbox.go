@@ -116,10 +116,10 @@ func (s *sandboxRun) run(ctx context.Context) (err error) {
 
 // outcome returns why the run ended, if it has, and not what that did to the step under way.
 func outcome(ctx context.Context, err error) error {
-	switch cause := context.Cause(ctx); {
-	case cause == nil:
+	switch cause := context.Cause(ctx); cause {
+	case nil:
 		return err
-	case cause == context.Canceled: //nolint:errorlint // a failure may wrap it
+	case context.Canceled: //nolint:errorlint // a failure may wrap it
 		return nil
 	default:
 		return cause
