@@ -44,5 +44,5 @@ func chain(r *rig) {
 	report("A chain of 10 releases, each depending on the last", timed(func() {
 		r.install(names[:1], values{"replicas": 1})
 		r.releases.await(names, readyAt(1))
-	}), "under 1 s a link")
+	}), "about 1 s a link at most")
 }
