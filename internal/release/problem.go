@@ -32,6 +32,7 @@ const (
 	ReasonTimedOut           Reason = "TimedOut"
 	ReasonRolledBack         Reason = "RolledBack"
 	ReasonRollbackRefused    Reason = "RollbackRefused"
+	ReasonInternalError      Reason = "InternalError"
 	ReasonHelmBusy           Reason = "HelmOperationPending"
 )
 

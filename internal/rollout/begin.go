@@ -82,10 +82,14 @@ func (r *Run) Begin(ctx context.Context, d *Draft) error {
 	for _, o := range d.Revision.CRDs {
 		r.Ledger.Track(o.Ref(), release.RoleCRD)
 	}
-	if action != release.Takeover {
-		if err := r.record(ctx, d, preflight.MissingNamespace); err != nil {
-			return err
+	if action == release.Takeover {
+		for _, hook := range d.Revision.Hooks {
+			if hook.GetName() != "" {
+				r.Ledger.Track(hook.Ref(), release.RoleHook) // for the uninstall, should it carry our marks
+			}
 		}
+	} else if err := r.record(ctx, d, preflight.MissingNamespace); err != nil {
+		return err
 	}
 	r.Ledger.Begin(d.Record.Stamp)
 	r.keep(d.Record.Revision, d.Revision)

@@ -7,6 +7,7 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -166,18 +167,18 @@ func (e *Engine) work(ctx context.Context) {
 
 // reconcile makes one pass. An error is one that the release's status cannot tell.
 func (e *Engine) reconcile(ctx context.Context, owner release.Owner) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			e.Log.Error("Pass panicked", "release", owner.String(), "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
 	ctx, cancel := context.WithTimeout(ctx, passLimit)
 	defer cancel()
 	p, err := e.newPass(ctx, owner)
 	if err != nil || p == nil {
 		return err
 	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.log.Error("Pass panicked", "cause", p.redact(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+			err = errors.Join(errors.New("the pass panicked"), p.publishPanic(ctx))
+		}
+	}()
 	if err := p.reconcile(ctx); err != nil {
 		return err
 	}

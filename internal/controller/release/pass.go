@@ -59,6 +59,7 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 		}
 	}
 	intent, invalid := dialect.Intent(resource)
+	e.scope(&intent)
 	p := &pass{Engine: e, session: s, dialect: dialect, resource: resource, intent: &intent, log: e.Log.With("release", owner.String())}
 	p.outcome.invalid = release.AsProblem(invalid, release.ReasonInvalidSpec)
 	return p, nil
@@ -120,7 +121,7 @@ func (p *pass) steer(ctx context.Context) error {
 
 // hold changes no object. A pending record is unlocked, since people suspend a release to use the helm CLI on it.
 func (p *pass) hold(ctx context.Context, situation release.Situation) error {
-	p.rollout.Resumed = time.Now()
+	p.paused = true
 	p.outcome.held, p.outcome.foreign = true, situation.Foreign()
 	if situation.Foreign() {
 		return nil
@@ -130,6 +131,9 @@ func (p *pass) hold(ctx context.Context, situation release.Situation) error {
 
 // proceed advances the rollout, and heals.
 func (p *pass) proceed(ctx context.Context) error {
+	if p.paused {
+		p.paused, p.rollout.Resumed = false, time.Now()
+	}
 	var err error
 	if p.outcome.rollout, err = p.run.Advance(ctx); err != nil {
 		return err

@@ -61,6 +61,9 @@ func (p *pass) compose() release.Report {
 
 	problem, state := p.verdict()
 	report.State, report.Reason, report.Message = state, problem.Reason, p.redact(problem.Message)
+	if problem.Reason == release.ReasonRollbackRefused {
+		report.Pin = 0
+	}
 	if state == release.StateFailing {
 		next := p.outcome.nextAttempt
 		if next.Set(p.rollout.Retry.At); p.ledger != nil && p.ledger.Rollout != nil && p.ledger.Rollout.Hook.RetryAt.After(time.Now()) {
@@ -102,7 +105,10 @@ func (p *pass) verdict() (*release.Problem, release.State) {
 	if !p.intent.Deleted.IsZero() {
 		return p.uninstallVerdict()
 	}
-	if problem := cmp.Or(o.failure, o.invalid, o.blocker, p.unmetWish()); problem != nil {
+	if problem := cmp.Or(o.failure, o.invalid, o.blocker); problem != nil {
+		return problem, stateOf(problem)
+	}
+	if problem := p.unmetWish(); problem != nil {
 		return problem, stateOf(problem)
 	}
 	rollout := p.ledger.Rollout

@@ -53,10 +53,20 @@ func (e *Engine) changed(dialect release.Dialect, old, resource release.Object) 
 		}
 	}
 	if news {
+		e.scope(&intent)
 		e.wakeAll(e.graph.set(&intent))
 		e.Wake(intent.Owner)
 	}
 	e.wakeAll(e.graph.dependents(intent.Owner))
+}
+
+// scope takes the namespace off dependencies that have none, which a dialect cannot know.
+func (e *Engine) scope(intent *release.Intent) {
+	for i, dependency := range intent.DependsOn {
+		if namespaced, known := e.Home.APIs().Namespaced(dependency.GroupKind()); known && !namespaced {
+			intent.DependsOn[i].Namespace = ""
+		}
+	}
 }
 
 func (e *Engine) removed(owner release.Owner) {

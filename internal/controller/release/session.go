@@ -39,6 +39,8 @@ type session struct {
 	// Each part of a pass that can fail backs off by itself.
 	opening, reading, beginning, undoing release.Backoff
 
+	// paused is set from a hold until the work goes on.
+	paused  bool
 	rollout rollout.Memory
 	health  health.Memory
 	drift   drift.Memory

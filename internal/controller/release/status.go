@@ -47,6 +47,14 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 	return nil
 }
 
+// publishPanic keeps a fault of our own from leaving a status that is silent, or that still says Ready.
+func (p *pass) publishPanic(ctx context.Context) error {
+	report := p.dialect.ReadStatus(p.resource)
+	report.Generation, report.State, report.Reason = p.intent.Generation, release.StateFailing, release.ReasonInternalError
+	report.Message = "Windvane met a fault of its own, and keeps trying; please report it with the stack trace in the operator's log"
+	return p.publish(ctx, report)
+}
+
 // patchFrom makes a patch that lands only on the resource as this pass saw it.
 func (p *pass) patchFrom() client.Patch {
 	return client.MergeFromWithOptions(p.resource, client.MergeFromWithOptimisticLock{})
