@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -107,10 +109,17 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if e.Sources, err = source.NewManager(source.Options{Wake: e.Wake, Allow: o.AllowHosts, UserAgent: config.UserAgent, Log: o.Log}); err != nil {
 		return err
 	}
-	if err := errors.Join(metrics.Registry.Register(e.Metrics()), register(mgr, e, o)); err != nil {
+	for _, collector := range []prometheus.Collector{
+		e.Metrics(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	} {
+		// The library may have registered the last two itself.
+		if metrics.Registry.Register(collector) == nil {
+			defer metrics.Registry.Unregister(collector)
+		}
+	}
+	if err := register(mgr, e, o); err != nil {
 		return err
 	}
-	defer metrics.Registry.Unregister(e.Metrics())
 	o.Log.Info("Starting", "version", o.Version, "server", config.Host, "kubernetes", home.APIs().Version.GitVersion)
 	return mgr.Start(ctx)
 }

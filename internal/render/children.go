@@ -6,9 +6,12 @@ import (
 	"time"
 )
 
-// shareWithin is how long a render waits for a busy child before another is
-// started. Most renders take less time than a start does.
-const shareWithin = 25 * time.Millisecond
+// A render waits for a busy child before another is started. While renders are
+// light it waits long: one child keeps up, and a second would only cost memory.
+const (
+	heavyRender = 25 * time.Millisecond
+	lightWait   = 400 * time.Millisecond
+)
 
 // children starts child processes and keeps some of them warm.
 type children struct {
@@ -22,18 +25,24 @@ type children struct {
 	idle  []*child
 	alive int
 	ended sync.WaitGroup
+	// usual is a moving average of the time that a warm child takes.
+	usual time.Duration
 }
 
 // take returns a child, which must be given to keep or to end.
 func (cs *children) take() (c *child, used bool, err error) {
 	cs.mu.Lock()
 	busy := len(cs.idle) == 0 && cs.alive > 0
+	wait := lightWait
+	if cs.usual > heavyRender {
+		wait = heavyRender
+	}
 	cs.mu.Unlock()
 	if busy {
 		select {
 		case c := <-cs.handoff:
 			return c, true, nil
-		case <-time.After(shareWithin):
+		case <-time.After(wait):
 		}
 	}
 
@@ -50,6 +59,13 @@ func (cs *children) take() (c *child, used bool, err error) {
 	cs.alive++
 	cs.ended.Add(1)
 	return c, false, nil
+}
+
+// took notes how long a warm child needed for a render.
+func (cs *children) took(d time.Duration) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.usual += (d - cs.usual) / 8
 }
 
 func (cs *children) keep(c *child) {

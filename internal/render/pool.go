@@ -129,7 +129,9 @@ func (p *Pool) attempt(caller context.Context, in *Input, slow bool) (*Output, e
 	} else {
 		p.children.keep(c)
 	}
-	p.record.finished(in, time.Since(began))
+	if p.record.finished(in, time.Since(began)); used {
+		p.children.took(time.Since(began))
+	}
 	if x.last.Output == nil {
 		return nil, &failure{message: x.last.Error, cause: x.lookupErr}
 	}

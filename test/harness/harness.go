@@ -149,6 +149,12 @@ func (h *H) enter(cluster *Cluster, namespace string) *H {
 func (h *H) leave() {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
+	for line := range strings.Lines(h.Operator.Log()) {
+		if strings.Contains(line, "Pass panicked") && strings.Contains(line, " "+h.Namespace+"/") {
+			h.T.Errorf("the operator recovered from a panic: %s", line)
+			break
+		}
+	}
 	if h.T.Failed() {
 		h.T.Log(h.report(ctx))
 	}

@@ -73,7 +73,7 @@ func build(t sourcetest.T) string {
 	root, err := testenv.Root()
 	must(t, err)
 	path := filepath.Join(tempDir(t), "windvane")
-	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path, "./cmd/windvane")
+	cmd := exec.Command("go", "build", "-tags=kustomize_disable_go_plugin_support", "-ldflags=-w", "-o", path, "./cmd/windvane")
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("build windvane: %v\n%s", err, out)
