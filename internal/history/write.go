@@ -23,6 +23,12 @@ func (s *Store) Create(ctx context.Context, r *Record) error {
 	if err != nil {
 		return err
 	}
+	if len(parts) > 0 {
+		// An earlier attempt at this revision may have left parts of other content.
+		if err := s.deleteParts(ctx, r.Revision, parts...); err != nil {
+			return fmt.Errorf("record revision %d: %w", r.Revision, err)
+		}
+	}
 	options := metav1.CreateOptions{FieldManager: v1.FieldManager}
 	for _, part := range parts {
 		if _, err := s.secrets().Create(ctx, part, options); err != nil && !apierrors.IsAlreadyExists(err) {

@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -34,11 +35,22 @@ type Preflight struct {
 	MissingNamespace bool
 
 	refusals []*release.Problem
+	// forbidden is the first error for want of rights.
+	forbidden error
 	// redefined has the kinds whose CRD is about to change.
 	redefined manifest.Definitions
 }
 
-// Check returns all refusals in one Problem. An error for missing rights is returned as it is.
+// Refusals is what else is wrong with a revision for which rights are missing.
+// It unwraps to the API server's error, since which rights those are is not worked out here.
+type Refusals struct {
+	error
+	Others *release.Problem
+}
+
+func (r Refusals) Unwrap() error { return r.error }
+
+// Check returns all refusals in one Problem, or in [Refusals].
 func (p *Preflight) Check(ctx context.Context) error {
 	p.redefined = manifest.Definitions{}
 	for _, check := range []func(context.Context) error{p.checkCRDs, p.checkObjects, p.checkHooks, p.checkPrunes} {
@@ -47,7 +59,7 @@ func (p *Preflight) Check(ctx context.Context) error {
 		}
 	}
 	if len(p.refusals) == 0 {
-		return nil
+		return p.forbidden
 	}
 	var texts []string
 	for _, refusal := range p.refusals {
@@ -55,7 +67,11 @@ func (p *Preflight) Check(ctx context.Context) error {
 			texts = append(texts, refusal.Message)
 		}
 	}
-	return release.Problemf(p.refusals[0].Reason, "%s", release.List(texts, "\n", mostRefusals))
+	all := release.Problemf(p.refusals[0].Reason, "%s", release.List(texts, "\n", mostRefusals))
+	if p.forbidden != nil {
+		return Refusals{p.forbidden, all}
+	}
+	return all
 }
 
 // request is a dry run that leaves the inventory alone.
@@ -142,7 +158,7 @@ func (p *Preflight) checkPrunes(ctx context.Context) error {
 	for _, item := range live {
 		if _, stays := p.Revision.Object(item.Key); !stays {
 			if _, err := p.Writer.Prune(ctx, item, true); apply.LacksRights(err) {
-				return err
+				p.forbidden = cmp.Or(p.forbidden, err)
 			}
 		}
 	}
@@ -157,8 +173,10 @@ func (p *Preflight) judge(o manifest.Object, err error) error {
 	_, immutable := errors.AsType[apply.ImmutableError](err)
 	switch {
 	case err == nil:
-	case apply.LacksRights(err), errors.Is(err, context.Canceled):
+	case errors.Is(err, context.Canceled):
 		return err
+	case apply.LacksRights(err):
+		p.forbidden = cmp.Or(p.forbidden, err)
 	case release.HasReason(err, release.ReasonConflict), release.HasReason(err, release.ReasonInvalidSpec):
 		p.refuse(err)
 	case cluster.IsNotServed(err):

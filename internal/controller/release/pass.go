@@ -150,6 +150,10 @@ func (p *pass) proceed(ctx context.Context) error {
 	healer := drift.Healer{
 		Writer: p.run.Writer, Watch: p.target, Memory: &p.drift, Alarm: &p.alarm, Notify: p.Notify,
 		Load: func(ctx context.Context) (*manifest.Revision, error) { return p.run.Load(ctx, p.ledger.Live) },
+		Explain: func(ctx context.Context, err error) *release.Problem {
+			live, _ := p.run.Load(ctx, p.ledger.Live) // without it, there are only fewer secrets to mask
+			return p.Explain(ctx, err, live)
+		},
 	}
 	p.drifted = drift.Finding(healer.Check(ctx, p.ledger.Applying()))
 	if healer.Healed && !p.ledger.Rollout.Finished() {
