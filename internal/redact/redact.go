@@ -2,11 +2,10 @@
 package redact
 
 import (
-	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -21,45 +20,55 @@ const (
 	distinct = 8
 )
 
-var userinfo = regexp.MustCompile(`(\w://)[^/@\s"]+@`)
+var userinfo = regexp.MustCompile(`(\w://)[^/\s"]+@`)
 
 // Text masks the secrets in a message: as they are, line by line, quoted,
-// escaped and in base64. It also masks the credentials in any URL.
+// escaped and in base64. It also masks the credentials in any URL. A message
+// may pass through it any number of times.
 func Text(message string, secrets []string) string {
-	var found []string
+	hidden := make([]bool, len(message))
+	hide(hidden, message, Mask)
 	for _, secret := range secrets {
 		for _, form := range forms(secret) {
-			if len(form) >= shortest && form != "true" && form != "false" && form != "null" && strings.Contains(message, form) {
-				found = append(found, form)
+			if len(form) >= shortest && form != "true" && form != "false" && form != "null" {
+				hide(hidden, message, form)
 			}
 		}
 	}
-	message = userinfo.ReplaceAllString(message, "${1}"+Mask+"@")
-	if len(found) == 0 {
-		return message
-	}
-	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var out strings.Builder
-	for at := 0; at < len(message); {
-		match := slices.IndexFunc(found, func(form string) bool {
-			return strings.HasPrefix(message[at:], form) && (len(form) >= distinct || (!inWord(message, at-1) && !inWord(message, at+len(form))))
-		})
-		if match < 0 {
+	for at := range len(message) {
+		if !hidden[at] {
 			out.WriteByte(message[at])
-			at++
-			continue
+		} else if at == 0 || !hidden[at-1] {
+			out.WriteString(Mask)
 		}
-		out.WriteString(Mask)
-		at += len(found[match])
 	}
-	return out.String()
+	return userinfo.ReplaceAllString(out.String(), "${1}"+Mask+"@")
+}
+
+// hide marks each occurrence of a text, so that of two secrets which overlap no part is left.
+func hide(hidden []bool, message, text string) {
+	for start := 0; ; start++ {
+		offset := strings.Index(message[start:], text)
+		if offset < 0 {
+			return
+		}
+		start += offset
+		if end := start + len(text); len(text) >= distinct || (!inWord(message, start-1) && !inWord(message, end)) {
+			for at := start; at < end; at++ {
+				hidden[at] = true
+			}
+		}
+	}
 }
 
 func forms(secret string) []string {
 	quoted := strconv.Quote(secret)
+	encoded, _ := json.Marshal(secret) // a string always can be
 	all := []string{
 		secret,
 		quoted[1 : len(quoted)-1],
+		string(encoded[1 : len(encoded)-1]),
 		url.QueryEscape(secret),
 		base64.StdEncoding.EncodeToString([]byte(secret)),
 	}
