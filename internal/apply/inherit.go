@@ -26,21 +26,38 @@ var (
 // part of the release: the helm CLI, a tool built on Helm, or a patch of our own.
 // A field that such a manager kept would stay for ever when the chart drops it.
 func isEarlierManager(o fields.Owner) bool {
-	return o.Subresource == "" && (o.Manager == v1.FieldManager || o.Manager == "helm" || o.Manager == "before-first-apply" ||
+	return o.Subresource == "" && (o.Manager == v1.FieldManager || o.Manager == "helm" || o.IsUnknown() ||
 		(!o.IsPerson() && (o.Fields.Has(releaseNamePath) || strings.HasPrefix(o.Manager, "helm"))))
 }
 
-func earlierFields(o fields.Owner) *fieldpath.Set {
-	if isEarlierManager(o) {
-		return o.Fields
-	}
-	return nil
+// takeEarlier makes the earlier managers' fields ours. The unknown manager also
+// stands for controllers and people, so it only stops sharing what we set.
+func takeEarlier(owners *fields.Ownership) {
+	ours := owners.Ours()
+	owners.Take(func(o fields.Owner) *fieldpath.Set {
+		switch {
+		case o.IsUnknown():
+			return o.Fields.Intersection(ours)
+		case isEarlierManager(o):
+			return o.Fields.Union(storedData(o.Fields))
+		}
+		return nil
+	})
+}
+
+// storedData returns the keys of a Secret's data that an apply of stringData wrote, and that nobody owns.
+func storedData(owned *fieldpath.Set) *fieldpath.Set {
+	data := fieldpath.NewSet()
+	owned.WithPrefix(fieldpath.FieldNameElement("stringData")).Iterate(func(key fieldpath.Path) {
+		data.Insert(append(fieldpath.MakePathOrDie("data"), key...))
+	})
+	return data
 }
 
 // inherit makes the earlier managers' fields ours. An upgrade also ends a request to leave the object alone.
 func (w *Writer) inherit(ctx context.Context, req Request, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	owners := fields.Owners(live)
-	owners.Take(earlierFields)
+	takeEarlier(owners)
 	if !req.Healing {
 		owners.Take(func(o fields.Owner) *fieldpath.Set { return o.Fields.Intersection(fieldpath.NewSet(ignorePath)) })
 	}
@@ -106,7 +123,7 @@ func (w *Writer) TakeOver(ctx context.Context, req Request) error {
 
 func (w *Writer) mark(ctx context.Context, live *unstructured.Unstructured) error {
 	marks, owners := w.marks(), fields.Owners(live)
-	owners.Take(earlierFields)
+	takeEarlier(owners)
 	metadata := map[string]any{}
 	if entries := owners.Changed(); entries != nil {
 		metadata["managedFields"] = entries

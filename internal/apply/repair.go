@@ -37,6 +37,11 @@ func (w *Writer) send(ctx context.Context, req Request, object *unstructured.Uns
 		var err error
 		if result.Object, err = w.Client.Apply(ctx, object, req.DryRun); err == nil {
 			return result, nil
+		} else if match := goneVersionPattern.FindStringSubmatch(err.Error()); match != nil {
+			if version, err = w.forgetVersion(ctx, req, match[1], version, err); err != nil {
+				return nil, err
+			}
+			continue
 		} else if !strings.Contains(err.Error(), typedPatchError) {
 			return nil, err
 		}
@@ -185,14 +190,4 @@ func combine(earlier, later any) any {
 	b = maps.Clone(b)
 	b["hostnames"] = slices.Concat(names, more)
 	return b
-}
-
-// Comparable returns a copy of a live object with the duplicates merged that
-// the write merged. Client-side Helm leaves them in, to the same effect.
-func (r *Result) Comparable(live *unstructured.Unstructured) *unstructured.Unstructured {
-	live = live.DeepCopy()
-	for _, d := range r.duplicates {
-		d.merge(live.Object)
-	}
-	return live
 }

@@ -24,13 +24,14 @@ var routine = []string{
 
 // findAdditions finds the fields that only a person owns. What a controller or a
 // webhook adds is none of our business, and neither is scaling by hand where the chart sets no replicas.
-func (d *difference) findAdditions(object *unstructured.Unstructured, ignored []string) {
+func (d *difference) findAdditions(object *unstructured.Unstructured) {
+	d.added, d.addedBy = nil, nil
 	owners := fields.Owners(object)
 	byHand := func(o fields.Owner) bool { return o.IsPerson() && o.Subresource == "" }
 	if !slices.ContainsFunc(owners.Owners, byHand) {
 		return
 	}
-	allowed := slices.Concat(routine, ignored)
+	allowed := slices.Concat(routine, d.ignored)
 	var spokenFor []string
 	for _, owner := range owners.Owners {
 		pointers := owners.Pointers(owner.Fields)

@@ -47,6 +47,8 @@ type Healer struct {
 	// Load returns the live revision. It is called only when something is suspected.
 	Load   func(context.Context) (*manifest.Revision, error)
 	Notify func(release.Event)
+	// Explain words an error for the release's user.
+	Explain func(context.Context, error) *release.Problem
 
 	// Healed is set once anything was written.
 	Healed bool
@@ -100,8 +102,11 @@ func (h *Healer) check(ctx context.Context, item *release.Item, applying bool) s
 	}
 	before := s.finding
 	if err := h.treat(ctx, item, s, seen, applying); err != nil {
-		s.print, s.finding = "", "cannot put back "+err.Error()
-		s.retry.Fail(print, release.AsProblem(err, release.ReasonDrifted), now, 0)
+		problem := h.Explain(ctx, err)
+		if s.print, s.finding = "", "cannot put back "+problem.Message; problem.Reason == release.ReasonForbidden {
+			s.finding = "cannot put back " + item.In(h.Writer.Intent.Release.Namespace) + ": " + problem.Message
+		}
+		s.retry.Fail(print, problem, now, 0)
 		h.Alarm.Set(s.retry.At)
 	}
 	if s.finding != "" && s.finding != before && ctx.Err() == nil {
@@ -144,11 +149,12 @@ func (h *Healer) treat(ctx context.Context, item *release.Item, s *suspect, seen
 	}
 	s.fight.healed(what, now)
 	h.Healed = true
-	if s.finding = d.describe(name, false, !remove); s.finding != "" {
-		// An addition stays, so the object must stay a suspect, after a restart too.
-		s.print, item.Print = item.Print, ""
-	} else {
-		s.print = ""
+	if s.print, s.finding = d.print, d.describe(name, false, true); s.finding != "" {
+		item.Print = "" // an addition stays, so the object must stay a suspect, after a restart too
+		if settings.RemoveAdditions {
+			s.print = "" // it came after the look
+			h.Alarm.Set(now)
+		}
 	}
 	if what != "" {
 		h.Notify(release.Event{Warning: true, Reason: v1.EventDriftDetected, Message: what})

@@ -28,6 +28,7 @@ var bookkeeping = []string{"/status", "/metadata/managedFields", "/metadata/reso
 type difference struct {
 	request apply.Request
 	print   string
+	ignored []string
 
 	deleted   bool
 	changed   []string
@@ -44,41 +45,45 @@ func (d *difference) differs() bool { return d.deleted || len(d.changed) > 0 }
 // look reads an object and finds what an apply would change.
 func look(ctx context.Context, w *apply.Writer, object manifest.Object, item *release.Item, exists bool) (*difference, error) {
 	name := item.In(w.Intent.Release.Namespace)
-	d := &difference{request: apply.Request{Object: object, Item: item, Healing: true}, print: missing}
 	ignored, err := manifest.Ignored(w.Intent.Drift.Ignore, object)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	d := &difference{request: apply.Request{Object: object, Item: item, Healing: true}, ignored: ignored}
 	var live *unstructured.Unstructured
 	if exists {
 		if live, err = w.Client.Get(ctx, item.Ref); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	if live != nil {
-		d.print = cluster.Fingerprint(live)
+	d.see(live)
+	if slices.Contains(d.ignored, "") || exempt(object.Unstructured) || (live != nil && exempt(live)) {
+		return &difference{print: d.print}, nil
 	}
-	switch {
-	case slices.Contains(ignored, "") || exempt(object.Unstructured) || (live != nil && exempt(live)):
-		return d, nil
-	case live == nil:
-		d.deleted, d.request.Absent = true, true
+	if d.deleted {
 		return d, nil
 	}
 	if err := w.MayWrite(d.request, live); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	d.request.Live = live
 	after, err := d.compare(ctx, w)
-	if err != nil {
-		return nil, err
+	if err != nil || d.deleted {
+		return d, err
 	}
-	d.changed = slices.DeleteFunc(d.changed, func(p string) bool { return fields.Within(p, ignored...) || fields.Within(p, bookkeeping...) })
-	before := fields.Owners(live)
+	d.changed = slices.DeleteFunc(d.changed, func(p string) bool { return fields.Within(p, d.ignored...) || fields.Within(p, bookkeeping...) })
+	before := fields.Owners(d.request.Live)
 	d.changedBy = changers(before, fields.Owners(after), d.changed)
 	d.disowned = before.Ours().Empty()
-	d.findAdditions(after, ignored)
+	d.findAdditions(after)
 	return d, nil
+}
+
+// see makes a state of the object, or its absence, the one that is judged.
+func (d *difference) see(live *unstructured.Unstructured) {
+	d.request.Live, d.request.Absent, d.deleted, d.print = live, live == nil, live == nil, missing
+	if live != nil {
+		d.print = cluster.Fingerprint(live)
+	}
 }
 
 func exempt(object *unstructured.Unstructured) bool {
@@ -87,35 +92,33 @@ func exempt(object *unstructured.Unstructured) bool {
 
 // compare sets what has changed, and returns the object as an apply would leave it.
 func (d *difference) compare(ctx context.Context, w *apply.Writer) (*unstructured.Unstructured, error) {
-	live := d.request.Live
-	d.changed = fields.Missing(w.Marked(d.request).Object, live.Object)
-	if len(d.changed) == 0 && cluster.SameOwnership(d.request.Item.Print, d.print) {
+	want := w.Marked(d.request).Object
+	if live := d.request.Live; cluster.SameOwnership(d.request.Item.Print, d.print) && len(fields.Missing(want, live.Object)) == 0 {
 		return live, nil // we own all that we did, and it shows what we set
 	}
-	trial := d.request
-	trial.DryRun = true
-	result, err := w.Put(ctx, trial)
+	preview, err := w.Preview(ctx, d.request)
+	d.see(preview.Live)
+	clash, inTheWay := errors.AsType[apply.InTheWayError](err)
 	_, immutable := errors.AsType[apply.ImmutableError](err)
 	switch {
-	case errors.Is(err, apply.ErrInTheWay) || immutable:
-		if len(d.changed) == 0 {
-			d.changed = []string{"/spec"}
-		}
-		return live, nil
 	case cluster.IsNotServed(err):
-		d.changed = nil // the manifest is in a version that is gone, so nothing can be compared
-		return live, nil
-	case err != nil:
-		return nil, err
+		return preview.Live, nil // the manifest is in a version that is gone, so nothing can be compared
+	case !inTheWay && !immutable:
+		d.changed = preview.Changed
+		return preview.After, err
+	case immutable:
+		clash.Fields = []string{"/spec"}
 	}
-	d.changed = fields.Diff(result.Comparable(live).Object, result.Object.Object)
-	return result.Object, nil
+	if d.changed = fields.Missing(want, preview.Live.Object); len(d.changed) == 0 {
+		d.changed = clash.Fields
+	}
+	return preview.Live, nil
 }
 
 // changers names the managers that an apply would take fields from, or else those near the changed fields.
 func changers(before, after *fields.Ownership, changed []string) []string {
 	var near, losing []string
-	for _, owner := range before.Others(changed...) {
+	for _, owner := range slices.DeleteFunc(before.Others(changed...), fields.Owner.IsUnknown) {
 		near = append(near, owner.Manager)
 		at := slices.IndexFunc(after.Owners, func(o fields.Owner) bool {
 			return o.Manager == owner.Manager && o.Operation == owner.Operation && o.Subresource == owner.Subresource
@@ -157,7 +160,7 @@ func by(managers []string) string {
 	return " by " + release.List(managers, ", ", 3)
 }
 
-// heal applies the stored object. Additions go by being made ours first.
+// heal applies the stored object, and leaves in d the additions that remain. Additions go by being made ours first.
 func (d *difference) heal(ctx context.Context, w *apply.Writer, removeAdditions bool) error {
 	req := d.request
 	if removeAdditions {
@@ -168,6 +171,10 @@ func (d *difference) heal(ctx context.Context, w *apply.Writer, removeAdditions 
 			return fmt.Errorf("%s: %w", req.Item.In(w.Intent.Release.Namespace), err)
 		}
 	}
-	_, err := w.Put(ctx, req)
+	result, err := w.Put(ctx, req)
+	if err == nil {
+		d.print = cluster.Fingerprint(result.Object)
+		d.findAdditions(result.Object) // those that contradicted the manifest have gone too
+	}
 	return err
 }

@@ -52,13 +52,18 @@ func missing(found []string, at string, want, live any) []string {
 		}
 	case []any:
 		// Others may have put items in between, but ours must be in order.
-		l, _ := live.([]any)
+		all, _ := live.([]any)
+		rest := all
 		for i, item := range w {
-			next := slices.IndexFunc(l, func(candidate any) bool { return len(Missing(item, candidate)) == 0 })
-			if next < 0 {
-				return append(found, Index(at, i))
+			next := slices.IndexFunc(rest, func(candidate any) bool { return len(Missing(item, candidate)) == 0 })
+			switch {
+			case next >= 0:
+				rest = rest[next+1:]
+			case i < len(all) && sameName(item, all[i]) && len(Missing(item, all[i])) > 0:
+				found = missing(found, Index(at, i), item, all[i])
+			default:
+				found = append(found, Index(at, i))
 			}
-			l = l[next+1:]
 		}
 	default:
 		if !sameScalar(want, live) {
@@ -66,6 +71,13 @@ func missing(found []string, at string, want, live any) []string {
 		}
 	}
 	return found
+}
+
+func sameName(a, b any) bool {
+	x, _ := Get(a, "/name")
+	y, _ := Get(b, "/name")
+	name, named := x.(string)
+	return named && name == y
 }
 
 func sameScalar(want, live any) bool {

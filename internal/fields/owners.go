@@ -29,6 +29,9 @@ func (o Owner) IsPerson() bool {
 	return o.Manager == "kubectl" || strings.HasPrefix(o.Manager, "kubectl-")
 }
 
+// IsUnknown says whether the entry stands for whoever wrote an object that had no managedFields.
+func (o Owner) IsUnknown() bool { return o.Manager == "before-first-apply" }
+
 // Ownership is who owns which fields of a live object.
 type Ownership struct {
 	live   *unstructured.Unstructured

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	helm "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +39,11 @@ func fit(r *Record) (main []byte, parts []*corev1.Secret, err error) {
 	if main, err = encode(&lean); err != nil || len(main) <= maxEncoded {
 		return main, nil, err
 	}
+	// The stub has the status and the times. Without them, a second attempt makes the same parts.
+	lean.Info = helm.Info{Notes: r.Info.Notes}
+	if main, err = encode(&lean); err != nil {
+		return nil, nil, err
+	}
 	digest := partsDigest(main)
 	for chunk := range slices.Chunk(main, maxEncoded) {
 		parts = append(parts, &corev1.Secret{
@@ -51,6 +57,7 @@ func fit(r *Record) (main []byte, parts []*corev1.Secret, err error) {
 	}
 	lean.Chart, lean.Values, lean.Hooks = chartWith(r.Chart, "metadata"), nil, nil
 	lean.Manifest = fmt.Sprintf(stubManifest, len(parts), digest)
+	lean.Info = r.Info
 	lean.Info.Notes = ""
 	main, err = encode(&lean)
 	return main, parts, err
@@ -108,8 +115,8 @@ func (s *Store) assemble(ctx context.Context, stub *Record) (*Record, error) {
 	return whole, nil
 }
 
-// deleteParts removes the parts of one revision, or of all for zero.
-func (s *Store) deleteParts(ctx context.Context, revision int) error {
+// deleteParts removes the parts of one revision, or of all for zero, apart from those to spare.
+func (s *Store) deleteParts(ctx context.Context, revision int, spare ...*corev1.Secret) error {
 	selector := partLabel + "=" + s.id.Name
 	if revision != 0 {
 		selector += fmt.Sprintf(",version=%d", revision)
@@ -119,6 +126,9 @@ func (s *Store) deleteParts(ctx context.Context, revision int) error {
 		return err
 	}
 	for _, part := range parts.Items {
+		if slices.ContainsFunc(spare, func(s *corev1.Secret) bool { return s.Name == part.Name }) {
+			continue
+		}
 		if err := s.secrets().Delete(ctx, part.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}

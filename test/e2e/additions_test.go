@@ -14,7 +14,7 @@ func TestAdditionsAreReportedAndRemovedByPolicy(t *testing.T) {
 	h := harness.New(t, harness.Private())
 	h.Publish("shop", "1.0.0", harness.Templates(rivalWeb, rivalService,
 		"{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: web}, spec: {podSelector: {}, policyTypes: [Ingress]}}"))
-	r := h.Release("shop", "")
+	r := h.Release("shop", "wait: false") // A paused Deployment never rolls out.
 	r.AwaitReady(1)
 	h.Kubectl("rollout", "restart", "deployment/web")
 	h.Patch("Deployment", "web", "spec: {template: {metadata: {annotations: {mesh: injected}}}}", "mesh-controller")
@@ -153,4 +153,18 @@ func TestDriftAnnotationHoldsUntilTheNextUpgrade(t *testing.T) {
 	h.WantField("ConfigMap", "settings", `metadata.annotations.windvane\.dev/drift`, "")
 	h.Patch("ConfigMap", "settings", "data: {value: again}", "kubectl-edit")
 	h.AwaitField("ConfigMap", "settings", "data.value", "a")
+}
+
+func TestFieldThatAPersonAlsoAppliedOutlivesTheChart(t *testing.T) {
+	h := harness.New(t)
+	both := harness.ConfigMap("settings", "a") + "  old: x\n"
+	h.Publish("shop", "1.0.0", harness.Templates(both))
+	r := h.Release("shop", "")
+	r.AwaitReady(1)
+	h.Kubectl("apply", "--server-side", "-f", h.Files(harness.Files{"settings.yaml": both}))
+	healNoDrift(h, r)
+	h.Publish("shop", "2.0.0", harness.Templates(harness.ConfigMap("settings", "a")))
+	r.AwaitReady(2)
+	h.WantField("ConfigMap", "settings", "data.old", "x")
+	r.AwaitCondition(v1.ConditionDrifted, metav1.ConditionTrue, "/data/old added by kubectl")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/test/harness"
 )
@@ -33,13 +35,6 @@ func TestOversizedRecordsAreSpilled(t *testing.T) {
 	h.Publish("shop", "1.0.0", oversizeChart("one"))
 	r := h.Release("shop", "")
 	r.AwaitReady(1)
-	h.Contains(h.Helm("history", "shop"), "deployed")
-	if _, err := h.Try("helm", "rollback", "shop", "1", "--dry-run"); err == nil {
-		_, err = h.Try("helm", "upgrade", "shop", "--dry-run=server", h.Files(harness.Chart("shop", "9.0.0", harness.Templates(harness.ConfigMap("small", "x")))))
-		if err == nil {
-			t.Error("the helm CLI takes the stub for a manifest")
-		}
-	}
 
 	// A quota stops the write after its first part, and the operator is killed there.
 	parts := len(h.List("Secret", oversizeParts))
@@ -89,4 +84,15 @@ func TestGrowingReleaseDropsItsFilesBeforeItSpills(t *testing.T) {
 	r.AwaitReady(4)
 	h.WantField("ConfigMap", "small", "data.value", "three")
 	wantEqual(t, "the record has parts", len(h.List("Secret", oversizeParts)) > 1, true)
+
+	// The helm CLI can list such a revision, and fails where it would need the manifest.
+	h.Contains(h.Helm("history", "shop"), "shop-3.0.0")
+	r.Patch("suspend: true")
+	r.AwaitCondition(v1.ConditionSuspended, metav1.ConditionTrue)
+	for _, args := range [][]string{{"upgrade", "shop", h.Files(harness.Chart("shop", "4.0.0", small...))}, {"rollback", "shop", "4"}, {"uninstall", "shop"}} {
+		if _, err := h.Try("helm", args...); err == nil {
+			t.Errorf("helm %s takes the stub for a manifest", args[0])
+		}
+		wantEqual(t, "objects after helm "+args[0], len(h.List("ConfigMap", v1.LabelRelease)), 7)
+	}
 }

@@ -85,7 +85,7 @@ func TestEachWayOfEditingIsUndone(t *testing.T) {
 	// fromFile gives kubectl the manifest or a dump, with another image.
 	fromFile := func(dump bool, line string) func(string) {
 		return func(kind string) {
-			text := harness.Dedent(rivalWeb)
+			text := strings.Replace(harness.Dedent(rivalWeb), "{name: web,", "{name: web, annotations: {bystander: stays},", 1)
 			if live := h.Get(kind, "web"); dump {
 				live.SetResourceVersion("")
 				live.SetUID("")
@@ -123,7 +123,7 @@ func TestEachWayOfEditingIsUndone(t *testing.T) {
 		{"reordering env", "Deployment", patch("[{op: move, from: " + rivalMain + "/env/1, path: " + rivalMain + "/env/0}]"), rivalMain + "/env/0/name"},
 		{"reordering containers", "Deployment", patch("[{op: move, from: /spec/template/spec/containers/1, path: " + rivalMain + "}]"), rivalMain + "/args, "},
 		{"applying under our name", "Deployment", fromFile(true, "apply --server-side --force-conflicts --field-manager=windvane"), "containers/1/image changed"},
-		{"clearing managedFields", "Deployment", patch("[{op: replace, path: /metadata/managedFields, value: [{}]}, {op: replace, path: /metadata/labels/tier, value: back}]"), "/metadata/labels/tier changed"},
+		{"clearing managedFields", "Deployment", patch("[{op: replace, path: /metadata/managedFields, value: [{}]}, {op: replace, path: " + rivalMain + "/env/0/value, value: x}]"), "web: " + rivalMain + "/env/0/value changed"},
 		{"a typed custom resource", typed, patch("spec: {size: 2, tags: [a, b]}"), "Typed/web: /spec/size, /spec/tags changed by kubectl-edit"},
 		{"a custom resource without a schema", loose, patch("spec: {size: null, tags: [a, b]}"), "Loose/web: /spec/size, /spec/tags changed by kubectl-edit"},
 
@@ -135,12 +135,13 @@ func TestEachWayOfEditingIsUndone(t *testing.T) {
 		{"a volume's type", "Deployment", swap("/spec/template/spec/volumes/0/emptyDir", "/spec/template/spec/volumes/0/hostPath", "{path: /cache}"), "/spec/template/spec/volumes/0"},
 		{"the strategy", "Deployment", patch("[{op: replace, path: /spec/strategy, value: {type: Recreate}}]"), "/spec/strategy"},
 	} {
+		h.Patch(row.kind, "web", "metadata: {annotations: {bystander: stays}}", "controller")
 		want := rivalContent(h.Get(row.kind, "web"))
 		row.edit(row.kind)
 		rivalAwaitContent(h, row.name, row.kind, "web", want)
 		r.AwaitEvent(v1.EventDriftHealed, row.told)
+		r.AwaitCondition(v1.ConditionDrifted, metav1.ConditionFalse)
 	}
-	r.AwaitCondition(v1.ConditionDrifted, metav1.ConditionFalse)
 	healIdle(h, r)
 	wantEqual(t, "history", r.History().String(), "1 deployed")
 }

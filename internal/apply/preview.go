@@ -1,0 +1,45 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"windvane.dev/windvane/internal/fields"
+)
+
+// Preview is what a write would do to one state of an object.
+type Preview struct {
+	// Live is that state. It is newer than the request's if the object has moved on, and nil if it has gone.
+	Live  *unstructured.Unstructured
+	After *unstructured.Unstructured
+	// Changed has the pointers at which the two differ.
+	Changed []string
+}
+
+// Preview makes a dry run over the request's live object. With an error, only Live is set.
+func (w *Writer) Preview(ctx context.Context, req Request) (Preview, error) {
+	p := Preview{Live: req.Live}
+	req.DryRun = true
+	for round := 1; p.Live != nil; round++ {
+		result, err := w.over(ctx, req, p.Live)
+		if err == nil {
+			// Client-side Helm leaves duplicates in, to the same effect as merging them.
+			before := p.Live.DeepCopy()
+			for _, d := range result.duplicates {
+				d.merge(before.Object)
+			}
+			p.After, p.Changed = result.Object, fields.Diff(before.Object, result.Object.Object)
+			break
+		}
+		if apierrors.IsConflict(err) && round < maxRounds {
+			p.Live, err = w.Client.Get(ctx, req.Object.Ref())
+		}
+		if err != nil {
+			return p, fmt.Errorf("%s: %w", req.Item.In(w.Intent.Release.Namespace), explain(err))
+		}
+	}
+	return p, nil
+}
