@@ -18,8 +18,12 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
-var immutablePattern = regexp.MustCompile(
-	`(?i)immutable|may not (be )?change|cannot (be )?change|can ?not be (updated|modified)|updates to \w+ .*forbidden`)
+var (
+	immutablePattern = regexp.MustCompile(
+		`(?i)immutable|may not (be )?change|cannot (be )?change|can ?not be (updated|modified)|updates to \w+ .*forbidden`)
+	// quoted is a rejected value, whose words are not the server's.
+	quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+)
 
 // ImmutableError says that an update changes fields that cannot change.
 type ImmutableError struct{ *release.Problem }
@@ -35,7 +39,7 @@ func immutablef(format string, args ...any) error {
 func immutableFields(refusal error, object, live *unstructured.Unstructured) []string {
 	var found []string
 	for _, cause := range causes(refusal) {
-		if !immutablePattern.MatchString(detail(cause.Message)) {
+		if !immutablePattern.MatchString(quoted.ReplaceAllString(detail(cause.Message), "")) {
 			continue
 		}
 		named := len(found)
