@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,11 +20,13 @@ func ForRelease(ctx context.Context, client *cluster.Client, intent *release.Int
 	needs := Needs{}
 	needs.Add(intent.Release.StorageNamespace, "", "secrets", "get", "list", "create", "update", "delete")
 	if intent.Policy.CreateNamespace {
-		needs.Add("", "", "namespaces", "get", "create", "patch")
+		for _, name := range []string{intent.Release.Namespace, intent.Release.StorageNamespace} {
+			needs.AddNamed("", corev1.Resource("namespaces"), name, "get", "create", "patch")
+		}
 	}
 	for _, item := range inventory {
 		if r, err := client.APIs().Nearest(item.GroupVersionKind()); err == nil {
-			needs.Add(item.Namespace, r.Group, r.Resource, "get", "patch", "delete")
+			needs.Add(item.Namespace, r.Group, r.Resource, "get", "create", "patch", "delete")
 		}
 	}
 	if revision == nil {
@@ -53,6 +56,22 @@ func ForRelease(ctx context.Context, client *cluster.Client, intent *release.Int
 	return needs
 }
 
+// Unborn lists the namespaces that a release would create, and has not yet. The revision may be nil.
+func Unborn(intent *release.Intent, revision *manifest.Revision, ledger *release.Ledger) []string {
+	var names []string
+	if intent.Policy.CreateNamespace && ledger.Rollout == nil {
+		names = append(names, intent.Release.Namespace, intent.Release.StorageNamespace)
+	}
+	if revision != nil {
+		for _, o := range revision.Objects {
+			if ref := o.Ref(); ref.GroupKind() == release.KindNamespace && ledger.Item(ref.Key, release.RoleObject) == nil {
+				names = append(names, ref.Name)
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == intent.Owner.Namespace && intent.Access.KubeConfig == nil })
+}
+
 // addGranted adds what a role or binding hands on, since nobody may grant what they do not hold.
 func (n Needs) addGranted(ctx context.Context, client *cluster.Client, o manifest.Object, all []manifest.Object) {
 	namespace, role := o.GetNamespace(), o.Object
@@ -80,9 +99,9 @@ func (n Needs) addGranted(ctx context.Context, client *cluster.Client, o manifes
 	}
 }
 
-// AddNamed asks for a verb on one object, or on all of a resource if the name is empty.
-func (n Needs) AddNamed(namespace string, resource schema.GroupResource, name, verb string) {
-	rule := rbacv1.PolicyRule{APIGroups: []string{resource.Group}, Resources: []string{resource.Resource}, Verbs: []string{verb}}
+// AddNamed asks for verbs on one object, or on all of a resource if the name is empty.
+func (n Needs) AddNamed(namespace string, resource schema.GroupResource, name string, verbs ...string) {
+	rule := rbacv1.PolicyRule{APIGroups: []string{resource.Group}, Resources: []string{resource.Resource}, Verbs: verbs}
 	if name != "" {
 		rule.ResourceNames = []string{name}
 	}

@@ -31,7 +31,11 @@ func (n Needs) Add(namespace, group, resource string, verbs ...string) {
 
 // Explain turns a refusal into a Problem that lists every missing right as
 // roles that can be pasted. If it finds none missing, the refusal stands.
-func Explain(ctx context.Context, client *cluster.Client, name string, needs Needs, refusal error) *release.Problem {
+//
+// A Role cannot be made before its namespace, so the message names the unborn ones
+// that need a Role. It does not include them as objects: the account may not be
+// able to see that one exists, and applying a bare one would strip its labels.
+func Explain(ctx context.Context, client *cluster.Client, name string, needs Needs, unborn []string, refusal error) *release.Problem {
 	missing := Needs{}
 	for namespace, wanted := range needs {
 		held, err := heldIn(ctx, client, namespace)
@@ -46,15 +50,19 @@ func Explain(ctx context.Context, client *cluster.Client, name string, needs Nee
 		return release.AsProblem(refusal, release.ReasonForbidden)
 	}
 	account := client.Account
-	who := "the account that Windvane uses in this cluster lacks rights; bind it to"
+	who, how := "the account that Windvane uses in this cluster", "bind it to"
 	if account.Name != "" {
-		who = fmt.Sprintf("the service account %s/%s lacks rights; to grant them, apply", account.Namespace, account.Name)
+		who, how = fmt.Sprintf("the service account %s/%s", account.Namespace, account.Name), "apply"
 	}
-	var documents []string
+	var documents, steps []string
 	for _, namespace := range slices.Sorted(maps.Keys(missing)) {
 		documents = append(documents, grant(name, namespace, missing[namespace], account)...)
+		if slices.Contains(unborn, namespace) {
+			steps = append(steps, "create the namespace "+namespace+" unless it exists")
+		}
 	}
-	return release.Problemf(release.ReasonForbidden, "%s:\n---\n%s", who, strings.Join(documents, "---\n"))
+	return release.Problemf(release.ReasonForbidden, "%s lacks rights; to grant them, %s:\n---\n%s",
+		who, strings.Join(append(steps, how), ", then "), strings.Join(documents, "---\n"))
 }
 
 func heldIn(ctx context.Context, client *cluster.Client, namespace string) ([]rbacv1.PolicyRule, error) {

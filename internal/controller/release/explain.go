@@ -13,6 +13,7 @@ import (
 
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/plan"
 	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/rights"
@@ -37,6 +38,9 @@ func (p *pass) Explain(ctx context.Context, err error, revision *manifest.Revisi
 	if apply.LacksRights(err) {
 		problem = p.explainRights(ctx, err, revision)
 	}
+	if refusals, ok := errors.AsType[plan.Refusals](err); ok {
+		problem.Message = refusals.Others.Message + "\n" + problem.Message
+	}
 	var rendered []string
 	if revision != nil {
 		for _, o := range revision.Objects {
@@ -52,9 +56,13 @@ func (p *pass) Explain(ctx context.Context, err error, revision *manifest.Revisi
 
 func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.Revision) *release.Problem {
 	client, needs := p.reader, rights.Needs{}
+	var unborn []string
 	_, reference := errors.AsType[referenceError](err)
 	if p.run != nil && (!reference || p.lease == nil) {
-		client = p.run.Client
+		if revision == nil && p.ledger.Live != 0 {
+			revision, _ = p.run.Load(ctx, p.ledger.Live) // where the record may not be read, the inventory must do
+		}
+		client, unborn = p.run.Client, rights.Unborn(p.intent, revision, p.ledger.Ledger)
 		needs = rights.ForRelease(ctx, client, p.intent, revision, p.ledger.Inventory)
 	}
 	if failed, ok := errors.AsType[lookupError](err); ok {
@@ -79,10 +87,12 @@ func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.
 		}
 		needs.AddReads(client.APIs(), refs)
 	}
-	return rights.Explain(ctx, client, p.intent.Release.Name, needs, err)
+	return rights.Explain(ctx, client, p.intent.Release.Name, needs, unborn, err)
 }
 
-// redact masks the values that came from Secrets, and bounds the message.
+// redact masks the values that came from Secrets, and bounds the message. It spares
+// the names in the spec, where a mask would only give away that a secret equals one,
+// and roles to paste, which are made of words that any values may hold.
 func (p *pass) redact(message string, more ...string) string {
 	secrets := slices.Concat(p.lookedUp, more)
 	for _, ref := range p.intent.Values.From {
@@ -91,7 +101,10 @@ func (p *pass) redact(message string, more ...string) string {
 			secrets = append(secrets, values.Strings(values.Layer{Ref: ref, Data: c.data[ref.Key]})...)
 		}
 	}
-	return release.Shorten(redact.Text(message, secrets), longestMessage)
+	public := []string{p.intent.Owner.Name, p.intent.Owner.Namespace, p.intent.Release.Name, p.intent.Release.Namespace, p.intent.Access.ServiceAccount}
+	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return slices.Contains(public, secret) })
+	words, roles := rights.Cut(message)
+	return release.Shorten(redact.Text(words, secrets)+roles, longestMessage)
 }
 
 // Notify records an event, and logs it.
