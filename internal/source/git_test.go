@@ -2,6 +2,7 @@ package source_test
 
 import (
 	"crypto/rand"
+	"encoding/pem"
 	"fmt"
 	"maps"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/crypto/ssh"
 
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source"
@@ -147,6 +149,31 @@ func TestSSHVerifiesBothSides(t *testing.T) {
 		h.refused(c.want, withSecret(git(ssh.URL+repo.Path, "", ""), secret), c.want)
 	}
 	start(t, "example.com").refused("a", withSecret(git(ssh.URL+repo.Path, "", ""), ssh.Secret), "allow-list")
+}
+
+func TestAnSSHKeyMayHaveAPassphrase(t *testing.T) {
+	t.Parallel()
+	h, server := start(t), sourcetest.NewGitServer(t)
+	repo, overSSH := server.Repo("shop"), server.SSH()
+	commit := repo.Commit(files{"a.yaml": "a"})
+	key, err := ssh.ParseRawPrivateKey(overSSH.Secret["identity"])
+	if err != nil {
+		t.Fatal(err)
+	}
+	locked, err := ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte("open sesame"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	with := func(password string) source.Request {
+		return withSecret(git(overSSH.URL+repo.Path, "", ""), map[string][]byte{
+			"identity": pem.EncodeToMemory(locked), "known_hosts": overSSH.Secret["known_hosts"], "password": []byte(password),
+		})
+	}
+	h.refused("none", with(""), "password is not its passphrase")
+	h.refused("wrong", with("open barley"), "password is not its passphrase")
+	if a := h.artifact("right", with("open sesame\n")); a.Commit != commit {
+		t.Errorf("got %s, want %s", a.Commit, commit)
+	}
 }
 
 func chartWith(name, rest string) files {
