@@ -1,0 +1,204 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/source/sourcetest"
+	"windvane.dev/windvane/test/harness"
+)
+
+const remoteSpec = "kubeConfig: {secretRef: {name: eu}}"
+
+// remoteKubeconfig takes more fields of the cluster, and those of the user.
+func remoteKubeconfig(server, cluster, user string) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: Config\ncurrent-context: c\ncontexts: [{name: c, context: {cluster: c, user: u}}]\n"+
+		"clusters: [{name: c, cluster: {server: '%s', %s}}]\nusers: [{name: u, user: {%s}}]\n", server, cluster, user)
+}
+
+func TestRemoteReleaseIsInstalledHealedAndUninstalledThere(t *testing.T) {
+	h := harness.New(t)
+	remote := h.Remote()
+	h.Publish("shop", "1.0.0", harness.Templates(
+		harness.Deployment("web", "sandbox/ok"), harness.HookJob("migrate", "pre-install", "sandbox/ok"),
+		harness.ConfigMap("shown", "{{ .Values.word }} {{ (lookup `v1` `ConfigMap` .Release.Namespace `place`).data.value }}")))
+	h.Apply(harness.ConfigMap("place", "home"))
+	remote.Apply(harness.ConfigMap("place", "remote"))
+	valuesSecret(h, "settings", map[string]string{"values.yaml": "word: one"})
+	// The account reads the references, and has no other right.
+	h.ServiceAccount("reader", harness.Rule("get", "secrets"))
+	mark := h.Mark()
+	r := h.Release("shop", remoteSpec+"\nserviceAccountName: reader\nvaluesFrom: [{kind: Secret, name: settings}]")
+	r.AwaitReason("ClusterUnavailable", "no Secret eu")
+	h.KubeConfigSecret("eu", remote)
+	r.AwaitReady(1)
+	remote.WantField("ConfigMap", "shown", "data.value", "one remote")
+	remote.Contains(remote.Helm("list"), "shop-1.0.0", "deployed")
+
+	remote.Delete("Deployment", "web")
+	remote.AwaitField("Deployment", "web", "status.readyReplicas", "1")
+	valuesSecret(h, "settings", map[string]string{"values.yaml": "word: two"})
+	r.AwaitReady(2)
+	remote.WantField("ConfigMap", "shown", "data.value", "two remote")
+
+	r.Delete()
+	r.AwaitGone()
+	remote.AwaitGone("Deployment", "web")
+	wantEqual(t, "records", len(remote.History("shop")), 0)
+	wantNoWrites(t, h.Writes(mark).Except("releases", "events"))
+}
+
+func TestKubeconfigMayHoldOnlyInlineCredentials(t *testing.T) {
+	const token = "Ad4-token-0vZ6e"
+	h, cert := harness.New(t), sourcetest.NewCertificate(t)
+	server := sourcetest.NewRepo(t, sourcetest.WithTLS(cert))
+	dir := h.Files(harness.Files{"token": token, "ca.crt": string(cert.CertPEM)})
+	ran, trust := filepath.Join(dir, "ran"), "certificate-authority-data: "+base64.StdEncoding.EncodeToString(cert.CertPEM)
+	h.Repo.Publish(sourcetest.Chart("shop", "1.0.0"))
+	r := h.Release("shop", remoteSpec)
+	for _, c := range []struct{ kubeconfig, want string }{
+		{remoteKubeconfig(server.URL, trust, "exec: {apiVersion: client.authentication.k8s.io/v1, command: touch, args: ["+ran+"]}"), "remove exec"},
+		{remoteKubeconfig(server.URL, trust, "tokenFile: "+filepath.Join(dir, "token")), "remove tokenFile"},
+		{remoteKubeconfig(server.URL, "certificate-authority: "+filepath.Join(dir, "ca.crt"), "token: "+token), "remove certificate-authority"},
+		{remoteKubeconfig(server.URL, trust, "token: ["+token+"]"), "cannot be parsed"},
+	} {
+		valuesSecret(h, "eu", map[string]string{"value": c.kubeconfig})
+		r.AwaitReason("InvalidSpec", "Secret eu", c.want)
+	}
+	if _, err := os.Stat(ran); err == nil {
+		t.Error("the kubeconfig's command was run")
+	}
+	wantEqual(t, "requests to the server", server.Requests(""), 0)
+	wantNoLeak(h, token)
+}
+
+func TestKubeconfigMayRotateButNotLeadElsewhere(t *testing.T) {
+	h := harness.New(t)
+	remote := h.Remote()
+	h.Repo.Publish(sourcetest.Chart("shop", "1.0.0"))
+	connectAs := func(user string) {
+		config, err := remote.Cluster.ConfigFor(user)
+		h.Must(err)
+		h.KubeConfigSecretFor("eu", config)
+	}
+	old, fresh := h.Namespace+"-old", h.Namespace+"-new"
+	remote.Grant(old, harness.Rule("*", "*"))
+	connectAs(old)
+	r := h.Release("shop", remoteSpec)
+	r.AwaitReady(1)
+
+	remote.Grant(fresh, harness.Rule("*", "*"))
+	mark := h.Mark()
+	connectAs(fresh)
+	h.Eventually("the new credential to be used", func() bool { return len(remote.Cluster.Requests(t, fresh, mark)) > 0 })
+	mark = h.Mark()
+	remote.Delete("ConfigMap", "shop")
+	remote.AwaitObject("ConfigMap", "shop")
+	wantNoWrites(t, remote.Cluster.Requests(t, old, mark).Where(harness.Request.IsWrite))
+	r.AwaitReady(1)
+
+	h.KubeConfigSecret("eu", h)
+	r.Patch("values: {greeting: moved}")
+	r.AwaitReason("ClusterUnavailable", "another cluster")
+	wantEqual(t, "installed in the other cluster", h.Get("ConfigMap", "shop") != nil, false)
+	remote.WantField("ConfigMap", "shop", "data.greeting", "hello")
+	connectAs(fresh)
+	r.AwaitReady(2)
+	remote.WantField("ConfigMap", "shop", "data.greeting", "moved")
+	r.Delete()
+	r.AwaitGone()
+}
+
+// remoteLink relays connections to a cluster, and can be made to fail.
+type remoteLink struct {
+	// A dead link closes connections. A hanging one keeps them, and swallows what is sent.
+	dead, hanging, swallowed atomic.Bool
+	connections              sync.Map
+}
+
+func newRemoteLink(h *harness.H, host string) (link *remoteLink, server string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	h.Must(err)
+	link = &remoteLink{}
+	h.T.Cleanup(func() {
+		listener.Close()
+		link.kill()
+	})
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			link.connections.Store(conn, nil)
+			go link.relay(conn, strings.TrimPrefix(host, "https://"))
+		}
+	}()
+	return link, "https://" + listener.Addr().String()
+}
+
+func (l *remoteLink) kill() {
+	l.dead.Store(true)
+	l.hanging.Store(false)
+	for conn := range l.connections.Range {
+		conn.(net.Conn).Close()
+	}
+}
+
+func (l *remoteLink) relay(near net.Conn, address string) {
+	defer near.Close()
+	far, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	defer far.Close()
+	go func() { _, _ = io.Copy(near, far) }()
+	for buffer := make([]byte, 32<<10); !l.dead.Load(); {
+		n, err := near.Read(buffer)
+		if err != nil {
+			return
+		}
+		if l.hanging.Load() {
+			l.swallowed.Store(true)
+		} else if _, err := far.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
+
+func TestDeadOrHangingClusterDelaysNobody(t *testing.T) {
+	h := harness.New(t, harness.Private("--workers", "1"))
+	remote := h.Remote()
+	h.Repo.Publish(sourcetest.Chart("shop", "1.0.0"))
+	const chart = "source: {helm: {chart: shop}}\n"
+	config := remote.Cluster.Config()
+	link, server := newRemoteLink(h, config.Host)
+	config.Host = server
+	h.KubeConfigSecretFor("eu", config)
+	h.KubeConfigSecret("us", remote)
+	far := h.Release("far", chart+remoteSpec)
+	far.AwaitReady(1)
+
+	// While this upgrade is stuck in a request, its status cannot move.
+	link.hanging.Store(true)
+	far.Patch("values: {greeting: later}")
+	h.Eventually("a request to hang", link.swallowed.Load)
+	h.Release("near", chart).AwaitReady(1)
+	h.Release("other", chart+"kubeConfig: {secretRef: {name: us}}").AwaitReady(1)
+	wantEqual(t, "the generation that the stuck release has seen", far.Get().Status.ObservedGeneration, 1)
+
+	link.kill()
+	far.AwaitReason("ClusterUnavailable")
+	h.Delete("ConfigMap", "near")
+	h.AwaitObject("ConfigMap", "near")
+	far.AwaitCondition(v1.ConditionReconciling, "True")
+
+	link.dead.Store(false)
+	far.AwaitReady(2)
+	remote.WantField("ConfigMap", "far", "data.greeting", "later")
+}
