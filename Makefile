@@ -1,12 +1,15 @@
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 TOOLS := $(CURDIR)/.tools/bin
 
+# Kustomize's Go plugins are never loaded, and linking their loader makes the binary a third larger.
+TAGS := kustomize_disable_go_plugin_support
+
 export PATH := $(TOOLS):$(PATH)
 
-.PHONY: build demo tools test lint generate bench corpus
+.PHONY: build demo tools test lint generate bench corpus corpus-git
 
 build:
-	go build -o bin/windvane ./cmd/windvane
+	go build -tags $(TAGS) -o bin/windvane ./cmd/windvane
 
 demo: build
 	bin/windvane sandbox --demo
@@ -16,7 +19,7 @@ tools:
 
 # Two packages at a time, because most of them start a control plane.
 test: tools
-	go test -p 2 -timeout 12m ./...
+	go test -tags $(TAGS) -p 2 -timeout 12m ./...
 
 lint: tools
 	go vet -tags corpus ./...
@@ -32,4 +35,9 @@ bench: tools build
 # The test runs in its package's directory, so it needs an absolute path.
 corpus: tools
 	@test -n "$(CHARTS)" || { echo "CHARTS is not set: run make corpus CHARTS=path/to/a/folder/of/charts" >&2; exit 2; }
-	charts=$$(cd $(CHARTS) && pwd) && WINDVANE_CORPUS=$$charts go test -tags corpus -timeout 120m -v ./test/corpus
+	charts=$$(cd $(CHARTS) && pwd) && WINDVANE_CORPUS=$$charts go test -tags corpus -timeout 120m -v -run '^TestCorpus$$' ./test/corpus
+
+corpus-git: tools
+	@test -n "$(BITNAMI)" -a -n "$(PODINFO)" || { echo "run make corpus-git BITNAMI=clone/of/bitnami/charts PODINFO=clone/of/stefanprodan/podinfo" >&2; exit 2; }
+	bitnami=$$(cd $(BITNAMI) && pwd) && podinfo=$$(cd $(PODINFO) && pwd) && \
+		WINDVANE_BITNAMI=$$bitnami WINDVANE_PODINFO=$$podinfo go test -tags corpus -timeout 20m -v -run '^TestFromGit' ./test/corpus
