@@ -86,18 +86,18 @@ func (h *Healer) check(ctx context.Context, item *release.Item, applying bool) s
 		}
 		h.Memory.objects[item.Key] = s
 	}
-	print := seen.Print
+	state := seen.Print
 	if !seen.Exists {
-		print = missing
+		state = missing
 	}
 	switch {
 	case s.fight.resting(now, !seen.Exists):
 		h.Alarm.Set(s.fight.until)
 		return s.finding
-	case s.retry.Holds(print, now):
+	case s.retry.Holds(state, now):
 		h.Alarm.Set(s.retry.At)
 		return s.finding
-	case s.print == print:
+	case s.print == state:
 		return s.finding
 	}
 	before := s.finding
@@ -106,7 +106,7 @@ func (h *Healer) check(ctx context.Context, item *release.Item, applying bool) s
 		if s.print, s.finding = "", "cannot put back "+problem.Message; problem.Reason == release.ReasonForbidden {
 			s.finding = "cannot put back " + item.In(h.Writer.Intent.Release.Namespace) + ": " + problem.Message
 		}
-		s.retry.Fail(print, problem, now, 0)
+		s.retry.Fail(state, problem, now, 0)
 		h.Alarm.Set(s.retry.At)
 	}
 	if s.finding != "" && s.finding != before && ctx.Err() == nil {

@@ -105,7 +105,7 @@ func (o *Ownership) pointer(path fieldpath.Path) (string, bool) {
 	var at any = o.live.Object
 	pointer := ""
 	for _, element := range path {
-		step := ""
+		var step string
 		if element.FieldName != nil {
 			step = Child("", *element.FieldName)
 		} else {

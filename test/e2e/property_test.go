@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,6 +70,7 @@ func TestRandomEditsAreUndoneAndNothingElseIsTouched(t *testing.T) {
 	type candidate struct {
 		kind string
 		edit propertyEdit
+		at   time.Time
 	}
 	var candidates []candidate
 	var kinds []string
@@ -76,19 +78,19 @@ func TestRandomEditsAreUndoneAndNothingElseIsTouched(t *testing.T) {
 		object := h.Parse(document)[0]
 		kinds = append(kinds, object.GroupVersionKind().GroupKind().String())
 		for _, edit := range propertyEdits("", object.Object) {
-			candidates = append(candidates, candidate{kinds[len(kinds)-1], edit})
+			candidates = append(candidates, candidate{kind: kinds[len(kinds)-1], edit: edit})
 		}
 	}
 	random := rand.New(rand.NewPCG(seed, seed))
 	random.Shuffle(len(candidates), func(i, j int) { candidates[i], candidates[j] = candidates[j], candidates[i] })
 
-	made := 0
+	var made []candidate
 	for _, c := range candidates {
-		if made == rounds {
+		if len(made) == rounds {
 			break
 		}
-		bystander, note := kinds[random.IntN(len(kinds))], fmt.Sprint("round-", made)
-		mark := h.Mark()
+		bystander, note := kinds[random.IntN(len(kinds))], fmt.Sprint("round-", len(made))
+		c.at = h.Mark()
 		h.Patch(bystander, "web", "metadata: {annotations: {controller: "+note+"}}", "controller")
 		want := rivalContent(h.Get(c.kind, "web"))
 		patch, err := json.Marshal([]propertyEdit{c.edit})
@@ -102,16 +104,18 @@ func TestRandomEditsAreUndoneAndNothingElseIsTouched(t *testing.T) {
 			continue
 		}
 		h.Must(err)
-		made++
-		what := fmt.Sprintf("%s (seed %d)", patch, seed)
-		rivalAwaitContent(h, what, c.kind, "web", want)
+		made = append(made, c)
+		rivalAwaitContent(h, fmt.Sprintf("%s (seed %d)", patch, seed), c.kind, "web", want)
 		h.WantField(bystander, "web", "metadata.annotations.controller", note)
-		kind, _, _ := strings.Cut(strings.ToLower(c.kind), ".")
-		if writes := h.Writes(mark).Except("releases", "events", kind+"s"); len(writes) > 0 {
-			t.Fatalf("after %s on the %s, more was written:\n%s", what, kind, writes)
+	}
+	wantEqual(t, "edits that the API server accepted", len(made), rounds)
+	slices.Reverse(made)
+	for _, write := range h.Writes(made[rounds-1].at).Except("releases", "events") {
+		c := made[slices.IndexFunc(made, func(c candidate) bool { return !c.at.After(write.At) })]
+		if kind, _, _ := strings.Cut(strings.ToLower(c.kind), "."); write.Resource != kind+"s" {
+			t.Errorf("after %v on the %s, more was written: %s", c.edit, kind, write)
 		}
 	}
-	wantEqual(t, "edits that the API server accepted", made, rounds)
 	r.AwaitCondition(v1.ConditionDrifted, metav1.ConditionFalse)
 	healIdle(h, r)
 	wantEqual(t, "history", r.History().String(), "1 deployed")

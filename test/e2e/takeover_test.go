@@ -4,11 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/test/harness"
 )
 
-// takeoverRandomChart renders differently each time, but for the date, which differs only by the second.
+// takeoverRandomChart renders differently each time, or each second.
 func takeoverRandomChart() harness.Files {
 	return harness.Templates(`
 		apiVersion: v1
@@ -130,4 +132,33 @@ func TestRollbackReachesTheRevisionThatHelmMade(t *testing.T) {
 	h.WantField("Deployment", "web", healImage, "sandbox/ok")
 	wantEqual(t, "policies", len(h.List("NetworkPolicy", "")), 0)
 	wantEqual(t, "UIDs", uids(), before)
+}
+
+func TestTakeoverTellsHandEditsFromWhatHelmLeft(t *testing.T) {
+	h := harness.New(t)
+	files := []harness.Files{harness.Templates(scalerOf("web"), harness.ConfigMap("settings", "a"), rivalService, harness.Job("once", "sandbox/ok"),
+		harness.Deployment("web", "sandbox/ok")+"          env: [{name: A, value: old}, {name: A, value: new}]\n          fsGroup: 1\n")}
+	h.Helm3("install", "shop", h.Files(harness.Chart("shop", "1.0.0", files...)))
+	h.Publish("shop", "1.0.0", files...)
+	h.AwaitField("Job", "once", "status.succeeded", "1")
+	h.Delete("Job", "once")
+	h.Patch("Deployment", "web/scale", "spec: {replicas: 2}", "kube-controller-manager")
+	h.Kubectl("rollout", "restart", "deployment/web")
+	h.Patch("ConfigMap", "settings", "data: {value: b}", "kubectl-edit")
+	specs := func() string { return h.Field("Deployment", "web", "spec") + h.Field("Service", "web", "spec") }
+	before := specs()
+
+	r := h.Release("shop", "drift: {mode: Report}")
+	r.AwaitReady(1)
+	wantEqual(t, "drift", r.AwaitCondition(v1.ConditionDrifted, metav1.ConditionTrue), "ConfigMap/settings: /data/value changed by kubectl-edit")
+	r.Patch("drift: {mode: Heal}")
+	h.AwaitField("ConfigMap", "settings", "data.value", "a")
+	healIdle(h, r)
+	wantEqual(t, "specs", specs(), before)
+	wantEqual(t, "Jobs", len(h.List("Job", "")), 0)
+
+	h.Kubectl("set", "image", "deployment/web", "main=edited")
+	h.AwaitField("Deployment", "web", healImage, "sandbox/ok")
+	h.WantField("Deployment", "web", "spec.replicas", "2")
+	h.WantField("Deployment", "web", "spec.template.spec.containers[0].env[-1:].value", "new")
 }
