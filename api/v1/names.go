@@ -15,7 +15,7 @@ const (
 	AnnotationForce = "windvane.dev/force"
 )
 
-// AnnotationDrift, set to "Ignore" on a managed object, leaves it alone until the next upgrade.
+// AnnotationDrift with the value "Ignore" leaves a managed object alone until the next upgrade.
 const AnnotationDrift = "windvane.dev/drift"
 
 // Names that Windvane leaves in a cluster.
@@ -64,6 +64,8 @@ const (
 	EventUninstalled = "ReleaseUninstalled"
 	// EventObjectsKept lists objects that pruning or uninstalling left in place.
 	EventObjectsKept = "ObjectsKept"
+	// EventHistoryKept says why a record beyond maxHistory could not be deleted.
+	EventHistoryKept = "HistoryKept"
 	// EventUnknownFields lists fields that the cluster does not know and that were dropped.
 	EventUnknownFields = "UnknownFields"
 )

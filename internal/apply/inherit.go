@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -112,7 +113,7 @@ func (w *Writer) TakeOver(ctx context.Context, req Request) error {
 			return fmt.Errorf("%s: %w", item.In(w.Intent.Release.Namespace), explain(err))
 		}
 		if live != nil {
-			item.UID = live.GetUID()
+			item.UID, item.Held = live.GetUID(), slices.Contains(live.GetFinalizers(), holdFinalizer)
 		} else if item.RunsOnce() {
 			item.Outcome = &release.Outcome{} // it ran under the earlier manager, and has been cleared away
 		}

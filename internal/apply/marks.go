@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"maps"
+	"strings"
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -107,12 +108,18 @@ func (w *Writer) MayWrite(req Request, live *unstructured.Unstructured) error {
 		return release.Problemf(release.ReasonConflict, "belongs to %s; rename it in one of the two, or take it with adopt: Always", owner)
 	case adopt == release.AdoptUnowned, req.Item.Role == release.RoleCRD:
 		return nil
-	case req.Item.Role == release.RoleHook && live.GetAnnotations()[helm.HookAnnotation] != "":
-		return nil // the helm CLI leaves its hooks unmarked
+	case req.Item.Role == release.RoleHook && w.helmMayHaveRun(live):
+		return nil
 	}
 	by := ""
 	if managers := live.GetManagedFields(); len(managers) > 0 {
 		by = ", written by " + managers[0].Manager + ","
 	}
 	return release.Problemf(release.ReasonConflict, "exists%s and belongs to no release; delete it, or take it with adopt: Unowned", by)
+}
+
+// helmMayHaveRun says whether an object may be a hook that the helm CLI ran for this release. It leaves them unmarked.
+func (w *Writer) helmMayHaveRun(live *unstructured.Unstructured) bool {
+	events := live.GetAnnotations()[helm.HookAnnotation]
+	return (events != "" && w.Ledger.Inherited) || (strings.Contains(events, string(helm.HookTest)) && w.Ledger.Established)
 }

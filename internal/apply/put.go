@@ -6,12 +6,14 @@ package apply
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
 	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/fields"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
@@ -76,6 +78,9 @@ func (w *Writer) Put(ctx context.Context, req Request) (*Result, error) {
 	if !req.DryRun {
 		item.Ref, item.UID, item.Print = req.Object.Ref(), result.Object.GetUID(), cluster.Fingerprint(result.Object)
 		item.Digest, item.Replicas, item.Yields = req.Object.Digest(), replicasOf(req.Object.Unstructured), result.yields
+		if slices.ContainsFunc(fields.Owners(result.Object).Owners, fields.Owner.IsPerson) {
+			item.Print = cluster.OwnershipOnly(item.Print) // what a person has added must not become the baseline
+		}
 	}
 	return result, nil
 }

@@ -47,7 +47,7 @@ func immutableFields(refusal error, object, live *unstructured.Unstructured) []s
 			for _, name := range []string{"podManagementPolicy", "selector", "serviceName", "volumeClaimTemplates"} {
 				want, _ := fields.Get(object.Object, "/spec/"+name)
 				got, _ := fields.Get(live.Object, "/spec/"+name)
-				if (want == nil && name == "volumeClaimTemplates" && got != nil) || (want != nil && len(fields.Missing(want, got)) > 0) {
+				if (want == nil && name == "volumeClaimTemplates" && got != nil) || (want != nil && want != "" && len(fields.Missing(want, got)) > 0) {
 					found = append(found, "spec."+name)
 				}
 			}

@@ -67,8 +67,8 @@ func (w *Writer) protects(item *release.Item, live *unstructured.Unstructured) b
 		return true
 	case w.Intent.Policy.Deletion != release.DeleteAll:
 		return item.HoldsData() || item.Role == release.RoleCRD
-	case item.Role == release.RoleCRD:
-		return !item.Created || w.Ledger.SharedWithOthers(item.Key)
+	case item.Role == release.RoleCRD || item.GroupKind() == release.KindCRD:
+		return (item.Role == release.RoleCRD && !item.Created) || w.Ledger.SharedWithOthers(item.Key)
 	}
 	return false
 }

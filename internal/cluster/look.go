@@ -2,9 +2,13 @@ package cluster
 
 import (
 	"context"
+	"time"
 
 	"windvane.dev/windvane/internal/release"
 )
+
+// PollEvery is how often an object that no watch covers is read, while nothing is awaited of it.
+const PollEvery = 30 * time.Second
 
 // Sighting is the state of a managed object.
 type Sighting struct {

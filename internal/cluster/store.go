@@ -115,14 +115,14 @@ func (w *watch) replace(listed map[topic][]Summary, version string) {
 	w.live, w.denied, w.version = true, false, version
 }
 
-// deny sends the followers to reading for themselves.
-func (w *watch) deny() {
+// giveUp sends the followers to reading for themselves, until the next list.
+func (w *watch) giveUp(denied bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.denied {
+	if !w.live && w.denied == denied {
 		return
 	}
-	w.live, w.denied = false, true
+	w.live, w.denied = false, denied
 	for t, b := range w.topics {
 		b.summaries = nil
 		b.notify(true)

@@ -37,6 +37,9 @@ type Health struct {
 // Well says whether nothing more is awaited of the object.
 func (h Health) Well() bool { return h.State <= Succeeded }
 
+// Ended says whether a piece of work is over, for better or worse.
+func (h Health) Ended() bool { return h.State == Succeeded || h.State == Failed }
+
 // Summary is all that a watch keeps of an object.
 type Summary struct {
 	Name            string
@@ -94,6 +97,12 @@ func Fingerprint(object *unstructured.Unstructured) string {
 func SameOwnership(a, b string) bool {
 	ours, _, _ := strings.Cut(a, ".")
 	return ours != "" && strings.HasPrefix(b, ours+".")
+}
+
+// OwnershipOnly returns a fingerprint that equals no object's, and still serves [SameOwnership].
+func OwnershipOnly(fingerprint string) string {
+	ours, _, _ := strings.Cut(fingerprint, ".")
+	return ours + "."
 }
 
 func shortHash(parts []any) string {

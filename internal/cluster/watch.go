@@ -34,7 +34,8 @@ const (
 	// firstSync is how long passes wait for a new watch, before they read instead.
 	firstSync = 3 * time.Second
 	// deniedRetry is how often a watch that is not allowed is tried again.
-	deniedRetry = time.Minute
+	deniedRetry  = time.Minute
+	slowestRetry = 10 * time.Second
 )
 
 type watchKey struct {
@@ -89,7 +90,7 @@ func (w *watch) await(ctx context.Context) {
 }
 
 func (w *watch) run(ctx context.Context) {
-	for retry := 100 * time.Millisecond; ; retry = min(2*retry, 10*time.Second) {
+	for retry := 100 * time.Millisecond; ; retry = min(2*retry, slowestRetry) {
 		began := time.Now()
 		err := w.listAndStream(ctx)
 		if ctx.Err() != nil {
@@ -102,10 +103,13 @@ func (w *watch) run(ctx context.Context) {
 		wait := retry
 		switch {
 		case apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err):
-			w.deny()
+			w.giveUp(true)
 			wait = deniedRetry
 		case apierrors.IsNotFound(err):
-			w.deny()
+			w.giveUp(false)
+		case retry == slowestRetry && apierrors.ReasonForError(err) != metav1.StatusReasonUnknown:
+			// The server is there, and this kind is not, as when its conversion webhook is down.
+			w.giveUp(false)
 		case w.conn.remote && !apierrors.IsResourceExpired(err):
 			w.conn.Rediscover()
 		}

@@ -35,6 +35,9 @@ type suspect struct {
 	fight fight
 }
 
+// lookAgain is when an object that could not be read, or is on its way out, is next looked at.
+const lookAgain = 5 * time.Second
+
 // missing is the print of an object that does not exist.
 const missing = "missing"
 
@@ -77,8 +80,15 @@ func (h *Healer) Check(ctx context.Context, applying bool) []string {
 func (h *Healer) check(ctx context.Context, item *release.Item, applying bool) string {
 	s, now := h.Memory.objects[item.Key], time.Now()
 	seen, err := h.Watch.Look(ctx, h.Writer.Client, item.Ref)
-	if err != nil || seen.Deleting || (seen.Exists && seen.Print == item.Print) {
-		return "" // health tells of the first two
+	switch {
+	case err != nil || seen.Deleting:
+		h.Alarm.Set(now.Add(lookAgain))
+		return ""
+	case seen.Polled:
+		h.Alarm.Set(now.Add(cluster.PollEvery))
+	}
+	if seen.Exists && seen.Print == item.Print {
+		return ""
 	}
 	if s == nil {
 		if s = (&suspect{}); h.Memory.objects == nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/release"
 )
@@ -19,8 +21,6 @@ const (
 	// mostDiagnosed bounds the objects that are explained, and so the reads.
 	mostDiagnosed = 5
 	mostNamed     = 3
-	// idlePoll is how often a healthy object that cannot be watched is read.
-	idlePoll = 30 * time.Second
 )
 
 // Memory spaces out the reads of one release between passes. Losing it costs only reads.
@@ -58,7 +58,9 @@ type Checker struct {
 type Finding struct {
 	cluster.Health
 	Diagnosis
-	Exists bool
+	// UID is empty if the object does not exist.
+	UID      types.UID
+	Deleting bool
 }
 
 // Verdict is the health of several.
@@ -126,14 +128,18 @@ func (c *Checker) Examine(ctx context.Context, item *release.Item, written time.
 	if err != nil {
 		return Finding{}, fmt.Errorf("read %s: %w", item.In(c.Namespace), err)
 	}
-	f := Finding{Health: seen.Health, Exists: seen.Exists}
-	if ended := item.RunsOnce() && (f.State == cluster.Succeeded || f.State == cluster.Failed); !seen.Exists || (seen.Deleting && !ended) {
+	f := Finding{Health: seen.Health, UID: seen.UID, Deleting: seen.Deleting}
+	if item.Role == release.RoleHook && f.State == cluster.Healthy {
+		f.Health = cluster.Health{State: cluster.Progressing, Message: "not finished"} // for a hook, to run is not enough
+	}
+	if ended := item.RunsOnce() && f.Ended(); !seen.Exists || (seen.Deleting && !ended) {
 		c.Alarm.Set(time.Now().Add(release.Patience(time.Since(written))))
-		return Finding{Health: cluster.Health{State: cluster.Progressing}, Diagnosis: Diagnosis{Cause: "has been deleted", Fault: true}}, nil
+		f.Health, f.Diagnosis = cluster.Health{State: cluster.Progressing}, Diagnosis{Cause: "has been deleted", Fault: true}
+		return f, nil
 	}
 	if f.Well() {
 		if delete(c.Memory.unwell, item.Key); seen.Polled {
-			c.Alarm.Set(time.Now().Add(idlePoll))
+			c.Alarm.Set(time.Now().Add(cluster.PollEvery))
 		}
 		return f, nil
 	}

@@ -52,7 +52,7 @@ func podWait(pod *corev1.Pod) string {
 	for _, c := range containers(pod) {
 		where := fmt.Sprintf("pod %s, container %s", pod.Name, c.Name)
 		switch {
-		case c.Ready || c.State.Terminated != nil:
+		case c.State.Terminated != nil, c.Ready && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
 		case c.State.Waiting != nil:
 			return join(where, c.State.Waiting.Reason)
 		case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:

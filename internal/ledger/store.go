@@ -197,12 +197,12 @@ func (e *Entry) failed(action string, err error) error {
 	return fmt.Errorf("%s the release's ledger in the operator's namespace: %w", action, err)
 }
 
-// SharedWithOthers says whether another release in the same cluster lists the object.
+// SharedWithOthers says whether another release in the same cluster lists the object, or may.
 func (e *Entry) SharedWithOthers(key release.Key) bool {
 	e.store.mu.Lock()
 	defer e.store.mu.Unlock()
 	for name, other := range e.store.stored {
-		if name == e.name || !bytes.Contains(other.data, []byte(key.Name)) {
+		if name == e.name || (!other.doubtful && !bytes.Contains(other.data, []byte(key.Name))) {
 			continue
 		}
 		ledger, err := decode(other.data)

@@ -27,6 +27,8 @@ type Preflight struct {
 	Watch    *cluster.Subscription
 	Revision *manifest.Revision
 	Action   release.Action
+	// Inherited lists what someone else's revisions made.
+	Inherited []release.Item
 	// AfterHooks is set for the second look, once pre-hooks have had their
 	// chance to clear immutable objects out of the way.
 	AfterHooks bool
@@ -150,9 +152,10 @@ func (p *Preflight) checkPrunes(ctx context.Context) error {
 		return nil
 	}
 	live := p.Writer.Ledger.LiveItems()
-	if len(p.Revision.Objects) == 0 && len(live) > 0 && !p.Writer.Intent.Policy.AllowEmpty && p.Action != release.Rollback {
+	populated := len(live) > 0 || slices.ContainsFunc(p.Inherited, func(item release.Item) bool { return item.Role == release.RoleObject })
+	if len(p.Revision.Objects) == 0 && populated && !p.Writer.Intent.Policy.AllowEmpty && p.Action != release.Rollback {
 		p.refusals = append(p.refusals, release.Problemf(release.ReasonRefused,
-			"the new revision has no objects, so it would remove all %d; if that is meant, set allowEmpty: true", len(live)))
+			"the new revision has no objects, so it would remove them all; if that is meant, set allowEmpty: true"))
 		return nil
 	}
 	for _, item := range live {

@@ -91,18 +91,26 @@ func Next(s Situation) Step {
 	if step, ok := s.revision(); ok {
 		return step
 	}
-	return s.Fallback()
+	return s.upkeep(true)
 }
 
-// Fallback is what to do while the step that [Next] chose cannot begin: what
-// runs is kept running, and what has failed is still rolled back.
-func (s Situation) Fallback() Step {
+// Begins says whether the step may make a revision.
+func (step Step) Begins() bool { return step.Do != DoKeep && step.Do != DoHold }
+
+// Instead is what to do while a step cannot begin. What runs is kept running.
+// What has failed is still rolled back, unless a newer revision is about to supersede it.
+func (s Situation) Instead(step Step, blocker *Problem) Step {
+	return s.upkeep(step.Do != DoRollback && blocker.Reason != ReasonProgressing)
+}
+
+// upkeep looks after the newest revision.
+func (s Situation) upkeep(mayRollBack bool) Step {
 	rollout := s.Ledger.Rollout
 	if rollout == nil || s.Foreign() || s.Intent.Steering.Suspended(s.Now) {
 		return Step{Do: DoHold}
 	}
-	if good := s.Ledger.LastGood(); s.Intent.Policy.RollbackOnFailure && rollout.Action == Upgrade &&
-		rollout.Failure != nil && good != 0 && s.Intent.Steering.Pin == 0 {
+	if good := s.Ledger.LastGood(); mayRollBack && s.Intent.Policy.RollbackOnFailure && rollout.Action == Upgrade &&
+		rollout.Failure != nil && good != 0 && good != rollout.Revision && s.Intent.Steering.Pin == 0 {
 		return Step{Do: DoRollback, Target: good, Why: fmt.Sprintf("revision %d failed", rollout.Revision), Undoes: &Problem{
 			Reason:  ReasonRolledBack,
 			Message: fmt.Sprintf("revision %d (%s) failed: %s", rollout.Revision, s.Ledger.Newest().Chart, rollout.Failure),

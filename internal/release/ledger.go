@@ -30,6 +30,9 @@ type Ledger struct {
 	// Established is set once a revision was good. Until then each is an install.
 	Established bool `json:"established,omitempty"`
 
+	// Inherited is set once someone else has made a revision, whose hooks carry no marks.
+	Inherited bool `json:"inherited,omitempty"`
+
 	// Plan is stored before its record is written, so that the record is known
 	// as ours whenever the process dies. It counts for nothing until then.
 	Plan *Plan `json:"plan,omitempty"`
@@ -206,6 +209,22 @@ func (l *Ledger) Applying() bool {
 	}
 	live := l.Revision(l.Live)
 	return live == nil || !live.Good
+}
+
+// Uninstalling says whether an uninstall has begun.
+func (l *Ledger) Uninstalling() bool { return l.Rollout != nil && l.Rollout.Action == Uninstall }
+
+// Preparing says whether a new revision's hooks are making way for it. Healing
+// would undo what they do, such as scaling down for a migration.
+func (l *Ledger) Preparing() bool {
+	return l.Rollout.Revision != l.Live && l.Rollout.Failure == nil
+}
+
+// Disown forgets all but the objects that may carry our finalizer. What the
+// release then is, is found out as for one that someone else installed.
+func (l *Ledger) Disown(next Owner) {
+	held := slices.DeleteFunc(l.Inventory, func(item *Item) bool { return !item.Held })
+	*l = Ledger{Owner: next, Release: l.Release, Cluster: l.Cluster, Inventory: held}
 }
 
 // LiveItems returns the objects of the live revision.

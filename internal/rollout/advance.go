@@ -124,7 +124,7 @@ func (r *Run) hold(ctx context.Context, held obstacle) (*release.Problem, error)
 		problem = release.Problemf(release.ReasonTimedOut, "%s", problem.Message)
 	}
 	switch {
-	case (late || held.hopeless) && (rollout.Failure == nil || rollout.Stalled):
+	case (late || held.hopeless) && (rollout.Failure == nil || rollout.IsStalled(r.Intent.Policy)):
 		rollout.Failure = problem
 		r.Alarm.Set(time.Now()) // a failure may call for a rollback
 	case rollout.Failure == nil && !held.patient:

@@ -70,6 +70,9 @@ func (r *Run) goLive(ctx context.Context, writer *apply.Writer, revision *manife
 	for _, o := range revision.Objects {
 		item := r.Ledger.Track(o.Ref(), release.RoleObject)
 		item.Ref, item.Revision, item.Outcome = o.Ref(), rollout.Revision, nil
+		if item.GroupKind() == release.KindJob {
+			item.Digest = "" // no result counts until this revision has applied it
+		}
 		r.Ledger.Kept = slices.DeleteFunc(r.Ledger.Kept, func(key release.Key) bool { return key == item.Key })
 		if moved := r.Ledger.Item(item.Key, release.RoleCRD); moved != nil {
 			item.UID = moved.UID // from the crds folder to the templates

@@ -3,9 +3,7 @@ package rollout
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +26,7 @@ type Draft struct {
 	// Foreign is set when the history has been changed by someone else, and
 	// Inherited then lists what their revisions made.
 	Foreign   bool
-	Inherited []release.Ref
+	Inherited []release.Item
 }
 
 var underway = map[release.Action]struct {
@@ -55,7 +53,8 @@ func (r *Run) Begin(ctx context.Context, d *Draft) error {
 	if err := manifest.Unique(d.Revision.Objects); err != nil {
 		return err
 	}
-	preflight := plan.Preflight{Writer: r.For(d.Revision), Watch: r.Watch, Revision: d.Revision, Action: action}
+	r.Ledger.Inherited = r.Ledger.Inherited || d.Foreign
+	preflight := plan.Preflight{Writer: r.For(d.Revision), Watch: r.Watch, Revision: d.Revision, Action: action, Inherited: d.Inherited}
 	if action != release.Takeover {
 		if err := preflight.Check(ctx); err != nil {
 			return err
@@ -73,23 +72,17 @@ func (r *Run) Begin(ctx context.Context, d *Draft) error {
 	for _, o := range d.Revision.Objects {
 		r.Ledger.Track(o.Ref(), release.RoleObject)
 	}
-	for _, ref := range d.Inherited {
-		r.Ledger.Track(ref, release.RoleObject)
-	}
+	r.inherit(d.Inherited)
 	if d.Foreign {
 		r.Ledger.Live = 0 // our last revision is not what runs, so it is not to be healed
 	}
 	for _, o := range d.Revision.CRDs {
 		r.Ledger.Track(o.Ref(), release.RoleCRD)
 	}
-	if action == release.Takeover {
-		for _, hook := range d.Revision.Hooks {
-			if hook.GetName() != "" {
-				r.Ledger.Track(hook.Ref(), release.RoleHook) // for the uninstall, should it carry our marks
-			}
+	if action != release.Takeover {
+		if err := r.record(ctx, d, preflight.MissingNamespace); err != nil {
+			return err
 		}
-	} else if err := r.record(ctx, d, preflight.MissingNamespace); err != nil {
-		return err
 	}
 	r.Ledger.Begin(d.Record.Stamp)
 	r.keep(d.Record.Revision, d.Revision)
@@ -188,33 +181,4 @@ func (r *Run) awaitServed(ctx context.Context, objects []manifest.Object) error 
 		return release.Waitf("%s: not served yet", r.name(o.Ref().Key))
 	}
 	return nil
-}
-
-// ForeignObjects lists the objects of someone else's revisions, back to the last
-// that was deployed. That trusts their records with nothing: only an object
-// that carries this release's marks is ever deleted.
-func (r *Run) ForeignObjects(ctx context.Context) ([]release.Ref, error) {
-	var refs []release.Ref
-	for _, entry := range slices.Backward(r.History.Entries()) {
-		if entry.Revision <= r.Ledger.Newest().Number {
-			break
-		}
-		record, err := r.History.Get(ctx, entry.Revision)
-		if errors.Is(err, history.ErrDamaged) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		if revision, err := r.Parse(record); err == nil {
-			for _, o := range revision.Objects {
-				if o.GetName() != "" {
-					refs = append(refs, o.Ref())
-				}
-			}
-		}
-		if entry.Status == common.StatusDeployed {
-			break
-		}
-	}
-	return refs, nil
 }

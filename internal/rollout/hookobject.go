@@ -10,7 +10,6 @@ import (
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
 	"windvane.dev/windvane/internal/apply"
-	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/health"
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
@@ -129,10 +128,10 @@ func (r *Run) supersede(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.letGoOfFinished(ctx); err != nil || rollout.Action == release.Uninstall {
-		return err
+	if rollout.Action != release.Uninstall {
+		r.trim(ctx)
 	}
-	return r.trim(ctx)
+	return r.letGoOfFinished(ctx)
 }
 
 func (r *Run) endHook(ctx context.Context, item *release.Item) error {
@@ -142,8 +141,11 @@ func (r *Run) endHook(ctx context.Context, item *release.Item) error {
 	}
 	if live != nil && live.GetDeletionTimestamp() == nil {
 		state := health.Judge{}.Assess(live)
+		if state.Ended() {
+			return r.LetGo(ctx, item)
+		}
 		deadline := live.GetCreationTimestamp().Add(r.Intent.Policy.Timeout)
-		if state.State == cluster.Progressing && time.Now().Before(deadline) && health.Diagnose(ctx, r.Client, live, state).Running {
+		if time.Now().Before(deadline) && r.Owns(live) && health.Diagnose(ctx, r.Client, live, state).Running {
 			r.poll()
 			r.Alarm.Set(deadline)
 			return obstacle{patient: true, Problem: release.Waitf(

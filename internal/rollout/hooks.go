@@ -120,20 +120,11 @@ func (r *Run) watchHook(ctx context.Context, hook manifest.Hook, label string) (
 	if item.Outcome != nil {
 		return item.Outcome, nil
 	}
-	f, err := r.Health.Examine(ctx, item, rollout.Since, true)
-	if err != nil {
-		return nil, err
-	}
-	if item.Outcome = r.outcome(ctx, f); item.Outcome == nil && !f.Exists {
-		item.Outcome = &release.Outcome{Failure: "was deleted before it finished"}
-	}
-	if item.Outcome != nil {
-		return item.Outcome, nil
+	f, err := r.settle(ctx, item, true)
+	if err != nil || item.Outcome != nil {
+		return item.Outcome, err
 	}
 	waiting := release.Waitf("%s: %s", label, f.Cause)
-	if f.Cause == "" {
-		waiting.Message += "suspended"
-	}
 	if f.Fault {
 		waiting.Reason = release.ReasonUnhealthy
 	}

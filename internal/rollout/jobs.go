@@ -18,37 +18,47 @@ func (r *Run) CheckHealth(ctx context.Context) (health.Verdict, error) {
 	return r.Health.Check(ctx, r.Ledger.LiveItems(), r.Ledger.Rollout.Since)
 }
 
-// Settle notes the results of the revision's Jobs, and lets go of each held
-// object whose result is stored. So a Job that deletes itself is never taken
-// for one that was deleted, and never runs again.
+// Settle notes the results of Jobs and hooks, and lets go of each held object
+// that needs holding no longer. So a Job that deletes itself is never taken for
+// one that was deleted, and never runs again. Every pass calls it, in a
+// suspension too, or our finalizer would hold up other people's deletions.
 func (r *Run) Settle(ctx context.Context) error {
-	for _, item := range r.Ledger.LiveItems() {
-		if item.GroupKind() != release.KindJob || item.Outcome != nil {
-			continue
-		}
-		f, err := r.Health.Examine(ctx, item, r.Ledger.Rollout.Since, false)
-		if err != nil {
-			return err
-		}
-		if item.Outcome = r.outcome(ctx, f); item.Outcome == nil && item.Held && !f.Exists {
-			// Deleted before its end. Healing makes it anew, held again.
-			if err := r.LetGo(ctx, item); err != nil {
+	for _, item := range r.Ledger.Inventory {
+		job := item.Role == release.RoleObject && item.Revision == r.Ledger.Live && item.GroupKind() == release.KindJob
+		if item.Outcome == nil && (job || item.Held) {
+			if _, err := r.settle(ctx, item, false); err != nil {
 				return err
 			}
-			item.Held = true
 		}
 	}
 	return r.letGoOfFinished(ctx)
 }
 
-func (r *Run) outcome(ctx context.Context, f health.Finding) *release.Outcome {
-	switch f.State {
-	case cluster.Succeeded:
-		return &release.Outcome{}
-	case cluster.Failed:
-		return &release.Outcome{Failure: r.Observer.Explain(ctx, errors.New("failed: "+f.Cause), nil).Message}
+// settle looks at one piece of work, and notes its outcome if it has one.
+func (r *Run) settle(ctx context.Context, item *release.Item, explain bool) (health.Finding, error) {
+	f, err := r.Health.Examine(ctx, item, r.Ledger.Rollout.Since, explain)
+	if err != nil {
+		return f, err
 	}
-	return nil
+	hook := item.Role == release.RoleHook
+	if hook && item.UID == "" {
+		item.UID = f.UID // the process died just after creating it
+	}
+	switch {
+	case !hook && item.Digest == "":
+		// What is there is an earlier revision's, and its result says nothing of this one's.
+	case f.State == cluster.Succeeded:
+		item.Outcome = &release.Outcome{}
+	case f.State == cluster.Failed:
+		item.Outcome = &release.Outcome{Failure: r.Observer.Explain(ctx, errors.New("failed: "+f.Cause), nil).Message}
+	case hook && item.UID != "" && (f.Deleting || f.UID == ""):
+		item.Outcome = &release.Outcome{Failure: "was deleted before it finished"}
+	}
+	if item.Outcome == nil && item.Held && f.Deleting {
+		err = r.LetGo(ctx, item)
+		item.Held = true // its successor will be
+	}
+	return f, err
 }
 
 func (r *Run) letGoOfFinished(ctx context.Context) error {

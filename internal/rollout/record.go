@@ -82,9 +82,7 @@ func (r *Run) finish(ctx context.Context) error {
 		}
 	}
 	revision.Good, r.Ledger.Established, rollout.Failure = true, true, nil
-	if err := r.trim(ctx); err != nil {
-		return err
-	}
+	r.trim(ctx)
 	r.Observer.Notify(release.Event{Reason: v1.EventSynced, Message: event})
 	return nil
 }
@@ -114,15 +112,16 @@ func noteRuns(record *history.Record, rollout *release.Rollout) {
 }
 
 // trim deletes the oldest records. It spares those that may be needed: the last
-// good one, the pinned one, and the one that healing restores.
-func (r *Run) trim(ctx context.Context) error {
+// good one, the pinned one, and the one that healing restores. A record too many fails no revision.
+func (r *Run) trim(ctx context.Context) {
 	ledger, entries := r.Ledger, r.History.Entries()
 	if limit := r.Intent.Policy.MaxHistory; limit > 0 {
 		spared := []int{ledger.LastGood(), r.Intent.Steering.Pin, ledger.Live}
 		for _, entry := range entries[:max(len(entries)-limit, 0)] {
 			if !slices.Contains(spared, entry.Revision) && entry.Status != common.StatusDeployed {
 				if err := r.History.Delete(ctx, entry.Revision); err != nil {
-					return err
+					r.Observer.Notify(release.Event{Warning: true, Reason: v1.EventHistoryKept, Message: r.Observer.Explain(ctx, err, nil).Message})
+					break
 				}
 			}
 		}
@@ -131,5 +130,4 @@ func (r *Run) trim(ctx context.Context) error {
 	ledger.Revisions = slices.DeleteFunc(ledger.Revisions, func(known release.Revision) bool {
 		return known.Number != newest && r.History.Entry(known.Number).Revision == 0
 	})
-	return nil
 }

@@ -11,16 +11,14 @@ import (
 // BeginUninstall replaces the rollout by an uninstall, if it is not one yet. Its
 // hooks are those of the live revision: one that was never applied has none to run.
 func (r *Run) BeginUninstall(ctx context.Context) error {
-	if old := r.Ledger.Rollout; old != nil && old.Action == release.Uninstall {
+	if r.Ledger.Uninstalling() {
 		return nil
 	}
 	inherited, err := r.ForeignObjects(ctx)
 	if err != nil {
 		return err
 	}
-	for _, ref := range inherited {
-		r.Ledger.Track(ref, release.RoleObject)
-	}
+	r.inherit(inherited)
 	r.Ledger.Rollout = &release.Rollout{Action: release.Uninstall, Revision: r.Ledger.Live, ID: newID(), Since: time.Now()}
 	r.Ledger.Plan, r.Ledger.Kept = nil, nil
 	return r.Ledger.Save(ctx)

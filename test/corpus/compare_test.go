@@ -19,7 +19,7 @@ func (tr *trial) renderTwice(command string, flags ...string) (renders [2]*helm.
 	for i := range renders {
 		out, err := tr.helm(command, append([]string{"--dry-run=server", "--output", "json"}, flags...)...)
 		if err != nil {
-			tr.h.T.Fatalf("we accept what the helm CLI refuses: %v", err)
+			tr.h.T.Fatalf("the helm CLI refuses a chart that we installed; it may need a values file: %v", err)
 		}
 		tr.h.Must(json.Unmarshal([]byte(out), &renders[i]))
 	}

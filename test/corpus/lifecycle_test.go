@@ -20,6 +20,8 @@ func (tr *trial) run() (result outcome) {
 	r := h.Release(tr.name, tr.json(map[string]any{
 		"source": map[string]any{"interval": "20s", "helm": map[string]any{"chart": tr.chart.Name(), "version": tr.chart.Metadata.Version}},
 		"values": tr.values,
+		// Some charts put their common annotations on claim templates too.
+		"onImmutable": "Recreate",
 	}))
 	if refusal := tr.awaitInstall(r); refusal != "" {
 		r.Delete()

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
@@ -20,37 +22,41 @@ import (
 // what is to be done with the newest revision then: keep it going, or hold.
 func (p *pass) begin(ctx context.Context, s release.Situation) (release.Step, error) {
 	step, o := release.Next(s), &p.outcome
-	if o.invalid != nil {
-		step = s.Fallback()
-	}
+	o.Blocker = step.Problem
 	p.alarm.Set(step.Until)
 	if steering := p.intent.Steering; steering.Suspended(s.Now) {
 		p.alarm.Set(steering.SuspendUntil)
 	}
-	if step.Do == release.DoKeep || step.Do == release.DoHold || step.Do == release.DoRollback {
+	if !step.Begins() {
+		p.ledger.Plan = nil
+	}
+	if !step.Begins() || step.Do == release.DoRollback {
 		p.dropTask()
 	}
-	if o.blocker = step.Problem; step.Do == release.DoKeep || step.Do == release.DoHold {
-		p.ledger.Plan = nil
-		return step, nil
+	// At most two steps are tried: the wanted one, and a rollback in its stead.
+	for retry := &p.beginning; step.Begins(); retry = &p.undoing {
+		blocker, err := p.tryStep(ctx, retry, s, step)
+		if blocker == nil || err != nil {
+			return release.Step{Do: release.DoKeep}, err
+		}
+		o.Blocked(step, blocker)
+		step = s.Instead(step, blocker)
 	}
+	return step, nil
+}
 
-	var err error
-	if o.blocker, err = p.tryStep(ctx, &p.beginning, s, step); o.blocker == nil || err != nil {
-		return release.Step{Do: release.DoKeep}, err
+// contested stops the making of revisions over someone else's when they keep
+// coming back: another controller manages the release too, and neither would ever stop.
+func (p *pass) contested(s release.Situation) *release.Problem {
+	const most, within = 5, 10 * time.Minute
+	p.reclaimed = slices.DeleteFunc(p.reclaimed, func(at time.Time) bool { return s.Now.Sub(at) >= within })
+	if !s.Foreign() || len(p.reclaimed) < most {
+		return nil
 	}
-	if step.Do == release.DoRecheck && o.blocker.IsWait() {
-		o.blocker = nil // most rechecks find nothing, and the release is as ready as it was
-	}
-	fallback := s.Fallback()
-	if fallback.Do != release.DoRollback {
-		return fallback, nil
-	}
-	// A newer revision that is about to begin supersedes the failed one, with no rollback in between.
-	if step.Do != release.DoRollback && (o.blocker == nil || o.blocker.Reason != release.ReasonProgressing) {
-		_, err = p.tryStep(ctx, &p.undoing, s, fallback)
-	}
-	return release.Step{Do: release.DoKeep}, err
+	p.alarm.Set(p.reclaimed[0].Add(within))
+	p.outcome.nextAttempt.Set(p.reclaimed[0].Add(within))
+	return release.Problemf(release.ReasonConflict, "something else keeps making revisions of this Helm release, "+
+		"so Windvane is backing off; stop the other controller, or suspend this release")
 }
 
 // stepCircumstances are what makes a revision that was refused worth another attempt at once.
@@ -63,6 +69,9 @@ type stepCircumstances struct {
 }
 
 func (p *pass) tryStep(ctx context.Context, retry *release.Backoff, s release.Situation, step release.Step) (*release.Problem, error) {
+	if problem := p.contested(s); problem != nil {
+		return problem, nil
+	}
 	circumstances := stepCircumstances{do: step.Do, head: s.Head, apis: p.run.Client.APIs(), client: p.run.Client}
 	if step.Do == release.DoRollback {
 		return p.attempt(ctx, retry, circumstances, func(ctx context.Context) error { return p.rollBack(ctx, s, step) })
@@ -155,6 +164,9 @@ func (p *pass) beginDraft(ctx context.Context, s release.Situation, draft *rollo
 			p.alarm.Set(s.Now.Add(release.Patience(0)))
 		}
 		return err
+	}
+	if draft.Foreign && draft.Plan.Rollout.Action != release.Takeover {
+		p.reclaimed = append(p.reclaimed, s.Now)
 	}
 	newest := p.ledger.Newest()
 	p.log.Info("Revision began", "action", string(draft.Plan.Rollout.Action), "revision", newest.Number,

@@ -3,6 +3,8 @@ package release
 import (
 	"context"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,12 +42,24 @@ func (p *pass) awaitDependencies(ctx context.Context) *release.Problem {
 	if cycle := p.graph.path(p.intent.Owner, p.intent.Owner); cycle != nil {
 		names := make([]string, len(cycle))
 		for i, owner := range cycle {
-			names[i] = strings.TrimPrefix(owner.Namespace+"/"+owner.Name, p.intent.Owner.Namespace+"/")
+			names[i] = p.mention(owner)
 		}
 		p.alarm.Set(time.Now().Add(dependencyPoll)) // a release further round the cycle may be the one that is edited
 		return release.Problemf(release.ReasonDependencyCycle, "dependsOn makes a cycle: %s; remove one of its links", strings.Join(names, " -> "))
 	}
 	return release.Problemf(release.ReasonDependencyNotReady, "%s", release.List(waiting, "; ", 3))
+}
+
+// mention names another release, as far as this one's account may know of it.
+func (p *pass) mention(other release.Owner) string {
+	declared := slices.ContainsFunc(p.intent.DependsOn, func(d release.Dependency) bool { return d.Owner == other })
+	switch {
+	case other.Namespace == p.intent.Owner.Namespace:
+		return other.Name
+	case p.intent.Access.ServiceAccount != "" && !declared:
+		return "a release in another namespace"
+	}
+	return path.Join(other.Namespace, other.Name)
 }
 
 // cached says whether a dependency is read from the operator's own cache. With
@@ -111,7 +125,7 @@ func (p *pass) awaitDependents() *release.Problem {
 		}
 		if time.Now().Before(until) {
 			p.alarm.Set(until)
-			return release.Problemf(release.ReasonUninstalling, "%s depends on this release, and goes first", dependent)
+			return release.Problemf(release.ReasonUninstalling, "%s depends on this release, and goes first", p.mention(dependent))
 		}
 	}
 	return nil

@@ -41,17 +41,46 @@ func (p *pass) Explain(ctx context.Context, err error, revision *manifest.Revisi
 	if refusals, ok := errors.AsType[plan.Refusals](err); ok {
 		problem.Message = refusals.Others.Message + "\n" + problem.Message
 	}
-	var rendered []string
-	if revision != nil {
-		for _, o := range revision.Objects {
-			if o.GroupVersionKind().GroupKind() == release.KindSecret {
-				// A chart's Secrets also hold user names and hosts, which messages need. Its passwords are longer.
-				rendered = append(rendered, slices.DeleteFunc(secretData(o.Unstructured), func(s string) bool { return len(s) < 10 })...)
-			}
+	problem.Message = p.redact(problem.Message, p.chartSecrets(ctx, revision)...)
+	return problem
+}
+
+// chartSecrets returns what the Secrets hold of a draft, which may be nil, and of
+// the revisions that may be running: a pod's last words can quote them.
+func (p *pass) chartSecrets(ctx context.Context, draft *manifest.Revision) []string {
+	all := passwords(draft)
+	if p.run == nil {
+		return all
+	}
+	known := map[int][]string{}
+	for _, number := range []int{p.ledger.Live, p.ledger.Newest().Number} {
+		if secrets, ok := p.secrets[number]; ok {
+			known[number] = secrets
+		} else if revision, err := p.run.Load(ctx, number); err == nil {
+			known[number] = passwords(revision)
+		}
+		all = append(all, known[number]...)
+	}
+	p.secrets = known
+	return all
+}
+
+// passwords leaves out short values: a chart's Secrets also hold user names and ports, which messages need.
+func passwords(revision *manifest.Revision) (found []string) {
+	const shortest = 10
+	if revision == nil {
+		return nil
+	}
+	objects := slices.Clone(revision.Objects)
+	for _, hook := range revision.Hooks {
+		objects = append(objects, hook.Object)
+	}
+	for _, o := range objects {
+		if o.GroupVersionKind().GroupKind() == release.KindSecret {
+			found = append(found, slices.DeleteFunc(secretData(o.Unstructured), func(s string) bool { return len(s) < shortest })...)
 		}
 	}
-	problem.Message = p.redact(problem.Message, rendered...)
-	return problem
+	return found
 }
 
 func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.Revision) *release.Problem {

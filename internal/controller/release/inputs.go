@@ -36,7 +36,7 @@ type inputsMemo struct {
 // readInputs asks for the source and reads the values. It never waits for a fetch.
 func (p *pass) readInputs(ctx context.Context) error {
 	w := &p.wanted
-	if w.problem = p.outcome.invalid; w.problem != nil {
+	if w.problem = p.outcome.Invalid; w.problem != nil {
 		return nil
 	}
 	var err error

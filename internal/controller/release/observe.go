@@ -18,7 +18,7 @@ const unwatchedHistoryAge = time.Minute
 
 // observe brings the ledger up to date with Helm's history and with the resource, and sums up for the decision.
 func (p *pass) observe(ctx context.Context) (release.Situation, error) {
-	ledger, now := p.ledger, time.Now()
+	ledger, now := p.ledger, p.now
 	s := release.Situation{Intent: p.intent, Ledger: ledger.Ledger, Want: p.wanted.inputs, Now: now}
 	if ledger.Rollout == nil && ledger.Plan == nil && s.Want == nil {
 		ledger.Sync = p.intent.Steering.Sync
@@ -36,6 +36,7 @@ func (p *pass) observe(ctx context.Context) (release.Situation, error) {
 			return s, err
 		}
 		ledger.Synced(sync, now)
+		p.reclaimed = nil
 	}
 	if s.Want != nil {
 		if ledger.Reverted(*s.Want); *s.Want == ledger.Attempted {
@@ -86,6 +87,10 @@ func (p *pass) readHead(ctx context.Context) (release.Head, error) {
 	var err error
 	if known := ledger.Revision(head.Revision); known != nil && head.Revision == ledger.Newest().Number && p.plausible(head.Status) {
 		seen.Ours, err = p.matches(ctx, known)
+	}
+	if seen.Ours && seen.Deployed {
+		// The process may have died between writing that and saving the ledger.
+		ledger.Revision(head.Revision).Good, ledger.Established = true, true
 	}
 	if err == nil && seen.Busy && !seen.Ours {
 		seen.Written, err = records.Written(ctx, head.Revision)

@@ -21,8 +21,10 @@ func (p *pass) openUnderBackoff(ctx context.Context) (*release.Problem, error) {
 	if p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner); err != nil {
 		return nil, err
 	}
-	if p.reader, err = p.Home.As(p.intent.Owner.Namespace, p.intent.Access.ServiceAccount); err != nil {
-		return nil, err
+	if account := p.intent.Access.ServiceAccount; p.reader == nil || p.reader.Account.Name != account {
+		if p.reader, err = p.Home.As(p.intent.Owner.Namespace, account); err != nil {
+			return nil, err
+		}
 	}
 	p.followReferences(ctx)
 	return p.attempt(ctx, &p.opening, p.lease != nil && p.lease.Ready(ctx) == nil, p.open)
@@ -41,7 +43,7 @@ func (p *pass) open(ctx context.Context) error {
 	if err == nil {
 		err = manifest.CheckIgnoreRules(p.intent.Drift.Ignore)
 	}
-	p.outcome.invalid = cmp.Or(p.outcome.invalid, release.AsProblem(err, release.ReasonInvalidSpec))
+	p.outcome.Invalid = cmp.Or(p.outcome.Invalid, release.AsProblem(err, release.ReasonInvalidSpec))
 	p.run = &rollout.Run{
 		Writer:  &apply.Writer{Client: client, Intent: p.intent, Ledger: p.ledger},
 		History: history.Open(client, p.records, p.intent.Release),
@@ -114,6 +116,9 @@ func (p *pass) claim(ctx context.Context, id release.ClusterID) error {
 		case own.Cluster.Same(id):
 			id.UID = cmp.Or(id.UID, own.Cluster.UID)
 			own.Cluster = id
+			if own.Uninstalling() && p.intent.Deleted.IsZero() {
+				own.Disown(p.intent.Owner) // an earlier resource of this name lost its finalizer halfway through its uninstall
+			}
 			return nil
 		case own.Rollout != nil:
 			return release.Problemf(release.ReasonClusterUnavailable, "kubeConfig: it leads to another cluster than the one at %s, "+
@@ -152,7 +157,8 @@ func (p *pass) succeed(ctx context.Context, entry *ledger.Entry) error {
 				return err
 			}
 			// What that owner applied was not this one's choice, so it is taken over like any other release.
-			entry.Ledger = &release.Ledger{Owner: p.intent.Owner, Release: p.intent.Release, Cluster: entry.Cluster}
+			entry.Disown(p.intent.Owner)
+			entry.Release = p.intent.Release
 			return nil
 		}
 	}

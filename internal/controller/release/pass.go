@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/drift"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/manifest"
@@ -27,9 +26,9 @@ type pass struct {
 	intent   *release.Intent
 	log      *slog.Logger
 	alarm    release.Alarm
+	// now is when the pass began. Whether the release is suspended is judged by it throughout.
+	now time.Time
 
-	// reader reads references and dependencies, as the release's account.
-	reader *cluster.Client
 	// run is nil until the release's cluster and ledger are open.
 	run    *rollout.Run
 	ledger *ledger.Entry
@@ -60,8 +59,8 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 	}
 	intent, invalid := dialect.Intent(resource)
 	e.scope(&intent)
-	p := &pass{Engine: e, session: s, dialect: dialect, resource: resource, intent: &intent, log: e.Log.With("release", owner.String())}
-	p.outcome.invalid = release.AsProblem(invalid, release.ReasonInvalidSpec)
+	p := &pass{Engine: e, session: s, dialect: dialect, resource: resource, intent: &intent, now: time.Now(), log: e.Log.With("release", owner.String())}
+	p.outcome.Invalid = release.AsProblem(invalid, release.ReasonInvalidSpec)
 	return p, nil
 }
 
@@ -81,8 +80,8 @@ func (p *pass) reconcile(ctx context.Context) error {
 		return errors.Join(err, ctx.Err())
 	}
 	if err != nil {
-		p.outcome.failure = p.Explain(ctx, err, nil)
-		err = p.outcome.failure // for the queue's back-off, and fit for the log
+		p.outcome.Failure = p.Explain(ctx, err, nil)
+		err = p.outcome.Failure // for the queue's back-off, and fit for the log
 	}
 	return errors.Join(p.publish(ctx, p.compose()), err)
 }
@@ -91,7 +90,7 @@ func (p *pass) reconcile(ctx context.Context) error {
 func (p *pass) steer(ctx context.Context) error {
 	o := &p.outcome
 	var err error
-	if o.failure, err = p.openUnderBackoff(ctx); o.failure != nil || err != nil {
+	if o.Failure, err = p.openUnderBackoff(ctx); o.Failure != nil || err != nil {
 		return err
 	}
 	if err := p.readInputs(ctx); err != nil {
@@ -115,16 +114,18 @@ func (p *pass) steer(ctx context.Context) error {
 		return err
 	}
 	verdict, err := p.run.CheckHealth(ctx)
-	o.unwell = verdict.Problem
+	if verdict.Problem != nil {
+		o.Unwell = p.Explain(ctx, verdict.Problem, nil)
+	}
 	return err
 }
 
 // hold changes no object. A pending record is unlocked, since people suspend a release to use the helm CLI on it.
 func (p *pass) hold(ctx context.Context, situation release.Situation) error {
 	p.paused = true
-	p.outcome.held, p.outcome.foreign = true, situation.Foreign()
-	if situation.Foreign() {
-		return nil
+	p.outcome.Held, p.outcome.Foreign = true, situation.Foreign()
+	if err := p.run.Settle(ctx); err != nil || situation.Foreign() {
+		return err
 	}
 	return p.run.Unlock(ctx, "Suspended before it finished")
 }
@@ -135,25 +136,23 @@ func (p *pass) proceed(ctx context.Context) error {
 		p.paused, p.rollout.Resumed = false, time.Now()
 	}
 	var err error
-	if p.outcome.rollout, err = p.run.Advance(ctx); err != nil {
+	if p.outcome.Rollout, err = p.run.Advance(ctx); err != nil {
 		return err
-	}
-	if p.intent.Steering.Suspended(time.Now()) {
-		return nil
 	}
 	if err := p.run.Settle(ctx); err != nil {
 		return err
 	}
-	if p.drifted = nil; p.intent.Drift.Mode == release.DriftIgnore || p.ledger.Live == 0 {
+	if p.intent.Drift.Mode == release.DriftIgnore || p.ledger.Live == 0 {
+		p.drifted = nil
+		return nil
+	}
+	if p.intent.Steering.Suspended(p.now) || p.ledger.Preparing() {
 		return nil
 	}
 	healer := drift.Healer{
 		Writer: p.run.Writer, Watch: p.target, Memory: &p.drift, Alarm: &p.alarm, Notify: p.Notify,
-		Load: func(ctx context.Context) (*manifest.Revision, error) { return p.run.Load(ctx, p.ledger.Live) },
-		Explain: func(ctx context.Context, err error) *release.Problem {
-			live, _ := p.run.Load(ctx, p.ledger.Live) // without it, there are only fewer secrets to mask
-			return p.Explain(ctx, err, live)
-		},
+		Load:    func(ctx context.Context) (*manifest.Revision, error) { return p.run.Load(ctx, p.ledger.Live) },
+		Explain: func(ctx context.Context, err error) *release.Problem { return p.Explain(ctx, err, nil) },
 	}
 	p.drifted = drift.Finding(healer.Check(ctx, p.ledger.Applying()))
 	if healer.Healed && !p.ledger.Rollout.Finished() {

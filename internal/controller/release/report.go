@@ -2,28 +2,16 @@ package release
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
-	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
 
-// outcome is what a pass has found. The problems are in the order in which they matter.
+// outcome is what a pass has found.
 type outcome struct {
-	// failure kept the pass from doing its work at all.
-	failure *release.Problem
-	invalid *release.Problem
-	// blocker keeps the wanted revision from beginning.
-	blocker *release.Problem
-	// rollout holds up the newest revision.
-	rollout *release.Problem
-	// unwell is about the objects of a finished one.
-	unwell *release.Problem
-
-	held, foreign bool
-	nextAttempt   release.Alarm
+	release.Findings
+	nextAttempt release.Alarm
 
 	// draft and cost are of the attempt under way: what it rendered, and how long that took.
 	draft *manifest.Revision
@@ -35,52 +23,67 @@ func (p *pass) compose() release.Report {
 	before, steering := p.dialect.ReadStatus(p.resource), p.intent.Steering
 	report := release.Report{
 		Generation: p.intent.Generation, Pin: steering.Pin, Sync: before.Sync,
-		Source: p.sourceFinding(before.Source), Drift: p.drifted,
+		Source: p.masked(p.sourceFinding(before.Source)), Drift: p.masked(p.drifted),
 	}
 	if source := p.wanted.source; source == nil || !source.Pending {
 		report.Sync = cmp.Or(steering.Sync, before.Sync)
 	}
-	if p.drifted == nil && (p.run == nil || p.outcome.held) {
+	if p.drifted == nil && p.intent.Drift.Mode != release.DriftIgnore {
 		report.Drift = before.Drift // nobody has looked
 	}
-	if steering.Suspended(time.Now()) {
+	if steering.Suspended(p.now) {
 		report.Suspended = cmp.Or(steering.SuspendReason, "no reason was given")
 		if !steering.SuspendUntil.IsZero() {
 			report.Suspended += " (until " + steering.SuspendUntil.Format(time.RFC3339) + ")"
 		}
 	}
+	var ledger *release.Ledger
 	if p.ledger != nil {
-		newest := p.ledger.Newest()
-		report.Revision, report.Chart = newest.Number, newest.Chart
-		report.LastGood, report.Kept = p.ledger.LastGood(), p.names(p.ledger.Kept)
+		ledger = p.ledger.Ledger
+		report.Revision, report.Chart = ledger.Newest().Number, ledger.Newest().Chart
+		report.LastGood, report.Kept = ledger.LastGood(), p.names(ledger.Kept)
 	}
-	if report.Revision == 0 && (p.outcome.failure == nil || p.outcome.failure.Reason != release.ReasonConflict) {
+
+	findings := &p.outcome.Findings
+	findings.NoInputs, findings.Declared = p.wanted.problem, p.wanted.declared
+	problem, state := findings.Verdict(p.intent, ledger, before, p.now)
+	report.State, report.Reason, report.Message = state, problem.Reason, p.redact(problem.Message)
+	if report.Revision == 0 && problem.Reason != release.ReasonConflict {
 		// The ledger may have been lost. Until the release is taken over again, this is all that says whose it is.
 		report.Revision, report.Chart, report.LastGood = before.Revision, before.Chart, before.LastGood
 	}
-
-	problem, state := p.verdict()
-	report.State, report.Reason, report.Message = state, problem.Reason, p.redact(problem.Message)
-	if problem.Reason == release.ReasonRollbackRefused {
+	switch {
+	case problem.Reason == release.ReasonRollbackRefused:
 		report.Pin = 0
-	}
-	if state == release.StateFailing {
-		next := p.outcome.nextAttempt
-		if next.Set(p.rollout.Retry.At); p.ledger != nil && p.ledger.Rollout != nil && p.ledger.Rollout.Hook.RetryAt.After(time.Now()) {
-			next.Set(p.ledger.Rollout.Hook.RetryAt)
-		}
-		if source := p.wanted.source; source != nil && problem == p.wanted.problem && source.Err != nil {
-			next.Set(source.NextAttempt)
-			p.alarm.Set(source.NextAttempt.Add(time.Second)) // to tell of the one after
-		}
-		report.NextAttempt = next.At
-	}
-	for _, finding := range []*release.Finding{report.Source, report.Drift} {
-		if finding != nil {
-			finding.Message = p.redact(finding.Message)
+	case state == release.StateFailing:
+		report.NextAttempt = p.nextAttempt(problem)
+	case state == release.StateReady:
+		if p.secrets = nil; report.Source != nil && !report.Source.True {
+			report.Message += ", but its source cannot be checked for news: " + report.Source.Message
 		}
 	}
 	return report
+}
+
+// nextAttempt is the first of the retries that are due.
+func (p *pass) nextAttempt(problem *release.Problem) time.Time {
+	next, now := p.outcome.nextAttempt, time.Now()
+	if next.Set(p.rollout.Retry.At); p.ledger != nil && p.ledger.Rollout != nil && p.ledger.Rollout.Hook.RetryAt.After(now) {
+		next.Set(p.ledger.Rollout.Hook.RetryAt)
+	}
+	if source := p.wanted.source; source != nil && problem == p.wanted.problem && source.Err != nil {
+		next.Set(source.NextAttempt)
+		// Nothing announces the one after, and this one may be hanging.
+		p.alarm.Set(now.Add(max(source.NextAttempt.Sub(now), 0) + release.Patience(now.Sub(source.NextAttempt))))
+	}
+	return next.At
+}
+
+func (p *pass) masked(finding *release.Finding) *release.Finding {
+	if finding == nil {
+		return nil
+	}
+	return &release.Finding{True: finding.True, Reason: finding.Reason, Message: p.redact(finding.Message)}
 }
 
 func (p *pass) sourceFinding(before *release.Finding) *release.Finding {
@@ -97,92 +100,4 @@ func (p *pass) sourceFinding(before *release.Finding) *release.Finding {
 	// Not the commit: one that changes nothing for this release should write nothing either.
 	artifact := w.source.Artifact
 	return &release.Finding{True: true, Reason: release.ReasonFetched, Message: "fetched " + cmp.Or(artifact.Version, artifact.Digest)}
-}
-
-// verdict picks what the Ready condition says.
-func (p *pass) verdict() (*release.Problem, release.State) {
-	o := p.outcome
-	if !p.intent.Deleted.IsZero() {
-		return p.uninstallVerdict()
-	}
-	if problem := cmp.Or(o.failure, o.invalid, o.blocker); problem != nil {
-		return problem, stateOf(problem)
-	}
-	if problem := p.unmetWish(); problem != nil {
-		return problem, stateOf(problem)
-	}
-	rollout := p.ledger.Rollout
-	switch {
-	case rollout.Undoes != nil && p.intent.Steering.Pin == 0:
-		return p.rollbackVerdict()
-	case !rollout.Finished() && o.held:
-		return release.Problemf(release.ReasonSuspended, "revision %d is unfinished, and goes on when the release is resumed", rollout.Revision), release.StateStalled
-	case !rollout.Finished() && rollout.IsStalled(p.intent.Policy):
-		return release.Problemf(o.rollout.Reason, "%s; %s", o.rollout.Message, howToRetry), release.StateStalled
-	}
-	if problem := cmp.Or(o.rollout, o.unwell); problem != nil {
-		return problem, stateOf(problem)
-	}
-	ready := release.Problemf(release.ReasonReady, "%s is deployed as revision %d", p.ledger.Newest().Chart, rollout.Revision)
-	if source := p.sourceFinding(p.dialect.ReadStatus(p.resource).Source); source != nil && !source.True {
-		ready.Message += ", but its source cannot be checked for news: " + source.Message
-	}
-	return ready, release.StateReady
-}
-
-const howToRetry = "change the chart or the values, or try again with a new value of the annotation " + v1.AnnotationSync
-
-// unmetWish says why what the resource asks for is not the newest revision, where no attempt was made.
-func (p *pass) unmetWish() *release.Problem {
-	w, ledger, steering := p.wanted, p.ledger, p.intent.Steering
-	suspended := steering.Suspended(time.Now())
-	// Nothing says that what runs is out of date: a source that is down does not make it unready.
-	current := ledger.Rollout != nil && (steering.Pin != 0 || (w.declared != "" && w.declared == ledger.Declared))
-	switch {
-	case suspended && p.outcome.foreign:
-		return release.Problemf(release.ReasonSuspended, "Helm's history was changed outside Windvane; resuming brings back what is declared")
-	case w.problem != nil && w.problem.Reason == release.ReasonVerificationFailed && steering.Pin == 0:
-		return w.problem
-	case w.problem != nil && (!current || p.outcome.foreign || w.problem.Reason == release.ReasonValuesFailed && steering.Pin == 0):
-		return w.problem
-	case !current && suspended:
-		return release.Problemf(release.ReasonSuspended, "the spec has changes that wait until the release is resumed")
-	}
-	return nil
-}
-
-func (p *pass) rollbackVerdict() (*release.Problem, release.State) {
-	rollout := p.ledger.Rollout
-	message, state := fmt.Sprintf("%s; rolled back to revision %d; %s", rollout.Undoes.Message, rollout.Target, howToRetry), release.StateStalled
-	if trouble := cmp.Or(p.outcome.rollout, p.outcome.unwell); trouble != nil {
-		message = fmt.Sprintf("%s; rolling back to revision %d: %s", rollout.Undoes.Message, rollout.Target, trouble.Message)
-		if !rollout.Finished() && !rollout.IsStalled(p.intent.Policy) {
-			state = release.StateFailing
-		}
-	}
-	return release.Problemf(release.ReasonRolledBack, "%s", message), state
-}
-
-func (p *pass) uninstallVerdict() (*release.Problem, release.State) {
-	problem := p.outcome.failure
-	if problem.IsWait() {
-		return release.Problemf(release.ReasonUninstalling, "%s", problem.Message), release.StateProgressing
-	}
-	state := release.StateFailing
-	if p.ledger != nil && p.ledger.Rollout != nil && p.ledger.Rollout.IsStalled(p.intent.Policy) {
-		state = release.StateStalled
-	}
-	return release.Problemf(problem.Reason, "cannot uninstall, and gives up after %s, or at once with deletionPolicy: Orphan: %s",
-		p.intent.Policy.DeletionTimeout, problem.Message), state
-}
-
-func stateOf(problem *release.Problem) release.State {
-	switch problem.Reason {
-	case release.ReasonInvalidSpec, release.ReasonDependencyCycle, release.ReasonRollbackRefused, release.ReasonSuspended:
-		return release.StateStalled
-	}
-	if problem.IsWait() {
-		return release.StateProgressing
-	}
-	return release.StateFailing
 }

@@ -25,6 +25,9 @@ type session struct {
 	// report is the last one, for the metrics.
 	report atomic.Pointer[release.Report]
 
+	// reader reads references and dependencies, as the release's account. It stays
+	// the same pointer while the account does, since renders and back-offs are keyed by it.
+	reader *cluster.Client
 	// home follows references and dependencies; target follows objects and records.
 	home, target *cluster.Subscription
 	lease        *cluster.Lease
@@ -48,6 +51,12 @@ type session struct {
 	drifted *release.Finding
 	// deleted is when this process first saw the resource as deleted.
 	deleted time.Time
+	// uninstalled is set once only the finalizer is left, which the cache may go on showing.
+	uninstalled bool
+	// reclaimed is when revisions were lately made over someone else's.
+	reclaimed []time.Time
+	// secrets holds what the Secrets of some revisions do, while there is trouble to tell of.
+	secrets map[int][]string
 }
 
 func (e *Engine) session(owner release.Owner, uid types.UID) *session {

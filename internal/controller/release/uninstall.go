@@ -19,8 +19,8 @@ import (
 // uninstall is the pass over a deleted resource. It lets the resource go when
 // the release is gone, and also when that proves impossible.
 func (p *pass) uninstall(ctx context.Context) error {
-	if !slices.Contains(p.resource.GetFinalizers(), p.intent.Finalizer) {
-		return nil
+	if p.uninstalled || !slices.Contains(p.resource.GetFinalizers(), p.intent.Finalizer) {
+		return p.setFinalizer(ctx, false)
 	}
 	if p.deleted.IsZero() {
 		p.deleted = time.Now()
@@ -38,14 +38,14 @@ func (p *pass) uninstall(ctx context.Context) error {
 	switch {
 	case problem == nil:
 	case p.intent.Policy.Deletion == release.Orphan:
-		// Tidying up was a courtesy.
+		p.unhold(ctx)
 	case !time.Now().Before(deadline):
 		p.abandon(ctx, problem, fmt.Sprintf("after %s", p.intent.Policy.DeletionTimeout))
 	case p.lostAccess(problem) && p.namespaceIsGoing(ctx):
 		p.abandon(ctx, problem, "because its namespace is being deleted")
 	default:
 		p.alarm.Set(deadline)
-		if p.outcome.failure = problem; p.ledger != nil && p.ledger.Claimed() {
+		if p.outcome.Failure = problem; p.ledger != nil && p.ledger.Claimed() {
 			if err := p.ledger.Save(ctx); err != nil {
 				return err
 			}
@@ -57,32 +57,32 @@ func (p *pass) uninstall(ctx context.Context) error {
 			return err
 		}
 	}
+	p.uninstalled = true
 	return p.setFinalizer(ctx, false)
 }
 
 // remove takes the uninstall as far as it goes, and returns what holds it up.
 func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 	problem, err := p.openUnderBackoff(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// Without a ledger, only its own status says that this resource ever had the release.
 	claimed := p.ledger != nil && p.ledger.Claimed()
 	if !claimed && (p.dialect.ReadStatus(p.resource).Revision == 0 || (problem != nil && problem.Reason == release.ReasonConflict)) {
 		return nil, nil
 	}
-	if problem != nil || err != nil {
-		return problem, err
+	orphan := p.intent.Policy.Deletion == release.Orphan
+	if problem == nil && !orphan && !p.ledger.Uninstalling() {
+		problem = p.awaitDependents()
 	}
-	if rollout := p.ledger.Rollout; rollout == nil || rollout.Action != release.Uninstall {
-		if problem := p.awaitDependents(); problem != nil && p.intent.Policy.Deletion != release.Orphan {
-			return problem, nil
-		}
+	if problem != nil {
+		return problem, nil
 	}
-	if _, err := p.readHead(ctx); err != nil {
+	if ours, err := p.hasRelease(ctx); !ours || err != nil {
 		return nil, err
 	}
-	switch {
-	case claimed && p.ledger.Rollout == nil:
-		return nil, nil // it never got as far as a record
-	case p.intent.Policy.Deletion == release.Orphan:
+	if orphan {
 		return nil, p.run.Leave(ctx)
 	}
 	if err := p.run.BeginUninstall(ctx); err != nil {
@@ -101,6 +101,19 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 	}
 	p.Notify(release.Event{Reason: v1.EventUninstalled, Message: message})
 	return nil, nil
+}
+
+// hasRelease says whether there is a release of this resource's to remove.
+func (p *pass) hasRelease(ctx context.Context) (bool, error) {
+	head, err := p.readHead(ctx)
+	switch {
+	case err != nil || p.ledger.Claimed():
+		return p.ledger.Rollout != nil, err
+	case head.Revision == 0:
+		return false, nil
+	}
+	record, err := p.run.History.Get(ctx, head.Revision)
+	return err == nil && record.ChartInfo().Name == p.dialect.ReadStatus(p.resource).Chart.Name, err
 }
 
 // lostAccess says whether the account, its rights or the kubeconfig are what is missing.
@@ -122,13 +135,11 @@ func (p *pass) abandon(ctx context.Context, problem *release.Problem, when strin
 	if p.run != nil {
 		_ = p.run.Leave(ctx) // it fails for the same cause as the uninstall, or else it helps
 	}
+	p.unhold(ctx)
 	var left []release.Key
 	if p.ledger != nil {
 		for _, item := range p.ledger.Inventory {
 			left = append(left, item.Key)
-			if item.Held && p.intent.Access.KubeConfig == nil {
-				p.unhold(ctx, item)
-			}
 		}
 	}
 	event := release.Event{Warning: true, Reason: v1.EventUninstallAbandoned, Message: fmt.Sprintf(
@@ -144,10 +155,18 @@ func (p *pass) abandon(ctx context.Context, problem *release.Problem, when strin
 
 // unhold takes our own finalizer off with the operator's rights, where the
 // account has lost its own. It would otherwise hold the namespace for ever.
-func (p *pass) unhold(ctx context.Context, item *release.Item) {
+func (p *pass) unhold(ctx context.Context) {
+	if p.ledger == nil || p.intent.Access.KubeConfig != nil {
+		return
+	}
 	writer := apply.Writer{Client: p.Home.Client(), Intent: p.intent, Ledger: p.ledger}
-	if err := writer.LetGo(ctx, item); err != nil {
-		p.log.Warn("A finalizer was left behind", "error", p.redact(err.Error()))
+	for _, item := range p.ledger.Inventory {
+		if !item.Held {
+			continue
+		}
+		if err := writer.LetGo(ctx, item); err != nil {
+			p.log.Warn("A finalizer was left behind", "error", p.redact(err.Error()))
+		}
 	}
 }
 

@@ -1,0 +1,51 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/release/common"
+
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/release"
+)
+
+// ForeignObjects lists the objects and hooks of someone else's revisions, back
+// to the last that was deployed. That trusts their records with nothing: only
+// an object that carries this release's marks is ever deleted.
+func (r *Run) ForeignObjects(ctx context.Context) ([]release.Item, error) {
+	var items []release.Item
+	for _, entry := range slices.Backward(r.History.Entries()) {
+		if entry.Revision <= r.Ledger.Newest().Number {
+			break
+		}
+		record, err := r.History.Get(ctx, entry.Revision)
+		if errors.Is(err, history.ErrDamaged) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		deployed := entry.Status == common.StatusDeployed
+		if revision, err := r.Parse(record); err == nil {
+			for _, o := range revision.Objects {
+				items = append(items, release.Item{Ref: o.Ref()})
+			}
+			for _, hook := range revision.Hooks {
+				// The record may be our own, from before a ledger was lost, with a hook still held.
+				items = append(items, release.Item{Ref: hook.Ref(), Role: release.RoleHook, Held: !deployed && hook.Ref().RunsOnce()})
+			}
+		}
+		if deployed {
+			break
+		}
+	}
+	return slices.DeleteFunc(items, func(item release.Item) bool { return item.Name == "" }), nil
+}
+
+func (r *Run) inherit(items []release.Item) {
+	for _, item := range items {
+		tracked := r.Ledger.Track(item.Ref, item.Role)
+		tracked.Held = tracked.Held || item.Held
+	}
+}
