@@ -1,11 +1,14 @@
 package ledger
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
@@ -104,5 +107,17 @@ func TestFormatsThatCannotBeRead(t *testing.T) {
 func TestNameIsAStoredFormat(t *testing.T) {
 	if got := secretName(release.ClusterID{}, release.Identity{Name: "shop", Namespace: "a", StorageNamespace: "b"}); got != "ledger.b.shop.3b4437d9b5aa5d24" {
 		t.Errorf("got %s", got)
+	}
+}
+
+// The file sets every field of its format. None may ever be lost on the way through a later version.
+func TestFormatOneOpensWhole(t *testing.T) {
+	stored := must(os.ReadFile("testdata/format-1.json"))
+	var want, got any
+	if err := errors.Join(json.Unmarshal(stored, &want), json.Unmarshal(encode(must(decode(stored))), &got)); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }

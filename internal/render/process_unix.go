@@ -12,7 +12,7 @@ import (
 func processAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func lowerPriority() {
-	const niceness = 10
+	const niceness = 5 // a third of the usual share: any less, and a large chart would starve on a busy machine
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, syscall.Getpid(), niceness)
 }
 

@@ -250,10 +250,10 @@ func TestPathsAndLinksStayInTheCheckout(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(outside, "secret.yaml"), []byte("secret"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	repo.Commit(files{"shared/a.yaml": "shared", "inside/b.yaml": "b", "absolute/b.yaml": "", "relative/b.yaml": "", "loop/b.yaml": ""})
+	repo.Commit(files{"common/a.yaml": "common", "inside/b.yaml": "b", "absolute/b.yaml": "", "relative/b.yaml": "", "loop/b.yaml": ""})
 	for link, target := range map[string]string{
-		"inside/a.yaml":   "../shared/a.yaml",
-		"inside/folder":   "../shared",
+		"inside/a.yaml":   "../common/a.yaml",
+		"inside/folder":   "../common",
 		"inside/unwanted": outside,
 		"absolute/a.yaml": filepath.Join(outside, "secret.yaml"),
 		"relative/a.yaml": "../../secret.yaml",

@@ -23,6 +23,8 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "20"); err != nil {
 		panic(err)
 	}
+	// Each then gets a small share of the processors, and some take seconds of one to render.
+	harness.Flags = []string{"--render-timeout", "3m"}
 	code := harness.Main(m)
 	summary.print()
 	os.Exit(code)

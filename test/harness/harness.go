@@ -18,6 +18,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -94,7 +95,7 @@ func New(t *testing.T, options ...Option) *H {
 		cluster = shared.cluster.get(t)
 	}
 	if s.privateOperator {
-		config := OperatorConfig{Name: name, SystemNamespace: name + "-system", Flags: s.flags}
+		config := OperatorConfig{Name: name, SystemNamespace: name + "-system", Flags: slices.Concat(Flags, s.flags)}
 		switch {
 		case s.namespaced:
 			config.Flags = append(config.Flags, "--namespace", name)

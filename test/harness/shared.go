@@ -40,9 +40,12 @@ func init() {
 		return cluster
 	}
 	shared.operator.start = func(t sourcetest.T) *Operator {
-		return StartOperator(t, shared.cluster.get(t), OperatorConfig{Name: "shared", Flags: []string{"--selector", "!" + operatorLabel}})
+		return StartOperator(t, shared.cluster.get(t), OperatorConfig{Name: "shared", Flags: append([]string{"--selector", "!" + operatorLabel}, Flags...)})
 	}
 }
+
+// Flags are given to every operator that New provides. Set them before Main.
+var Flags []string
 
 // Main runs a package's tests and stops what they shared. It returns the exit code.
 func Main(m *testing.M) int {
