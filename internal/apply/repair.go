@@ -26,6 +26,7 @@ var (
 	duplicatePattern = regexp.MustCompile(`(?m)((?:\.[^\s.\[:]+(?:\[[^\]]*\])?)+): duplicate entries for key \[(.*)\]$`)
 	keyPattern       = regexp.MustCompile(`(\w*)=("(?:[^"\\]|\\.)*"|[^,]*)`)
 	selectorPattern  = regexp.MustCompile(`\[[^\]]*\]`)
+	typePattern      = regexp.MustCompile(`\s\.(\S+): expected (\w+)`)
 	unknownPattern   = regexp.MustCompile(`^unknown field (".*")$`)
 )
 
@@ -77,7 +78,7 @@ func (w *Writer) dropUnknown(ctx context.Context, req Request, object *unstructu
 			}
 		}
 	}
-	switch {
+	switch wrongType := typePattern.FindStringSubmatch(cause.Error()); {
 	case len(unknown) > 0 && !req.DryRun && w.Client.Connection().SchemaIsFresh(object.GroupVersionKind().Group):
 		return nil, release.Waitf("waits for the API server to use its new CRD")
 	case len(unknown) > 0 && w.Intent.Policy.RefuseUnknownFields && !req.Healing:
@@ -85,6 +86,10 @@ func (w *Writer) dropUnknown(ctx context.Context, req Request, object *unstructu
 			release.List(unknown, ", ", 5))
 	case len(unknown) > 0:
 		return unknown, nil
+	case wrongType != nil && wrongType[2] == "string":
+		return nil, release.Problemf(release.ReasonRefused, "%s must be a string; quote it", wrongType[1])
+	case wrongType != nil:
+		return nil, release.Problemf(release.ReasonRefused, "%s has the wrong type: expected %s", wrongType[1], wrongType[2])
 	case apierrors.IsBadRequest(err) || apierrors.IsInvalid(err):
 		return nil, err // clearer, and it quotes less of the object
 	}

@@ -35,9 +35,14 @@ type NotServedError struct {
 	Kind schema.GroupVersionKind
 	// Others are the versions that it does serve.
 	Others []string
+	// Spelled is a kind that it serves, and that differs only in case.
+	Spelled string
 }
 
 func (e *NotServedError) Error() string {
+	if e.Spelled != "" {
+		return fmt.Sprintf("the cluster does not serve %s; write the kind as %s", e.Kind.Kind, e.Spelled)
+	}
 	if len(e.Others) > 0 {
 		return fmt.Sprintf("the cluster does not serve %s in %s, only in %s", e.Kind.Kind, e.Kind.GroupVersion(), strings.Join(e.Others, ", "))
 	}
@@ -109,7 +114,13 @@ func (a *APIs) Exact(kind schema.GroupVersionKind) (Resource, error) {
 	if a.Broken(kind.Group) {
 		return Resource{}, fmt.Errorf("the API group %s does not answer; check its APIService", kind.Group)
 	}
-	return Resource{}, &NotServedError{Kind: kind, Others: others}
+	missing := &NotServedError{Kind: kind, Others: others}
+	for served := range a.kinds {
+		if served.Group == kind.Group && served.Kind != kind.Kind && strings.EqualFold(served.Kind, kind.Kind) {
+			missing.Spelled = served.Kind
+		}
+	}
+	return Resource{}, missing
 }
 
 // Nearest finds a kind in the given version, or else in the preferred one. That

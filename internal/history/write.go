@@ -67,6 +67,7 @@ func (s *Store) Update(ctx context.Context, revision int, change func(*Record)) 
 	if damaged {
 		r = &Record{} // only the label can be set right
 	}
+	r.ApplyMethod = helm.ApplyMethodClientSideApply // the fields are ours now, whoever made the record
 	change(r)
 	if !damaged {
 		if secret.Data[dataKey], err = refit(r); err != nil {

@@ -27,7 +27,7 @@ type Ledger struct {
 	Force string `json:"force,omitempty"`
 	// APIs says, for each API that the templates ask about, whether it was served.
 	APIs map[string]bool `json:"apis,omitempty"`
-	// Established is set once a revision was good. Until then each is an install.
+	// Established is set once a revision was good, ours or not. Until then each is an install.
 	Established bool `json:"established,omitempty"`
 
 	// Inherited is set once someone else has made a revision, whose hooks carry no marks.
@@ -99,7 +99,7 @@ func (l *Ledger) Begin(stamp string) {
 	plan.Revision.Stamp = stamp
 	l.Revisions = slices.DeleteFunc(l.Revisions, func(r Revision) bool { return r.Number >= plan.Revision.Number })
 	l.Revisions = append(l.Revisions, plan.Revision)
-	l.Rollout, l.Plan = &plan.Rollout, nil
+	l.Rollout, l.Plan, l.Established = &plan.Rollout, nil, plan.Rollout.Action != Install
 	l.Attempted, l.Declared, l.Force, l.APIs = plan.Attempted, plan.Declared, plan.Force, plan.APIs
 }
 

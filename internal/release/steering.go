@@ -32,6 +32,9 @@ func (s Steering) Suspended(now time.Time) bool {
 func ParseSteering(annotations map[string]string) (Steering, error) {
 	s := Steering{Sync: annotations[v1.AnnotationSync], Force: annotations[v1.AnnotationForce]}
 	s.SuspendReason, s.Suspend = annotations[v1.AnnotationSuspend]
+	if strings.EqualFold(strings.TrimSpace(s.SuspendReason), "false") {
+		s.SuspendReason, s.Suspend = "", false // nobody means that as a reason
+	}
 	if text, ok := annotations[v1.AnnotationSuspendUntil]; ok && s.Suspend {
 		until, err := time.Parse(time.RFC3339, strings.TrimSpace(text))
 		if err != nil {

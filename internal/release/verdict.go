@@ -72,7 +72,11 @@ func (f *Findings) Verdict(intent *Intent, ledger *Ledger, before Report, now ti
 	if f.NoInputs != nil && f.NoInputs.IsWait() && intent.Steering.Pin == 0 && before.refusesNews(intent) {
 		return &Problem{before.Reason, before.Message}, before.State // the fetch will most likely bring the same
 	}
-	return Problemf(ReasonReady, "%s is deployed as revision %d", ledger.Newest().Chart, rollout.Revision), StateReady
+	ready := Problemf(ReasonReady, "%s is deployed as revision %d", ledger.Newest().Chart, rollout.Revision)
+	if intent.Steering.Pin != 0 {
+		ready.Message += ", and pinned: the spec is not followed"
+	}
+	return ready, StateReady
 }
 
 // refusesNews says whether the report is of this generation, and tells of a newer chart that could not be released.

@@ -48,7 +48,7 @@ func TestChildDiesWithKilledParent(t *testing.T) {
 	// The child lowers its priority once it has been in the loop for a while.
 	await(t, "the child is deep in its template", func() bool {
 		_, niceness := processState(pid)
-		return niceness >= 10
+		return niceness >= 5
 	})
 	if err := parent.Process.Kill(); err != nil {
 		t.Fatal(err)

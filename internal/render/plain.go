@@ -38,7 +38,8 @@ func loadPlain(archive []byte) (bundle, error) {
 		if extension == ".json" {
 			read = readJSONObjects
 		}
-		docs, err := read(f.Name, strings.ReplaceAll(string(data), "\r\n", "\n"))
+		// Files that were joined keep their byte order marks.
+		docs, err := read(f.Name, strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n").Replace(string(data)))
 		if err != nil {
 			return nil, err
 		}

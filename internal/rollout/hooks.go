@@ -77,10 +77,7 @@ func (r *Run) runToEnd(ctx context.Context, hooks []manifest.Hook) error {
 	progress := &rollout.Hook
 	hook := r.nameHook(hooks[progress.Next], progress.Next)
 	label := fmt.Sprintf("%s hook %s", manifest.EventOf(rollout.Action, progress.Phase), r.name(hook.Ref().Key))
-	reason := release.ReasonHookFailed
-	if progress.Phase == release.PhaseTest {
-		reason = release.ReasonTestFailed
-	}
+	reason := r.hookReason()
 
 	if progress.Failures < r.Intent.Policy.HookTries && !time.Now().Before(progress.RetryAt) {
 		outcome, err := r.watchHook(ctx, hook, label)
@@ -110,6 +107,13 @@ func (r *Run) runToEnd(ctx context.Context, hooks []manifest.Hook) error {
 	return obstacle{hopeless: true, Problem: release.Problemf(reason, "%s; gave up after %d tries", progress.LastFailure, progress.Failures)}
 }
 
+func (r *Run) hookReason() release.Reason {
+	if r.Ledger.Rollout.Hook.Phase == release.PhaseTest {
+		return release.ReasonTestFailed
+	}
+	return release.ReasonHookFailed
+}
+
 // watchHook starts this attempt if need be, and returns its outcome or what it is waiting for.
 func (r *Run) watchHook(ctx context.Context, hook manifest.Hook, label string) (*release.Outcome, error) {
 	rollout := r.Ledger.Rollout
@@ -127,6 +131,8 @@ func (r *Run) watchHook(ctx context.Context, hook manifest.Hook, label string) (
 	waiting := release.Waitf("%s: %s", label, f.Cause)
 	if f.Fault {
 		waiting.Reason = release.ReasonUnhealthy
+	} else if last := rollout.Hook.LastFailure; last != "" {
+		waiting = release.Problemf(r.hookReason(), "%s; it is being tried again", last)
 	}
 	return nil, obstacle{Problem: waiting}
 }

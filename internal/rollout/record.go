@@ -74,6 +74,11 @@ func (r *Run) finish(ctx context.Context) error {
 			return err
 		}
 	}
+	if rollout.Action == release.Takeover {
+		if err := r.handBack(ctx, rollout.Revision); err != nil {
+			return err
+		}
+	}
 	for _, entry := range r.History.Entries() {
 		if entry.Revision < rollout.Revision && entry.Status == common.StatusDeployed {
 			if err := r.setStatus(ctx, entry.Revision, common.StatusSuperseded, ""); err != nil {
@@ -85,6 +90,16 @@ func (r *Run) finish(ctx context.Context) error {
 	r.trim(ctx)
 	r.Observer.Notify(release.Event{Reason: v1.EventSynced, Message: event})
 	return nil
+}
+
+// handBack keeps the helm CLI working on a record that Helm 4 applied server-side:
+// it would go on doing so, and conflict with the fields that are now ours.
+func (r *Run) handBack(ctx context.Context, number int) error {
+	record, err := r.Record(ctx, number)
+	if err != nil || record.ApplyMethod != helm.ApplyMethodServerSideApply {
+		return err
+	}
+	return r.update(ctx, number, func(*history.Record) {}) // every update sets the method
 }
 
 // wording returns the record's description, which begins as Helm's does, and the event's message.

@@ -265,12 +265,12 @@ func TestPathsAndLinksStayInTheCheckout(t *testing.T) {
 	}
 	repo.Commit(nil)
 
-	if diff := cmp.Diff(files{"a.yaml": "shared", "b.yaml": "b", "folder/a.yaml": "shared"}, unpack(t, h.artifact("a", git(repo.URL, "", "inside")))); diff != "" {
+	if diff := cmp.Diff(files{"a.yaml": "common", "b.yaml": "b", "folder/a.yaml": "common"}, unpack(t, h.artifact("a", git(repo.URL, "", "inside")))); diff != "" {
 		t.Error(diff)
 	}
 	for path, want := range map[string]string{
 		"absolute": "absolute/a.yaml leaves the source", "relative": "relative/a.yaml leaves the source",
-		"../..": "leaves the source", "loop": "loop of symbolic links", "shared/a.yaml": "is a file",
+		"../..": "leaves the source", "loop": "loop of symbolic links", "common/a.yaml": "is a file",
 	} {
 		h.refused(path, git(repo.URL, "", path), want)
 	}

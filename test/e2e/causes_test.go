@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -95,6 +96,8 @@ func TestBadChartChangesNothingAndRecovers(t *testing.T) {
 		"not an object":   {template("a: b\n"), "RenderFailed", []string{"templates/bad.yaml", "apiVersion and kind"}},
 		"rendered twice":  {template(harness.ConfigMap("settings", "x")), "RenderFailed", []string{"templates/bad.yaml", "templates/objects.yaml", "twice"}},
 		"invalid object":  {template(harness.ConfigMap("Not_A_Name", "x")), "Refused", []string{"ConfigMap/Not_A_Name", "metadata.name"}},
+		"wrong type":      {template("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {port: 8080}}"), "Refused", []string{"ConfigMap/a: data.port must be a string; quote it"}},
+		"wrong case":      {template("{apiVersion: v1, kind: configmap, metadata: {name: a}}"), "Refused", []string{"write the kind as ConfigMap"}},
 		"unknown kind":    {template("apiVersion: example.com/v1\nkind: Absent\nmetadata: {name: a}\n"), "Refused", []string{"Absent/a", "does not serve"}},
 		"schema": {
 			func(h *harness.H) {
@@ -176,4 +179,34 @@ func TestEndlessTemplateDelaysNobody(t *testing.T) {
 		r.Patch("values: {loop: false}")
 		r.AwaitReady(1)
 	})
+}
+
+func TestMistypedAccountIsNamed(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", shop()...)
+	h.Release("shop", "serviceAccountName: deplyer").AwaitReason("Forbidden", "there is no service account deplyer")
+}
+
+func TestSyntaxErrorInAnIndexIsNamedByItsLine(t *testing.T) {
+	h := harness.New(t)
+	r := h.Release("shop", "")
+	h.Repo.Put("/index.yaml", []byte("apiVersion: v1\nentries:\n  shop:\n  - name: shop\n\turls: [a.tgz]\n    version: 1.0.0\n"))
+	r.AwaitReason("SourceFailed", "not valid YAML (line", "tab")
+}
+
+func TestManifestUnderAKeyThatWouldBeSkippedIsNamed(t *testing.T) {
+	h := harness.New(t)
+	h.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "bundle"}, Data: map[string]string{
+		"a.yaml": harness.ConfigMap("a", "x"), "b": harness.ConfigMap("b", "y"),
+	}})
+	h.Release("shop", "source: {configMap: {name: bundle}}").AwaitReason("SourceFailed", "name it b.yaml")
+}
+
+func TestJoinedFilesKeepTheirByteOrderMarks(t *testing.T) {
+	h := harness.New(t)
+	h.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "bundle"}, Data: map[string]string{
+		"all.yaml": harness.ConfigMap("a", "x") + "---\r\n\ufeff" + harness.ConfigMap("b", "y"),
+	}})
+	h.Release("shop", "source: {configMap: {name: bundle}}").AwaitReady(1)
+	h.WantField("ConfigMap", "b", "data.value", "y")
 }

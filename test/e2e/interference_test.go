@@ -112,3 +112,35 @@ func TestAnotherControllerIsNotFoughtForEver(t *testing.T) {
 	r.Sync()
 	r.AwaitReady(13)
 }
+
+func TestReleaseOfHelmsIsNotInstalledAgainAfterAFailedUpgrade(t *testing.T) {
+	h := harness.New(t)
+	chart := shop(harness.ConfigMap("action", "{{ .Release.IsUpgrade }}"))
+	h.Publish("shop", "1.0.0", chart...)
+	h.Helm("install", "shop", h.Files(harness.Chart("shop", "1.0.0", chart...)))
+	r := h.Release("shop", "values: {image: sandbox/crash}")
+	r.AwaitReason("Unhealthy")
+	r.Patch("values: {image: sandbox/ok}")
+	r.AwaitReady(3)
+	h.WantField("ConfigMap", "action", "data.value", "true")
+}
+
+func TestHelmCanUndoATakeover(t *testing.T) {
+	for name, values := range map[string]string{"that was an upgrade": "{colour: red}", "as it stood": "{colour: green}"} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			h.Publish("shop", "1.0.0", shop()...)
+			h.Helm("install", "shop", h.Files(harness.Chart("shop", "1.0.0", shop()...)), "--set", "colour=green")
+			r := h.Release("shop", "values: "+values)
+			r.AwaitReason("ReleaseReady")
+			wantEqual(t, "method", r.History()[0].Record.ApplyMethod, "csa")
+			r.Patch("values: {colour: red}")
+			r.AwaitReady(2)
+			h.Contains(r.History()[1].Description, "colour")
+			r.Patch("suspend: true")
+			r.AwaitCondition(v1.ConditionSuspended, "True")
+			h.Helm("rollback", "shop", "1")
+			h.WantField("ConfigMap", "settings", "data.value", "green")
+		})
+	}
+}

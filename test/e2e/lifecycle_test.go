@@ -141,6 +141,9 @@ func TestSuspension(t *testing.T) {
 	r.Patch("suspend: false")
 	r.AwaitReady(2)
 
+	r.Annotate(v1.AnnotationSuspend, "false")
+	r.Sync()
+	r.AwaitCondition(v1.ConditionSuspended, "")
 	r.Annotate(v1.AnnotationSuspend, "an incident")
 	r.AwaitCondition(v1.ConditionSuspended, metav1.ConditionTrue, "an incident")
 	h.Publish("shop", "1.1.0", shop()...)
@@ -167,7 +170,7 @@ func TestPinnedRollback(t *testing.T) {
 	r.AwaitReady(2)
 
 	r.Annotate(v1.AnnotationRollbackTo, "7")
-	r.AwaitReason("RollbackRefused", "revision 7", "choose one of 1, 2")
+	r.AwaitReason("RollbackRefused", "revision 7", "choose one of 1, or")
 
 	// Neither a suspension nor a source that is down stops a rollback.
 	h.Repo.Down()
@@ -256,4 +259,22 @@ func TestWhatOthersOwnIsLeftAlone(t *testing.T) {
 	first.Delete()
 	sameObjects.AwaitReady(1)
 	h.WantField("ConfigMap", "settings", "data.value", "red")
+}
+
+func TestStatusUpdatesWakeNothing(t *testing.T) {
+	h := harness.New(t, harness.PrivateCluster()) // where no other test's CRD wakes every release
+	h.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("{{ .Release.Name }}", "x")))
+	r := h.Release("shop", "")
+	r.AwaitReady(1)
+	// The queue is in order, so a release that came later shows that nothing more was in it.
+	passes := func(barrier string) int {
+		h.Release(barrier, "source: {helm: {chart: shop}}").AwaitReady(1)
+		return strings.Count(h.Operator.Log(), `"Pass began" release="Release `+h.Namespace+`/shop"`)
+	}
+	before := passes("first")
+	h.Patch("Release.windvane.dev", "shop/status", "status: {lastGoodRevision: 9}", "someone")
+	r.Annotate("example.com/note", "no part of the release")
+	if after := passes("second"); before == 0 || after != before {
+		t.Errorf("%d passes before the updates, and %d after", before, after)
+	}
 }

@@ -41,7 +41,9 @@ func TestTenantActsOnlyAsItsAccount(t *testing.T) {
 
 	requests := h.Requests(mark).Except("releases")
 	wantEqual(t, "requests with the operator's own rights", requests.Where(func(request harness.Request) bool {
-		return request.As != account && (request.Resource != "events" || !request.IsWrite())
+		// After a refusal, the operator looks whether the account exists at all.
+		existence := request.Verb == "get" && request.Resource == "serviceaccounts" && request.Name == "deployer"
+		return request.As != account && !existence && (request.Resource != "events" || !request.IsWrite())
 	}), "")
 	if len(requests.To("jobs")) == 0 || len(requests.To("configmaps")) == 0 {
 		t.Errorf("the audit log lacks the account's requests:\n%s", requests)

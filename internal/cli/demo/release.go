@@ -80,6 +80,7 @@ func Suggest(out io.Writer, program string) {
 
   # Break its image, and see the cause
   kubectl patch release hello --type merge -p '{"spec":{"values":{"image":{"repository":"sandbox/pull-error"}}}}'
+  kubectl wait release/hello --for=jsonpath='{.status.conditions[0].reason}'=Unhealthy
   %[1]s status hello
 `, program, nextVersion)
 }

@@ -130,16 +130,17 @@ func (p *pass) rollBack(ctx context.Context, s release.Situation, step release.S
 func (p *pass) refuseRollback(target int) error {
 	var usable []string
 	for _, known := range p.ledger.Revisions {
-		if known.Number != target && p.run.History.Entry(known.Number).Revision != 0 {
+		if known.Number != target && known.Good && known.Number != p.ledger.Newest().Number && p.run.History.Entry(known.Number).Revision != 0 {
 			usable = append(usable, strconv.Itoa(known.Number))
 		}
 	}
 	why, fix := "there is no such record", "remove the annotation "+v1.AnnotationRollbackTo
-	if p.run.History.Entry(target).Revision != 0 {
-		why = "its record is not one that Windvane wrote or confirmed, so it is not applied"
-	}
 	if len(usable) > 0 {
 		fix = fmt.Sprintf("choose one of %s, or %s", strings.Join(usable, ", "), fix)
+	}
+	if p.run.History.Entry(target).Revision != 0 {
+		why = "its record is not one that Windvane wrote or confirmed, so it is not applied"
+		fix += "; if you trust it, suspend the release and use `helm rollback`"
 	}
 	if p.intent.Steering.Pin == 0 {
 		fix = "correct the spec"

@@ -85,6 +85,9 @@ func (p *pass) whyNotReady(ctx context.Context, dependency release.Dependency) (
 	resource, ok := p.fromCache(ctx, dependency.Owner)
 	if !ok {
 		ref := refOf(dependency)
+		if _, err := p.reader.APIs().Nearest(ref.GroupVersionKind()); cluster.IsNotServed(err) {
+			return "does not exist: " + err.Error(), nil // a change of the APIs wakes the release
+		}
 		if !p.home.View(cluster.References, ref.Key).Watched {
 			p.alarm.Set(time.Now().Add(dependencyPoll))
 		}

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/manifest"
@@ -85,6 +86,14 @@ func passwords(revision *manifest.Revision) (found []string) {
 
 func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.Revision) *release.Problem {
 	client, needs := p.reader, rights.Needs{}
+	// The API server lets the operator act as an account that does not exist, so rights for a typo would even work.
+	if account := client.Account; account.Name != "" {
+		_, missing := p.Home.Client().Core.ServiceAccounts(account.Namespace).Get(ctx, account.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(missing) {
+			return release.Problemf(release.ReasonForbidden, "there is no service account %s in the namespace %s; create it, or correct serviceAccountName",
+				account.Name, account.Namespace)
+		}
+	}
 	var unborn []string
 	_, reference := errors.AsType[referenceError](err)
 	if p.run != nil && (!reference || p.lease == nil) {

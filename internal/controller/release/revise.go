@@ -150,6 +150,13 @@ func (p *pass) established(ctx context.Context, s release.Situation) (bool, erro
 
 // cause says why a revision is made: a new chart, which values, other patches.
 func (p *pass) cause(step release.Step, next release.Revision, head *history.Record, merged map[string]any) string {
+	if step.Do == release.DoConfirm && head != nil {
+		if was := head.ChartInfo(); was.Version != next.Chart.Version {
+			step.Why += ": its chart is " + was.String()
+		} else if changed := values.Changed(head.Values, merged); len(changed) > 0 {
+			step.Why += " in the values " + release.List(changed, ", ", 5)
+		}
+	}
 	if step.Why != "" {
 		return step.Why
 	}

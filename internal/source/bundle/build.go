@@ -114,7 +114,7 @@ func (b Builder) manifests(t *tree, dir string) (*Node, error) {
 		return !isFolder && !isManifest
 	})
 	if err == nil && !found && b.Source.Format == release.FormatAuto {
-		return nil, errors.New("there is no Chart.yaml, kustomization.yaml or manifest; set format to Plain if the release is meant to be empty")
+		return nil, errors.New("there is no Chart.yaml, kustomization.yaml or manifest (a file whose name ends in .yaml, .yml or .json); set format to Plain if the release is meant to be empty")
 	}
 	return files, err
 }

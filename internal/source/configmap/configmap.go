@@ -3,11 +3,17 @@ package configmap
 
 import (
 	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
 
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/verify"
 )
+
+var objectHead = regexp.MustCompile(`(?m)^apiVersion: `)
 
 // Open makes each key a file. A single key that is named like an archive is unpacked.
 func Open(c *cache.Cache, data map[string][]byte, policy verify.Policy) (*bundle.Contents, error) {
@@ -24,6 +30,12 @@ func Open(c *cache.Cache, data map[string][]byte, policy verify.Policy) (*bundle
 			return &bundle.Contents{Files: unpacked}, nil
 		}
 		files.Children[key] = &bundle.Node{Data: cache.Bytes(value)}
+	}
+	// In a repository a stray file is normal. Here it would be a part of the release, left out in silence.
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		if path.Ext(key) == "" && key != "Kustomization" && objectHead.Match(data[key]) {
+			return nil, fmt.Errorf("key %s holds a manifest, which is only read from a YAML file; name it %[1]s.yaml", key)
+		}
 	}
 	return &bundle.Contents{Files: files}, nil
 }

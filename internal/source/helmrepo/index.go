@@ -87,7 +87,12 @@ func (x *index) parseWhole() error {
 		APIVersion string             `yaml:"apiVersion" json:"-"`
 		Entries    map[string][]entry `json:"entries"`
 	}
-	if yaml.NewDecoder(x.text.Open()).Decode(&whole) != nil || whole.APIVersion == "" && whole.Entries == nil {
+	err := yaml.NewDecoder(x.text.Open()).Decode(&whole)
+	// Only a syntax error is repeated, since it quotes nothing that the server sent.
+	if syntax, ok := strings.CutPrefix(fmt.Sprint(err), "yaml: line "); ok {
+		return fmt.Errorf("it is not valid YAML (line %s); correct that, or if it is not the index of a Helm repository, check the URL", syntax)
+	}
+	if err != nil || whole.APIVersion == "" && whole.Entries == nil {
 		return errors.New("it is not the index of a Helm repository; check the URL")
 	}
 	maps.DeleteFunc(whole.Entries, func(_ string, entries []entry) bool { return len(entries) == 0 })

@@ -28,6 +28,9 @@ func eachLine(blob cache.Blob, visit func(line) error) error {
 	for continued := false; ; {
 		chunk, err := r.ReadSlice('\n')
 		if text := bytes.TrimSpace(chunk); !continued && len(text) > 0 && text[0] != '#' {
+			if chunk[0] == '\t' {
+				return errLayout // it would pass for a key at the top, and cut the entries short
+			}
 			if err := visit(line{start: offset, indent: len(chunk) - len(bytes.TrimLeft(chunk, " ")), text: text}); err != nil {
 				return err
 			}
