@@ -18,7 +18,12 @@ type Backoff struct {
 	Problem *Problem
 	At      time.Time
 
+	// Surroundings is for the caller to note what else the attempt may have
+	// depended on. Unlike new circumstances, a change to it does not make the failure a thing of the past.
+	Surroundings any
+
 	circumstances any
+	costly        bool
 	delay         time.Duration
 }
 
@@ -26,6 +31,9 @@ type Backoff struct {
 func (b *Backoff) Holds(circumstances any, now time.Time) bool {
 	return b.Stands(circumstances) && now.Before(b.At)
 }
+
+// Worth says whether other surroundings are reason enough for an early attempt.
+func (b *Backoff) Worth(surroundings any) bool { return !b.costly && surroundings != b.Surroundings }
 
 // Stands says whether the last attempt failed in these same circumstances.
 func (b *Backoff) Stands(circumstances any) bool {
@@ -39,7 +47,7 @@ func (b *Backoff) Fail(circumstances any, problem *Problem, now time.Time, cost 
 	}
 	b.circumstances, b.Problem = circumstances, problem
 	b.delay = min(max(2*b.delay, firstRetry), lastRetry)
-	if b.At = now.Add(b.delay); cost > cheap {
+	if b.At, b.costly = now.Add(b.delay), cost > cheap; b.costly {
 		b.At = now.Add(costFactor * cost)
 	}
 }

@@ -166,6 +166,14 @@ func TestEndlessTemplateDelaysNobody(t *testing.T) {
 		r.AwaitReady(1)
 		r.Patch("values: {loop: true}")
 		r.AwaitReason("RenderFailed", "3s", "templates/loop.yaml")
+
+		// A new API in the cluster is no reason to try again, nor to stop saying why.
+		reasons := h.Track("Release.windvane.dev")
+		h.Apply(h.CRD("Widget"))
+		h.Publish("widget", "1.0.0", harness.Templates(h.Custom("Widget", "one", "{}")))
+		h.Release("widget", "").AwaitReady(1)
+		wantEqual(t, "reasons", reasons.Values("shop", "status.conditions[0].reason"), []string{"RenderFailed"})
+
 		h.Publish("shop", "1.0.1", shop()...)
 		r.AwaitReady(2)
 	})

@@ -64,7 +64,6 @@ type stepCircumstances struct {
 	do     release.Verb
 	inputs release.Inputs
 	head   release.Head
-	apis   *cluster.APIs
 	client *cluster.Client
 }
 
@@ -72,7 +71,7 @@ func (p *pass) tryStep(ctx context.Context, retry *release.Backoff, s release.Si
 	if problem := p.contested(s); problem != nil {
 		return problem, nil
 	}
-	circumstances := stepCircumstances{do: step.Do, head: s.Head, apis: p.run.Client.APIs(), client: p.run.Client}
+	circumstances := stepCircumstances{do: step.Do, head: s.Head, client: p.run.Client}
 	if step.Do == release.DoRollback {
 		return p.attempt(ctx, retry, circumstances, func(ctx context.Context) error { return p.rollBack(ctx, s, step) })
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/drift"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/manifest"
@@ -175,7 +176,11 @@ func (p *pass) attempt(ctx context.Context, retry *release.Backoff, more any, pa
 	now := func() circumstances {
 		return circumstances{p.intent.Generation, p.intent.Steering, p.references.stamp(p.home), more}
 	}
-	if retry.Problem == nil || !retry.Holds(now(), time.Now()) {
+	var apis *cluster.APIs
+	if p.target != nil {
+		apis = p.target.Connection().APIs()
+	}
+	if retry.Problem == nil || !retry.Holds(now(), time.Now()) || retry.Worth(apis) {
 		p.outcome.draft, p.outcome.cost = nil, 0
 		err := part(ctx)
 		if errors.Is(err, ledger.ErrStale) || ctx.Err() != nil {
@@ -192,6 +197,7 @@ func (p *pass) attempt(ctx context.Context, retry *release.Backoff, more any, pa
 			return problem, nil
 		}
 		retry.Fail(now(), problem, time.Now(), p.outcome.cost)
+		retry.Surroundings = apis
 	}
 	p.alarm.Set(retry.At)
 	p.outcome.nextAttempt.Set(retry.At)
