@@ -49,9 +49,9 @@ func (p *pass) observe(ctx context.Context) (release.Situation, error) {
 	return s, nil
 }
 
-// readHead finds the newest record, and whether it is ours. The watch is
-// believed when it shows what the ledger expects; a surprise is read afresh.
-func (p *pass) readHead(ctx context.Context) (release.Head, error) {
+// listRecords finds which records there are. The watch is believed when it shows
+// what the ledger expects; a surprise is read afresh.
+func (p *pass) listRecords(ctx context.Context) error {
 	ledger, records := p.ledger, p.run.History
 	interest := history.Interest(p.intent.Release)
 	p.target.Follow(ctx, cluster.Records, []cluster.Interest{interest})
@@ -59,16 +59,22 @@ func (p *pass) readHead(ctx context.Context) (release.Head, error) {
 	records.Watched(view.Summaries)
 	head, newest := records.Head(), ledger.Newest()
 	expected := head.Revision == newest.Number && head.Stamp == newest.Stamp && ledger.Plan == nil
-	// An account must show that it may read the history before it claims the release.
-	if !view.Watched || !expected || (ledger.Rollout == nil && p.run.Client.Account.Name != "") {
-		if err := records.List(ctx); err != nil {
-			return release.Head{}, err
-		}
-	}
 	if !view.Watched {
 		p.alarm.Set(time.Now().Add(unwatchedHistoryAge))
 	}
+	// An account must show that it may read the history before it claims the release.
+	if !view.Watched || !expected || (ledger.Rollout == nil && p.run.Client.Account.Name != "") {
+		return records.List(ctx)
+	}
+	return nil
+}
 
+// readHead finds the newest record, and whether it is ours.
+func (p *pass) readHead(ctx context.Context) (release.Head, error) {
+	if err := p.listRecords(ctx); err != nil {
+		return release.Head{}, err
+	}
+	ledger, records := p.ledger, p.run.History
 	if plan := ledger.Plan; plan != nil {
 		recorded, err := p.matches(ctx, &plan.Revision)
 		if err != nil {
@@ -78,7 +84,7 @@ func (p *pass) readHead(ctx context.Context) (release.Head, error) {
 			ledger.Begin(plan.Revision.Stamp)
 		}
 	}
-	head = records.Head()
+	head := records.Head()
 	seen := release.Head{
 		Revision: head.Revision,
 		Deployed: head.Status == common.StatusDeployed,
