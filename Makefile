@@ -35,9 +35,9 @@ bench: tools build
 # The test runs in its package's directory, so it needs an absolute path.
 corpus: tools
 	@test -n "$(CHARTS)" || { echo "CHARTS is not set: run make corpus CHARTS=path/to/a/folder/of/charts" >&2; exit 2; }
-	charts=$$(cd $(CHARTS) && pwd) && WINDVANE_CORPUS=$$charts go test -tags corpus -timeout 120m -v -run '^TestCorpus$$' ./test/corpus
+	charts=$$(cd $(CHARTS) && pwd) && WINDVANE_CORPUS=$$charts go test -count=1 -tags corpus -timeout 120m -v -run '^TestCorpus$$' ./test/corpus
 
 corpus-git: tools
 	@test -n "$(BITNAMI)" -a -n "$(PODINFO)" || { echo "run make corpus-git BITNAMI=clone/of/bitnami/charts PODINFO=clone/of/stefanprodan/podinfo" >&2; exit 2; }
 	bitnami=$$(cd $(BITNAMI) && pwd) && podinfo=$$(cd $(PODINFO) && pwd) && \
-		WINDVANE_BITNAMI=$$bitnami WINDVANE_PODINFO=$$podinfo go test -tags corpus -timeout 20m -v -run '^TestFromGit' ./test/corpus
+		WINDVANE_BITNAMI=$$bitnami WINDVANE_PODINFO=$$podinfo go test -count=1 -tags corpus -timeout 20m -v -run '^TestFromGit' ./test/corpus

@@ -3,6 +3,7 @@ package harness
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,6 +76,15 @@ func build(t sourcetest.T) string {
 	}
 	root, err := testenv.Root()
 	must(t, err)
+	// go test caches a result until a file that the test looked at changes. It does not see what go build reads.
+	for _, source := range []string{"api", "cmd", "examples", "internal", "go.mod"} {
+		must(t, filepath.WalkDir(filepath.Join(root, source), func(path string, _ fs.DirEntry, err error) error {
+			if err == nil {
+				_, err = os.Stat(path)
+			}
+			return err
+		}))
+	}
 	path := filepath.Join(tempDir(t), "windvane")
 	cmd := exec.Command("go", "build", "-tags=kustomize_disable_go_plugin_support", "-ldflags=-w", "-o", path, "./cmd/windvane")
 	cmd.Dir = root
