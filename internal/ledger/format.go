@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,8 +34,8 @@ type document struct {
 
 // secretName is the same for all who mean the same records, which makes creating it a claim.
 func secretName(cluster release.ClusterID, id release.Identity) string {
-	digest := release.Digest([]string{cmp.Or(cluster.UID, cluster.Server), id.StorageNamespace, id.Name})
-	return fmt.Sprintf("ledger.%s.%s.%s", id.StorageNamespace, id.Name, strings.TrimPrefix(digest, "sha256:")[:16])
+	digest := release.ShortDigest([]string{cmp.Or(cluster.UID, cluster.Server), id.StorageNamespace, id.Name}, 16)
+	return fmt.Sprintf("ledger.%s.%s.%s", id.StorageNamespace, id.Name, digest)
 }
 
 func encode(ledger *release.Ledger) []byte {

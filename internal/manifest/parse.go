@@ -35,7 +35,7 @@ func RefOf(object *unstructured.Unstructured) release.Ref {
 }
 
 // Digest changes with the object's content.
-func (o Object) Digest() string { return release.Digest(o.Object)[len("sha256:"):][:24] }
+func (o Object) Digest() string { return release.ShortDigest(o.Object, 24) }
 
 // Parse returns the objects in a stream of YAML documents, with lists
 // flattened. Source names the stream, where its comments do not.

@@ -33,6 +33,9 @@ func Digest(data any) string {
 	return "sha256:" + hex.EncodeToString(hash.Sum(nil))
 }
 
+// ShortDigest returns the first hex digits of [Digest].
+func ShortDigest(data any, digits int) string { return Digest(data)[len("sha256:"):][:digits] }
+
 // Chart says what a revision was made from.
 type Chart struct {
 	Name       string `json:"name,omitempty"`

@@ -27,7 +27,7 @@ func Cut(message string) (words, roles string) {
 // grant writes a role, and its binding if the account is known. The name ends
 // in a digest of the rules, so applying a later grant never replaces an earlier one.
 func grant(name, namespace string, rules []rbacv1.PolicyRule, account cluster.Account) []string {
-	name = "windvane-" + name + "-" + release.Digest([]any{rules, account})[len("sha256:"):][:6]
+	name = "windvane-" + name + "-" + release.ShortDigest([]any{rules, account}, 6)
 	kind, metadata := "ClusterRole", flow(map[string]string{"name": name})
 	if namespace != "" {
 		kind, metadata = "Role", flow(map[string]string{"name": name, "namespace": namespace})

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,21 +39,14 @@ func (r *Run) apply(ctx context.Context) error {
 		case err == nil:
 		case cluster.IsNotServed(err) && defined:
 			// awaitServed names its CRD, unless that has come in the meantime.
-			deferred = firstOf(deferred, release.Waitf("%s: waits for its CRD", r.name(o.Ref().Key)))
+			deferred = cmp.Or[error](deferred, release.Waitf("%s: waits for its CRD", r.name(o.Ref().Key)))
 		case cluster.IsNotServed(err), strings.Contains(err.Error(), "failed calling webhook"):
-			deferred = firstOf(deferred, err)
+			deferred = cmp.Or(deferred, err)
 		default:
 			return err
 		}
 	}
-	return firstOf(r.awaitServed(ctx, revision.Objects), deferred)
-}
-
-func firstOf(a, b error) error {
-	if a != nil {
-		return a
-	}
-	return b
+	return cmp.Or(r.awaitServed(ctx, revision.Objects), deferred)
 }
 
 // goLive makes this the revision that healing restores.

@@ -33,7 +33,7 @@ func (r *Run) nameHook(hook manifest.Hook, index int) manifest.Hook {
 		rollout := r.Ledger.Rollout
 		prefix := hook.GetGenerateName()
 		hook.Unstructured = hook.DeepCopy()
-		hook.SetName(prefix[:min(len(prefix), 58)] + release.Digest([]any{rollout.ID, rollout.Hook.Phase, index})[len("sha256:"):][:5])
+		hook.SetName(prefix[:min(len(prefix), 58)] + release.ShortDigest([]any{rollout.ID, rollout.Hook.Phase, index}, 5))
 	}
 	return hook
 }

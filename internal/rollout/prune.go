@@ -49,7 +49,7 @@ func (r *Run) prune(ctx context.Context) error {
 	for _, item := range slices.Concat(going, lingering) {
 		r.Ledger.Drop(item)
 	}
-	return firstOf(refusal, err)
+	return cmp.Or(refusal, err)
 }
 
 // removalRank is Helm's order for uninstalling, and -1 for a kind that Helm does not know.
@@ -97,7 +97,7 @@ func (r *Run) remove(ctx context.Context, items []*release.Item) (going []*relea
 		removal, err := r.Prune(ctx, item, false)
 		switch {
 		case err != nil:
-			failure = firstOf(failure, err)
+			failure = cmp.Or(failure, err)
 		case removal == apply.Going:
 			going = append(going, item)
 		case removal == apply.Kept:

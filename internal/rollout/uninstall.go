@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -43,8 +44,8 @@ func (r *Run) Leave(ctx context.Context) error {
 	var failure error
 	for _, item := range r.Ledger.Inventory {
 		if item.Held {
-			failure = firstOf(failure, r.LetGo(ctx, item))
+			failure = cmp.Or(failure, r.LetGo(ctx, item))
 		}
 	}
-	return firstOf(failure, r.Unlock(ctx, "Left unfinished when its resource was deleted"))
+	return cmp.Or(failure, r.Unlock(ctx, "Left unfinished when its resource was deleted"))
 }
