@@ -9,7 +9,7 @@ export PATH := $(TOOLS):$(PATH)
 .PHONY: build demo tools test lint generate bench corpus corpus-git
 
 build:
-	go build -tags $(TAGS) -o bin/windvane ./cmd/windvane
+	go build -trimpath -tags $(TAGS) -o bin/windvane ./cmd/windvane
 
 demo: build
 	bin/windvane sandbox --demo
@@ -19,7 +19,7 @@ tools:
 
 # Two packages at a time, because most of them start a control plane.
 test: tools
-	go test -tags $(TAGS) -p 2 -timeout 12m ./...
+	go test -trimpath -tags $(TAGS) -p 2 -timeout 12m ./...
 
 lint: tools
 	go vet -tags corpus ./...

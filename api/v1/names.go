@@ -15,6 +15,15 @@ const (
 	AnnotationForce = "windvane.dev/force"
 )
 
+// The annotations with which a release moves from one resource to another.
+const (
+	// AnnotationHandedTo makes a resource let go of its release, and remove nothing. Its value names the new owner.
+	AnnotationHandedTo = "windvane.dev/handed-to"
+	// AnnotationReplaces on a Release names the resource of another tool whose release it takes over. It then
+	// judges that release by its objects alone, and makes no revision of it unless it is forced.
+	AnnotationReplaces = "windvane.dev/replaces"
+)
+
 // AnnotationDrift with the value "Ignore" leaves a managed object alone until the next upgrade.
 const AnnotationDrift = "windvane.dev/drift"
 

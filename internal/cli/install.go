@@ -13,12 +13,13 @@ func newInstall() *cobra.Command {
 		cluster   connection
 		namespace string
 		crdsOnly  bool
+		serve     []string
 	)
 	cmd := &cobra.Command{
 		Use:   "install --crds-only",
 		Short: "Prepare a cluster for the operator",
-		Long: `Apply the operator's namespace, the Release CRD and the admission policy that keeps
-a Release's author from gaining rights, and wait until they take effect.
+		Long: `Apply the operator's namespace, its CRDs and the admission policies that keep
+a resource's author from gaining rights, and wait until they take effect.
 Run it again after upgrading Windvane.`,
 		Example: "  windvane install --crds-only --context staging",
 		Args:    names(0, 0),
@@ -31,11 +32,12 @@ Run it again after upgrading Windvane.`,
 			if err != nil {
 				return err
 			}
-			return install.CRDs(cmd.Context(), cfg, namespace, cmd.OutOrStdout())
+			return install.CRDs(cmd.Context(), cfg, namespace, cmd.OutOrStdout(), serve...)
 		},
 	}
 	cluster.addFlags(cmd.Flags())
 	addSystemNamespaceFlag(cmd.Flags(), &namespace)
-	cmd.Flags().BoolVar(&crdsOnly, "crds-only", false, "install the namespace, the CRD and the admission policy, and no operator")
+	cmd.Flags().BoolVar(&crdsOnly, "crds-only", false, "install the namespace, the CRDs and the admission policies, and no operator")
+	addServeFlag(cmd.Flags(), &serve, "add the CRDs of other tools, where the cluster lacks them")
 	return cmd
 }

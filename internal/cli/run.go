@@ -33,8 +33,12 @@ func defaultOptions() operator.Options {
 }
 
 func newRun() *cobra.Command {
-	var cluster connection
-	options, level, format := defaultOptions(), "info", "text"
+	s := &runSettings{Options: defaultOptions(), logLevel: "info", logFormat: "text"}
+	options := &s.Options
+	var (
+		namespace      string
+		configureTools func() error
+	)
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the operator",
@@ -47,30 +51,37 @@ The cluster must have been prepared with "windvane install --crds-only".`,
   windvane run -n team-a --leader-elect --allow-hosts '*.example.com' --log-format json`,
 		Args: names(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if problem := flawIn(options); problem != "" {
+			if namespace != "" {
+				options.Scope.Namespaces = []string{namespace}
+			}
+			if err := configureTools(); err != nil {
+				return usageError(cmd, err.Error())
+			}
+			if problem := flawIn(*options); problem != "" {
 				return usageError(cmd, problem)
 			}
-			cfg, _, err := cluster.load()
+			cfg, _, err := s.cluster.load()
 			if err != nil {
 				return err
 			}
-			options.Log = newLog(cmd.ErrOrStderr(), level, format)
+			options.Log = newLog(cmd.ErrOrStderr(), s.logLevel, s.logFormat)
 
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			// A second signal kills, which is safe: every rollout can be resumed.
 			context.AfterFunc(ctx, stop)
-			if err := operator.Run(ctx, cfg, options); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
+			if err := operator.Run(ctx, cfg, *options); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
 				return err
 			}
 			return nil
 		},
 	}
 	flags := cmd.Flags()
-	cluster.addFlags(flags)
+	s.given = flags.Changed
+	s.cluster.addFlags(flags)
 	addSystemNamespaceFlag(flags, &options.SystemNamespace)
-	flags.VarP(namespaceName{&options.Namespace}, "namespace", "n", "serve only the Releases of this namespace (default all)")
-	flags.StringVarP(&options.Selector, "selector", "l", "", "serve only the Releases with these labels, such as tier=web")
+	flags.VarP(namespaceName{&namespace}, "namespace", "n", "serve only the resources of this namespace (default all)")
+	flags.StringVarP(&options.Scope.Selector, "selector", "l", "", "serve only the resources with these labels, such as tier=web")
 	flags.IntVar(&options.Workers, "workers", options.Workers, "how many releases are worked on at once")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", options.MetricsAddress, "the `address` of /metrics; 0 turns it off")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", options.ProbeAddress, "the `address` of /healthz and /readyz; 0 turns them off")
@@ -78,8 +89,10 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding a Lease, so that others can stand by")
 	flags.StringSliceVar(&options.AllowHosts, "allow-hosts", nil, "the hosts, *.domains and CIDRs that sources may be fetched from (default any)")
 	flags.DurationVar(&options.RenderTimeout, "render-timeout", options.RenderTimeout, "how long one chart may take to render")
-	flags.Var(choice{&level, []string{"debug", "info", "warn", "error"}}, "log-level", "the least that is logged")
-	flags.Var(choice{&format, []string{"text", "json"}}, "log-format", "how log lines are written")
+	flags.Var(choice{&s.logLevel, []string{"debug", "info", "warn", "error"}}, "log-level", "the least that is logged")
+	flags.Var(choice{&s.logFormat, []string{"text", "json"}}, "log-format", "how log lines are written")
+	addServeFlag(flags, &s.serve, "also serve the resources of other tools")
+	configureTools = toolFlags(cmd, s)
 	return cmd
 }
 
@@ -91,7 +104,7 @@ func flawIn(options operator.Options) string {
 	if options.RenderTimeout <= 0 {
 		return "--render-timeout must be more than 0s"
 	}
-	if _, err := labels.Parse(options.Selector); err != nil {
+	if _, err := labels.Parse(options.Scope.Selector); err != nil {
 		return fmt.Sprintf("--selector: %v", err)
 	}
 	for _, listener := range [][2]string{

@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	requestTimeout   = 45 * time.Second
+	// RequestTimeout bounds each request but a watch.
+	RequestTimeout   = 45 * time.Second
 	discoveryTimeout = 15 * time.Second
 	// cachedAccounts bounds the clients that are kept for service accounts.
 	cachedAccounts = 128
@@ -87,7 +88,7 @@ func open(c *Connection) (*Connection, error) {
 	c.subscriptions = map[*Subscription]struct{}{}
 
 	var err error
-	if c.own, err = newClient(c, httpClient(c.transport, requestTimeout)); err != nil {
+	if c.own, err = newClient(c, httpClient(c.transport, RequestTimeout)); err != nil {
 		return nil, err
 	}
 	if c.streams, err = newClient(c, httpClient(c.transport, 0)); err != nil {
@@ -149,7 +150,7 @@ func (c *Connection) As(namespace, name string) (*Client, error) {
 		return cached.(*Client), nil
 	}
 	impersonating := transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: user}, c.transport)
-	client, err := newClient(c, httpClient(impersonating, requestTimeout))
+	client, err := newClient(c, httpClient(impersonating, RequestTimeout))
 	if err != nil {
 		return nil, err
 	}

@@ -155,7 +155,7 @@ func (c *Checker) Examine(ctx context.Context, item *release.Item, written time.
 // sight looks at an object, and lets a rule overrule kstatus.
 func (c *Checker) sight(ctx context.Context, item *release.Item) (cluster.Sighting, error) {
 	seen, err := c.Watch.Look(ctx, c.Client, item.Ref)
-	rule, ruled := c.Rules[item.GroupKind()]
+	rule, ruled := c.Rules.For(item.GroupKind())
 	if err != nil || !seen.Exists || !ruled || item.Role != release.RoleObject {
 		return seen, err
 	}

@@ -42,9 +42,9 @@ func Check(ctx context.Context, cfg *rest.Config, namespace string) error {
 	return check(ctx, client, namespace)
 }
 
-func check(ctx context.Context, client dynamic.Interface, namespace string) error {
+func check(ctx context.Context, client dynamic.Interface, namespace string, more ...object) error {
 	var flaws []string
-	for _, o := range objects(namespace) {
+	for _, o := range append(objects(namespace), more...) {
 		var flaw string
 		switch live, err := client.Resource(o.resource).Get(ctx, o.GetName(), metav1.GetOptions{}); {
 		case apierrors.IsNotFound(err):
@@ -96,7 +96,7 @@ func bindingFlaw(want, live *unstructured.Unstructured) string {
 	case !slices.Contains(spec.ValidationActions, admissionv1.Deny):
 		return "does not deny"
 	case spec.MatchResources != nil:
-		return "exempts some Releases through spec.matchResources"
+		return "exempts some resources through spec.matchResources"
 	}
 	return ""
 }

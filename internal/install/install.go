@@ -1,5 +1,5 @@
 // Package install puts into a cluster what the operator needs before it can
-// run: its namespace, its CRD, and the admission policy that guards the CRD.
+// run: its namespace, its CRDs, and the admission policies that guard them.
 package install
 
 import (
@@ -27,10 +27,10 @@ const effectTimeout = time.Minute
 // The manager is not the engine's, whose apply of the same Namespace would replace ours.
 var applyOptions = metav1.ApplyOptions{FieldManager: v1.FieldManager + "-install", Force: true}
 
-// CRDs applies the operator's namespace, the CRD and the admission policy. It
-// returns once Releases are served and the policy is in force, and may be
-// repeated. Progress, which may be nil, gets a line for each step.
-func CRDs(ctx context.Context, cfg *rest.Config, namespace string, progress io.Writer) error {
+// CRDs applies the operator's namespace, its CRDs and their admission policies, and adds those CRDs
+// of the named tools that the cluster lacks. It returns once the kinds are served and the policies are
+// in force, and may be repeated. Progress, which may be nil, gets a line for each step.
+func CRDs(ctx context.Context, cfg *rest.Config, namespace string, progress io.Writer, tools ...string) error {
 	if progress == nil {
 		progress = io.Discard
 	}
@@ -45,17 +45,30 @@ func CRDs(ctx context.Context, cfg *rest.Config, namespace string, progress io.W
 		fmt.Fprintf(progress, "Applied %s\n", o)
 	}
 
+	lent := borrowed(tools)
+	for _, o := range lent {
+		// Create, not apply: the tool's own CRD, where there is one, stays as it is.
+		switch _, err := client.Resource(o.resource).Create(ctx, o.Unstructured, metav1.CreateOptions{FieldManager: applyOptions.FieldManager}); {
+		case apierrors.IsAlreadyExists(err):
+			fmt.Fprintf(progress, "Kept %s\n", o)
+		case err != nil:
+			return fmt.Errorf("create %s: %w", o, err)
+		default:
+			fmt.Fprintf(progress, "Created %s\n", o)
+		}
+	}
+
 	var last error
 	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, effectTimeout, true, func(context.Context) (bool, error) {
 		if last = probe(ctx, client, namespace); last == nil {
-			last = check(ctx, client, namespace)
+			last = check(ctx, client, namespace, lent...)
 		}
 		return last == nil, nil
 	})
 	if err != nil {
-		return fmt.Errorf("wait for the CRD and the admission policy to take effect: %w", last)
+		return fmt.Errorf("wait for the CRDs and the admission policies to take effect: %w", last)
 	}
-	fmt.Fprintln(progress, "Releases are served, and the admission policy is in force")
+	fmt.Fprintln(progress, "Windvane's kinds are served, and the admission policies are in force")
 	return nil
 }
 

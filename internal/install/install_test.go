@@ -59,7 +59,7 @@ func TestInstallingAgainChangesNothing(t *testing.T) {
 	if after := generations(); after != before {
 		t.Errorf("generations went from %v to %v", before, after)
 	}
-	if !strings.Contains(progress.String(), "the admission policy is in force") {
+	if !strings.Contains(progress.String(), "the admission policies are in force") {
 		t.Errorf("progress:\n%s", &progress)
 	}
 	list, err := admin().Resource(releases).Namespace(v1.SystemNamespace).List(t.Context(), metav1.ListOptions{})
@@ -77,7 +77,7 @@ func TestAWeakenedPolicyIsNoticedAndRepaired(t *testing.T) {
 		patch, want string
 	}{
 		"only warns":     {bindings, "spec: {validationActions: [Warn]}", "does not deny"},
-		"exempts":        {bindings, "spec: {matchResources: {namespaceSelector: {matchLabels: {guarded: x}}}}", "exempts some Releases"},
+		"exempts":        {bindings, "spec: {matchResources: {namespaceSelector: {matchLabels: {guarded: x}}}}", "exempts some resources"},
 		"binds another":  {bindings, "spec: {policyName: other}", "binds another policy"},
 		"matches nobody": {policies, "spec: {matchConditions: [{name: never, expression: 'false'}]}", "was edited"},
 	} {

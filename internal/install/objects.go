@@ -2,8 +2,10 @@ package install
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"fmt"
+	"io/fs"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,20 +13,26 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-var (
-	//go:embed crds/windvane.dev_releases.yaml
-	crdText string
-	//go:embed policy.yaml
-	policyText string
-)
+// files has Windvane's own CRDs in crds, and those of each tool that it replaces in a folder below.
+//
+//go:embed crds policies
+var files embed.FS
+
+// guard is an admission policy for one of Windvane's kinds. KIND and PLURAL in its file stand for the kind's names.
+type guard struct{ file, kind, plural string }
+
+// guards ends with Release's, which answers the probe: once that is in force, so are those before it.
+var guards = []guard{
+	{"author.yaml", "Release", "releases"},
+}
 
 const bindingText = `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: releases.windvane.dev
+  name: PLURAL.windvane.dev
 spec:
-  policyName: releases.windvane.dev
+  policyName: PLURAL.windvane.dev
   validationActions: [Deny]
 `
 
@@ -38,24 +46,55 @@ type object struct {
 
 func (o object) String() string { return o.GetKind() + " " + o.GetName() }
 
-// objects returns them in the order of installation. The policy precedes the
-// CRD, so that an install that fails halfway never leaves the kind unguarded.
+// objects returns them in the order of installation. The policies precede the
+// CRDs, so that an install that fails halfway never leaves a kind unguarded.
 func objects(namespace string) []object {
 	home := embedded("{apiVersion: v1, kind: Namespace}", "namespaces", nil)
 	home.SetName(namespace)
-	return []object{
-		home,
-		embedded(strings.ReplaceAll(policyText, "PROBE", probeName()), "validatingadmissionpolicies", policyFlaw),
-		embedded(bindingText, "validatingadmissionpolicybindings", bindingFlaw),
-		embedded(crdText, "customresourcedefinitions", crdFlaw),
+	all := []object{home}
+	for _, g := range guards {
+		names := strings.NewReplacer("KIND", g.kind, "PLURAL", g.plural, "PROBE", probeName())
+		all = append(all,
+			embedded(names.Replace(read("policies/"+g.file)), "validatingadmissionpolicies", policyFlaw),
+			embedded(names.Replace(bindingText), "validatingadmissionpolicybindings", bindingFlaw))
 	}
+	return append(all, crds("crds")...)
+}
+
+func crds(folder string) []object {
+	names, _ := fs.Glob(files, folder+"/*.yaml") // the pattern is well-formed
+	all := make([]object, len(names))
+	for i, name := range names {
+		all[i] = embedded(read(name), "customresourcedefinitions", crdFlaw)
+	}
+	return all
+}
+
+// borrowed returns the CRDs of other tools.
+func borrowed(tools []string) []object {
+	var all []object
+	for _, tool := range tools {
+		all = slices.Concat(all, crds("crds/"+tool))
+	}
+	return all
 }
 
 // probeName names the Release that the policy always refuses. It changes with
-// the policy, so that an older one cannot answer for it.
+// the policies, so that older ones cannot answer for them.
 func probeName() string {
-	sum := sha256.Sum256([]byte(policyText))
-	return fmt.Sprintf("windvane-probe-%x", sum[:6])
+	hash := sha256.New()
+	for _, g := range guards {
+		fmt.Fprint(hash, g, read("policies/"+g.file))
+	}
+	return fmt.Sprintf("windvane-probe-%x", hash.Sum(nil)[:6])
+}
+
+func read(name string) string {
+	text, err := files.ReadFile(name)
+	if err != nil {
+		panic(err) // it is embedded
+	}
+	return string(text)
 }
 
 func embedded(text, resource string, flaw func(want, live *unstructured.Unstructured) string) object {

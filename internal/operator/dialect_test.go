@@ -62,7 +62,7 @@ func (d addon) New() release.Object {
 	return resource
 }
 
-func (d addon) Intent(resource release.Object) (release.Intent, error) {
+func (d addon) Intent(resource release.Object, _ release.Lookup) (release.Intent, error) {
 	intent, err := release.NewIntent(d.Kind().GroupKind(), resource)
 	intent.Finalizer = "example.com/addon"
 	intent.Release = release.Identity{Name: resource.GetName(), Namespace: "default", StorageNamespace: "kube-public"}
@@ -130,7 +130,7 @@ func TestASecondDialectNeedsNothingOfTheEngine(t *testing.T) {
 	url, _ := json.Marshal(sourcetest.NewRepo(t).Publish(sourcetest.Chart("dns", "1.0.0")).URL)
 	dns := object(t, "{apiVersion: example.com/v1, kind: Addon, metadata: {name: dns}, archive: "+string(url)+"}")
 	await(t, "the kind to be served", func() bool { return c.Create(ctx, dns) == nil })
-	run(t, config, Options{Dialects: []release.Dialect{addon{}}, LeaderElect: true})
+	run(t, config, Options{Services: []Service{Dialects{addon{}}}, LeaderElect: true})
 
 	// One kind may depend on another, and two kinds cannot claim one release.
 	source := "source: {http: {url: " + string(url) + "}}"

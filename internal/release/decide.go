@@ -109,7 +109,7 @@ func (s Situation) upkeep(mayRollBack bool) Step {
 	if rollout == nil || s.Foreign() || s.Intent.Steering.Suspended(s.Now) {
 		return Step{Do: DoHold}
 	}
-	if good := s.Ledger.LastGood(); mayRollBack && s.Intent.Policy.RollbackOnFailure && rollout.Action == Upgrade &&
+	if good := s.Ledger.LastGood(); mayRollBack && s.Intent.Policy.Remedy.Undo == Rollback && rollout.Action == Upgrade &&
 		rollout.Failure != nil && good != 0 && good != rollout.Revision && s.Intent.Steering.Pin == 0 {
 		return Step{Do: DoRollback, Target: good, Why: fmt.Sprintf("revision %d failed", rollout.Revision), Undoes: &Problem{
 			Reason:  ReasonRolledBack,

@@ -40,7 +40,7 @@ func TestNext(t *testing.T) {
 	suspend := func(s *Situation) { s.Intent.Steering.Suspend = true }
 	change := func(s *Situation) { s.Want = &red }
 	sourceDown := func(s *Situation) { s.Want = nil }
-	undo := func(s *Situation) { s.Intent.Policy.RollbackOnFailure = true }
+	undo := func(s *Situation) { s.Intent.Policy.Remedy = Remedy{Undo: Rollback, UndoLast: true} }
 	pin := func(n int) func(*Situation) { return func(s *Situation) { s.Intent.Steering.Pin = n } }
 	fresh := func(s *Situation) { s.Ledger, s.Head = &Ledger{}, Head{} }
 	type changes = []func(*Situation)
@@ -97,7 +97,7 @@ func TestNext(t *testing.T) {
 func TestDecisionsComeToRest(t *testing.T) {
 	check := rapid.Custom(func(t *rapid.T) bool {
 		s := deployed()
-		s.Intent.Policy.RollbackOnFailure = rapid.Bool().Draw(t, "undo")
+		s.Intent.Policy.Remedy = rapid.SampledFrom([]Remedy{{}, {Undo: Rollback, UndoLast: true}}).Draw(t, "remedy")
 		for range 8 {
 			s.Want = rapid.SampledFrom([]*Inputs{&blue, &red, nil}).Draw(t, "want")
 			s.Intent.Steering = Steering{

@@ -1,6 +1,8 @@
 package release
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -44,28 +46,63 @@ type Intent struct {
 	Deleted time.Time
 	// Finalizer holds the owner until its release is uninstalled.
 	Finalizer string
+	// OldFinalizers are another tool's. They are never added, hold the owner as Finalizer does, and go with it.
+	OldFinalizers []string
+	// Ignored says that the resource is another controller's. Nothing is written to it.
+	Ignored bool
 
 	Release Identity
 	Access  Access
 	Source  Source
 	Values  Values
 	Patches []Patch
-	Health  []HealthRule
-	Drift   Drift
-	// Marks go on the top-level metadata of each object as it is applied, and
-	// never into the stored manifest.
-	Marks     Marks
-	DependsOn []Dependency
-	Policy    Policy
-	Steering  Steering
+	// Build replaces the build metadata of the chart's version. A change to it alone makes no revision.
+	Build      string
+	Health     []HealthRule
+	Drift      Drift
+	Marks      Marks
+	Succession Succession
+	DependsOn  []Dependency
+	// Outputs are CEL expressions over objects, the list of the release's live objects.
+	Outputs map[string]string
+	// Resync is how often the release has a pass though nothing has happened; zero means never.
+	Resync   time.Duration
+	Steering Steering
+
+	// Policy is the one in force. If Actions has policies, the engine puts one of them here.
+	Policy Policy
+	// Actions has one each for Install, Upgrade, Rollback and Uninstall, or is nil.
+	Actions map[Action]Policy
+}
+
+// Holds says whether a finalizer stands for the release.
+func (i *Intent) Holds(finalizer string) bool {
+	return finalizer == i.Finalizer || slices.Contains(i.OldFinalizers, finalizer)
+}
+
+// PolicyFor returns the policy of an action. A takeover has that of an upgrade.
+func (i *Intent) PolicyFor(action Action) Policy {
+	if action == Takeover {
+		action = Upgrade
+	}
+	if policy, ok := i.Actions[action]; ok {
+		return policy
+	}
+	return i.Policy
 }
 
 // Access says which cluster a release goes to, and as whom.
 type Access struct {
 	// ServiceAccount is in the owner's namespace. Empty means the operator's own rights.
 	ServiceAccount string
-	// KubeConfig selects a remote cluster. ServiceAccount then only reads the references.
+	// KubeConfig selects a remote cluster. ServiceAccount then only reads the references, unless Trusted.
 	KubeConfig *SecretKey
+	// Trusted reads references and dependencies with the operator's own rights,
+	// and acts as ServiceAccount in a remote cluster too.
+	Trusted bool
+	// Confined keeps objects and lookups within the release's namespace.
+	// ClusterObjects then still allows objects that are in no namespace.
+	Confined, ClusterObjects bool
 }
 
 // SecretKey is one key of a Secret in the owner's namespace.
@@ -73,6 +110,11 @@ type SecretKey struct {
 	Name string
 	// Key may be empty, for the usual keys.
 	Key string
+}
+
+// In names the Secret, for an owner in the given namespace.
+func (k SecretKey) In(namespace string) Key {
+	return Key{Kind: KindSecret.Kind, Namespace: namespace, Name: k.Name}
 }
 
 // Values are the user's values. They are merged over the source's values files
@@ -83,46 +125,43 @@ type Values struct {
 	Inline []byte
 	// Unset lists paths, spelled as for helm --set, whose defaults are removed.
 	Unset []string
+	// Reuse merges all of these over the values of the revision before.
+	Reuse bool
 }
 
-// ValuesRef takes values from one key of a Secret or ConfigMap in the owner's namespace.
+// KindAttachment is the Kind of a [ValuesRef] whose Name is that of one of the source's Attachments.
+const KindAttachment = "Attachment"
+
+// ValuesRef takes values from one key of a Secret or ConfigMap, or from an attachment.
+// Its JSON form is part of [Ledger.Declared].
 type ValuesRef struct {
 	Kind string
-	Name string
-	Key  string
+	// Namespace is the owner's if it is empty.
+	Namespace string `json:",omitempty"`
+	Name      string
+	Key       string
 	// Path is where the value goes, spelled as for helm --set. Without it the
 	// key holds a values document.
 	Path string
-	// AsYAML parses the value that goes to Path. Otherwise it is a verbatim string.
-	AsYAML   bool
+	// AsYAML parses the value that goes to Path, and AsSet reads it as helm --set
+	// does. Otherwise it is a verbatim string.
+	AsYAML bool
+	AsSet  bool `json:",omitempty"`
+	// Last applies it over Inline.
+	Last     bool `json:",omitempty"`
 	Optional bool
 }
 
-// Patch changes rendered objects, as a Kustomize patch does.
-type Patch struct {
-	Patch  string    `json:"patch"`
-	Target *Selector `json:"target,omitempty"`
-}
-
-// Selector picks objects, as a Kustomize target does.
-type Selector struct {
-	Group              string `json:"group,omitempty"`
-	Version            string `json:"version,omitempty"`
-	Kind               string `json:"kind,omitempty"`
-	Name               string `json:"name,omitempty"`
-	Namespace          string `json:"namespace,omitempty"`
-	LabelSelector      string `json:"labelSelector,omitempty"`
-	AnnotationSelector string `json:"annotationSelector,omitempty"`
-}
-
-// Marks are labels and annotations that a dialect puts on every object.
-type Marks struct {
-	Labels      map[string]string
-	Annotations map[string]string
+// In names the object, for an owner in the given namespace.
+func (r ValuesRef) In(namespace string) Key {
+	return Key{Kind: r.Kind, Namespace: cmp.Or(r.Namespace, namespace), Name: r.Name}
 }
 
 // Dependency is an object that must be ready before a new revision begins.
 type Dependency struct {
 	Owner
 	Version string
+	// Ready is a CEL expression over self and dep that replaces the usual test, or with Also is added to it.
+	Ready string
+	Also  bool
 }

@@ -2,6 +2,7 @@ package release
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -29,6 +30,12 @@ type Ledger struct {
 	APIs map[string]bool `json:"apis,omitempty"`
 	// Established is set once a revision was good, ours or not. Until then each is an install.
 	Established bool `json:"established,omitempty"`
+
+	// Failures are those of the Attempted inputs, since the last sync.
+	Failures Failures `json:"failures,omitzero"`
+	// Abandoned is why the Attempted inputs have no revision of ours: it was
+	// uninstalled for failing, or another tool had given them up.
+	Abandoned *Problem `json:"abandoned,omitempty"`
 
 	// Inherited is set once someone else has made a revision, whose hooks carry no marks.
 	Inherited bool `json:"inherited,omitempty"`
@@ -81,6 +88,35 @@ type Revision struct {
 	// Cause says why the revision was made.
 	Cause string `json:"cause,omitempty"`
 	Good  bool   `json:"good,omitempty"`
+	// Action made the revision. After a takeover it is Takeover, whatever made the record.
+	Action Action `json:"action,omitempty"`
+	// Began is when it was recorded, and Ended when it became good or failed.
+	Began time.Time `json:"began,omitzero"`
+	Ended time.Time `json:"ended,omitzero"`
+	// Inherited says that someone else rendered the manifest, which may hold their marks.
+	Inherited bool `json:"inherited,omitempty"`
+	// Tests are those of the chart's that have ended, in order.
+	Tests []TestRun `json:"tests,omitempty"`
+}
+
+// TestRun is the result of one of a chart's tests.
+type TestRun struct {
+	Name  string    `json:"name"`
+	Began time.Time `json:"began"`
+	Ended time.Time `json:"ended"`
+	// Failure is empty for success.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Failures counts the revisions that failed.
+type Failures struct {
+	Install int `json:"install,omitempty"`
+	Upgrade int `json:"upgrade,omitempty"`
+	// Action, Phase, At and Problem describe the last.
+	Action  Action    `json:"action,omitempty"`
+	Phase   Phase     `json:"phase,omitempty"`
+	At      time.Time `json:"at,omitzero"`
+	Problem *Problem  `json:"problem,omitempty"`
 }
 
 // Plan is a revision that is about to be recorded, and what the ledger will say then.

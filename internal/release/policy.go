@@ -7,23 +7,66 @@ type Policy struct {
 	CreateNamespace bool
 	// Timeout bounds each step of a rollout, and each hook.
 	Timeout time.Duration
-	// Wait makes a revision good only once its objects are healthy.
-	Wait                bool
-	RollbackOnFailure   bool
+	// Wait makes a revision good only once its objects are healthy, and the release ready only while they are.
+	Wait bool
+	// WatchHealth finds out about health for the status alone, where there is no Wait.
+	WatchHealth bool
+	// IgnoreJobs leaves Jobs that are no hooks out of the release's health.
+	IgnoreJobs          bool
+	Remedy              Remedy
+	SkipHooks           bool
 	PostHooksAfterReady bool
-	Test                bool
-	// HookTries is how often a failing hook runs before the release stalls.
-	HookTries           int
-	CRDs                CRDPolicy
+	Test                Test
+	// HookTries is how often a failing hook runs before the revision has failed.
+	HookTries int
+	CRDs      CRDPolicy
+	// SkipSchema does not hold values to the chart's values.schema.json.
+	SkipSchema          bool
 	RefuseUnknownFields bool
 	RecreateImmutable   bool
 	Adopt               AdoptPolicy
 	AllowEmpty          bool
-	Deletion            DeletionPolicy
-	// DeletionTimeout is how long an uninstall may hold its owner.
-	DeletionTimeout time.Duration
 	// MaxHistory is the number of records to keep; zero keeps all.
 	MaxHistory int
+
+	// Renamable says that the owner's spec can change the release's name and namespaces.
+	// The release under the old ones then stays, until a force has it uninstalled.
+	Renamable bool
+	// ReinstallOtherChart uninstalls first when the chart's name changes.
+	ReinstallOtherChart bool
+
+	Deletion DeletionPolicy
+	// DeletionTimeout is how long an uninstall may hold its owner.
+	DeletionTimeout time.Duration
+	// AwaitGone ends an uninstall only once its objects are gone.
+	AwaitGone bool
+	// Propagation is how an uninstall deletes: Background, which is the default, Foreground or Orphan.
+	Propagation string
+	// KeepHistory leaves the records of an uninstalled release.
+	KeepHistory bool
+}
+
+// Remedy says what follows a failed install or upgrade. With the zero value the
+// revision stays, and becomes good if its trouble passes.
+type Remedy struct {
+	// Retries is how many more revisions are made from the same inputs; negative means no limit.
+	Retries int
+	// Pause is the time between a failure and the retry. Zero makes it grow with the failures.
+	Pause time.Duration
+	// Undo is Rollback, Uninstall or empty. It precedes each retry, and with UndoLast also follows the last failure.
+	Undo     Action
+	UndoLast bool
+}
+
+// Test says whether the chart's tests run before a revision counts as good.
+type Test struct {
+	Enabled bool
+	// Only, unless it is empty, and Except choose among the tests by name.
+	Only, Except []string
+	// Advisory notes failures, and lets the revision pass.
+	Advisory bool
+	// Timeout replaces the policy's, unless it is zero.
+	Timeout time.Duration
 }
 
 // CRDPolicy says what happens to the files in a chart's crds folders.
@@ -40,7 +83,9 @@ const (
 type DeletionPolicy string
 
 // The deletion policies. Orphan prunes as KeepData does, and uninstalls nothing.
+// AsHelm deletes all that templates made, and never the files of a crds folder.
 const (
+	AsHelm    DeletionPolicy = "AsHelm"
 	KeepData  DeletionPolicy = "KeepData"
 	DeleteAll DeletionPolicy = "DeleteAll"
 	Orphan    DeletionPolicy = "Orphan"
@@ -56,12 +101,16 @@ const (
 	AdoptAlways  AdoptPolicy = "Always"
 )
 
-// HealthRule judges the objects of one kind by CEL expressions over self.
+// HealthRule judges the objects of one kind, or with no Kind of a whole group, by
+// CEL expressions over self. They are tried in the order Waiting, Failed, Ready.
 type HealthRule struct {
-	Group  string
-	Kind   string
-	Ready  string
-	Failed string
+	Group   string
+	Kind    string
+	Ready   string
+	Failed  string
+	Waiting string
+	// Bare makes the object's top-level fields the variables, in place of self.
+	Bare bool
 }
 
 // Drift says what happens when someone changes a release's objects.
@@ -69,6 +118,8 @@ type Drift struct {
 	Mode            DriftMode
 	RemoveAdditions bool
 	Ignore          []IgnoreRule
+	// Period, unless it is zero, looks for drift only that often.
+	Period time.Duration
 }
 
 // DriftMode says whether drift is undone, reported or neither.
@@ -81,7 +132,8 @@ const (
 	DriftIgnore DriftMode = "Ignore"
 )
 
-// IgnoreRule lists JSON Pointers that others may change. A nil Target means all objects.
+// IgnoreRule lists JSON Pointers that others may change. A nil Target means all
+// objects, and the empty pointer the whole object.
 type IgnoreRule struct {
 	Target *Selector
 	Paths  []string

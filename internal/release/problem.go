@@ -32,6 +32,8 @@ const (
 	ReasonTimedOut           Reason = "TimedOut"
 	ReasonRolledBack         Reason = "RolledBack"
 	ReasonRollbackRefused    Reason = "RollbackRefused"
+	ReasonHandedOver         Reason = "HandedOver"
+	ReasonSourceNotReady     Reason = "SourceNotReady"
 	ReasonInternalError      Reason = "InternalError"
 	ReasonHelmBusy           Reason = "HelmOperationPending"
 )
@@ -77,7 +79,7 @@ func Waitf(format string, args ...any) *Problem { return Problemf(ReasonProgress
 // IsWait says whether the problem passes by itself when all goes well.
 func (p *Problem) IsWait() bool {
 	switch p.Reason {
-	case ReasonProgressing, ReasonUninstalling, ReasonDependencyNotReady, ReasonHelmBusy:
+	case ReasonProgressing, ReasonUninstalling, ReasonDependencyNotReady, ReasonSourceNotReady, ReasonHelmBusy:
 		return true
 	}
 	return false

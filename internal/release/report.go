@@ -37,8 +37,12 @@ type Report struct {
 	LastGood int
 	Chart    Chart
 	Kept     []string
-	// Sync is the value of the sync annotation that was last acted on.
-	Sync string
+	// Sync, Fetch and Force are the values of the steering that were last acted on.
+	Sync, Fetch, Force string
+	// Outputs has the results of the Intent's, as JSON values. One that cannot be worked out is left out, and
+	// OutputProblem says why. Both are as the status had them while there is no finished revision.
+	Outputs       map[string]any
+	OutputProblem string
 
 	// Source and Drift are nil where nothing is known.
 	Source *Finding
@@ -46,6 +50,9 @@ type Report struct {
 	// Suspended is the reason for a suspension.
 	Suspended string
 	Pin       int
+
+	// Facts is set in every report that the engine hands to a dialect.
+	Facts *Facts
 }
 
 // Finding is the truth of one condition.
@@ -116,11 +123,4 @@ func (r *Report) ReadConditions(conditions []metav1.Condition) {
 			r.Suspended = f.Message
 		}
 	}
-}
-
-// Event is something that happened to a release.
-type Event struct {
-	Warning bool
-	Reason  string
-	Message string
 }

@@ -41,8 +41,10 @@ type Rollout struct {
 	Revision int `json:"revision"`
 	// Target is the revision that a rollback returns to.
 	Target int `json:"target,omitempty"`
-	// Undoes is the failure that an automatic rollback answers.
+	// Undoes is the failure that an automatic rollback or uninstall answers.
 	Undoes *Problem `json:"undoes,omitempty"`
+	// Vacates is set on an uninstall whose owner lives on, and may install again.
+	Vacates bool `json:"vacates,omitempty"`
 	// ID tells this rollout's hook objects from those of any other.
 	ID string `json:"id"`
 
@@ -92,7 +94,7 @@ func Phases(action Action, policy Policy) []Phase {
 	default:
 		phases = append(phases, PhasePostHooks)
 	}
-	if policy.Test && action != Rollback {
+	if policy.Test.Enabled && action != Rollback {
 		phases = append(phases, PhaseTest)
 	}
 	return append(phases, PhaseRecord)

@@ -11,8 +11,8 @@ import (
 func TestPhases(t *testing.T) {
 	for want, got := range map[string][]Phase{
 		"[supersede pre-hooks apply prune post-hooks health record]":      Phases(Install, Policy{Wait: true}),
-		"[supersede pre-hooks apply prune health post-hooks test record]": Phases(Upgrade, Policy{Wait: true, PostHooksAfterReady: true, Test: true}),
-		"[supersede pre-hooks apply prune post-hooks record]":             Phases(Rollback, Policy{Test: true}),
+		"[supersede pre-hooks apply prune health post-hooks test record]": Phases(Upgrade, Policy{Wait: true, PostHooksAfterReady: true, Test: Test{Enabled: true}}),
+		"[supersede pre-hooks apply prune post-hooks record]":             Phases(Rollback, Policy{Test: Test{Enabled: true}}),
 		"[supersede pre-hooks prune post-hooks record]":                   Phases(Uninstall, Policy{Wait: true}),
 	} {
 		if fmt.Sprint(got) != want {

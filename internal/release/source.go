@@ -1,6 +1,11 @@
 package release
 
-import "time"
+import (
+	"cmp"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 // Source says where a release's files come from. Exactly one of Helm, OCI,
 // Git, HTTP and ConfigMap is set.
@@ -18,14 +23,48 @@ type Source struct {
 	Format     Format `json:"format,omitempty"`
 	// ValuesFiles are paths in the source, relative to the chart's folder.
 	ValuesFiles []string `json:"valuesFiles,omitempty"`
-	Verify      Verify   `json:"verify,omitzero"`
+	// Attachments are fetched with the source, for a [ValuesRef] to name. They are no part of its content.
+	Attachments []Attachment `json:"attachments,omitempty"`
+	Verify      Verify       `json:"verify,omitzero"`
 
 	// The rest says how to fetch, not what: it is no part of the source's identity.
-	// The names are of Secrets in the owner's namespace.
+	// The names are of Secrets in Namespace, which is the owner's if it is empty. The ConfigMap is there too.
+	Namespace     string        `json:"-"`
 	Secret        string        `json:"-"`
 	CertSecret    string        `json:"-"`
 	WebhookSecret string        `json:"-"`
 	Interval      time.Duration `json:"-"`
+}
+
+// Attachment is a values document at a URL, or at a path from the chart's folder.
+type Attachment struct {
+	// Name is the URL or the path.
+	Name string `json:"name"`
+	URL  bool   `json:"url,omitempty"`
+}
+
+// Reference is a Secret or ConfigMap that a source needs.
+type Reference struct {
+	Key
+	// Field is where the resource names it, and Reason goes with its absence.
+	Field  string
+	Reason Reason
+}
+
+// References lists what must be read for the source, by an owner in the given namespace.
+func (s Source) References(namespace string) []Reference {
+	var references []Reference
+	add := func(field string, kind schema.GroupKind, name string, reason Reason) {
+		if name != "" {
+			references = append(references, Reference{Key{Kind: kind.Kind, Namespace: cmp.Or(s.Namespace, namespace), Name: name}, field, reason})
+		}
+	}
+	add("source.secretRef", KindSecret, s.Secret, ReasonSourceFailed)
+	add("source.certSecretRef", KindSecret, s.CertSecret, ReasonSourceFailed)
+	add("source.webhookSecretRef", KindSecret, s.WebhookSecret, ReasonSourceFailed)
+	add("source.verify", KindSecret, s.Verify.Secret, ReasonVerificationFailed)
+	add("source.configMap", KindConfigMap, s.ConfigMap, ReasonSourceFailed)
+	return references
 }
 
 // HelmSource is a chart in a Helm repository. An empty Version means the
@@ -99,6 +138,8 @@ type Artifact struct {
 	Root string
 	// Values holds the source's ValuesFiles, in order.
 	Values []File
+	// Attached has the source's Attachments by name, but for those that do not exist.
+	Attached map[string][]byte
 
 	// Content is the digest of the names and bytes of the files in Archive, of
 	// Root and of Values. It decides upgrades, so it is a stored format, and

@@ -20,6 +20,10 @@ type Steering struct {
 	// Sync and Force act once for each new value.
 	Sync  string
 	Force string
+	// Fetch is Sync without the retry of what was given up.
+	Fetch string
+	// HandedTo names the resource that has the release now. This one lets go of it, and removes nothing.
+	HandedTo string
 }
 
 // Suspended says whether the release is suspended at the given time.
@@ -30,7 +34,7 @@ func (s Steering) Suspended(now time.Time) bool {
 // ParseSteering reads the steering annotations. With an error it still returns
 // those that it could read.
 func ParseSteering(annotations map[string]string) (Steering, error) {
-	s := Steering{Sync: annotations[v1.AnnotationSync], Force: annotations[v1.AnnotationForce]}
+	s := Steering{Sync: annotations[v1.AnnotationSync], Force: annotations[v1.AnnotationForce], HandedTo: annotations[v1.AnnotationHandedTo]}
 	s.SuspendReason, s.Suspend = annotations[v1.AnnotationSuspend]
 	if strings.EqualFold(strings.TrimSpace(s.SuspendReason), "false") {
 		s.SuspendReason, s.Suspend = "", false // nobody means that as a reason

@@ -30,6 +30,11 @@ type Findings struct {
 	Held, Foreign bool
 }
 
+// All returns the places of all problems.
+func (f *Findings) All() []**Problem {
+	return []**Problem{&f.Failure, &f.Invalid, &f.Blocker, &f.NoInputs, &f.Rollout, &f.Unwell}
+}
+
 // Blocked notes that a step cannot begin.
 func (f *Findings) Blocked(step Step, blocker *Problem) {
 	switch {

@@ -23,6 +23,10 @@ const notesFile = "NOTES.txt"
 // draft takes the steps of helm install, up to where that sorts the output.
 func (c *loadedChart) draft(req *request, look lookupFunc) (*draft, error) {
 	ch := copyChart(c.root)
+	if req.Build != nil {
+		version, _, _ := strings.Cut(ch.Metadata.Version, "+")
+		ch.Metadata.Version = strings.TrimSuffix(version+"+"+*req.Build, "+")
+	}
 	if err := checkKubeVersion(ch, req.Cluster.Version); err != nil {
 		return nil, err
 	}
@@ -53,8 +57,10 @@ func (c *loadedChart) draft(req *request, look lookupFunc) (*draft, error) {
 		return nil, valuesError(err)
 	}
 	coalesced := top["Values"].(common.Values).AsMap()
-	if err := c.validate(ch, coalesced); err != nil {
-		return nil, err
+	if !req.SkipSchema {
+		if err := c.validate(ch, coalesced); err != nil {
+			return nil, err
+		}
 	}
 	d.APIs = c.apisAskedAbout(ch, coalesced)
 	if d.Chart, err = c.record(ch); err != nil {

@@ -40,6 +40,10 @@ type Input struct {
 	Patches  []release.Patch
 	Cluster  Capabilities
 	SkipCRDs bool
+	// SkipSchema does not hold the values to values.schema.json.
+	SkipSchema bool
+	// Build, if set, replaces the build metadata of the chart's version.
+	Build *string
 	// ClockShift is added to the templates' now. Two renders with different
 	// shifts reveal the fields that depend on the time.
 	ClockShift time.Duration

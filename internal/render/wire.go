@@ -27,6 +27,8 @@ type request struct {
 	Patches         []release.Patch
 	Cluster         Capabilities
 	SkipCRDs        bool
+	SkipSchema      bool
+	Build           *string
 	ClockShift      time.Duration
 }
 

@@ -101,7 +101,7 @@ func (r *Run) Follow(ctx context.Context) {
 	interests := make([]cluster.Interest, 0, len(r.Ledger.Inventory))
 	for _, item := range r.Ledger.Inventory {
 		if item.Role == release.RoleObject || item.Held {
-			_, ruled := r.Health.Rules[item.GroupKind()]
+			_, ruled := r.Health.Rules.For(item.GroupKind())
 			interests = append(interests, cluster.Interest{Ref: item.Ref, Every: ruled})
 		}
 	}

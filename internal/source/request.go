@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -23,6 +24,25 @@ type Request struct {
 	Sync string
 }
 
+// NewRequest gathers what a source refers to, for an owner in the given namespace.
+// Read returns the data of a Secret or ConfigMap, or nil if there is no such object.
+func NewRequest(s release.Source, namespace string, read func(release.Key) (map[string][]byte, error)) (Request, error) {
+	var errs []error
+	found := map[[2]string]map[string][]byte{}
+	for _, ref := range s.References(namespace) {
+		data, err := read(ref.Key)
+		if err == nil && data == nil {
+			err = release.Problemf(ref.Reason, "%s: there is no %s %s in the namespace %s; create it", ref.Field, ref.Kind, ref.Name, ref.Namespace)
+		}
+		found[[2]string{ref.Kind, ref.Name}], errs = data, append(errs, err)
+	}
+	secret := func(name string) map[string][]byte { return found[[2]string{release.KindSecret.Kind, name}] }
+	return Request{
+		Source: s, Secret: secret(s.Secret), CertSecret: secret(s.CertSecret), VerifyKeys: secret(s.Verify.Secret), WebhookSecret: secret(s.WebhookSecret),
+		ConfigMap: found[[2]string{release.KindConfigMap.Kind, s.ConfigMap}],
+	}, errors.Join(errs...)
+}
+
 // State is what is known of one owner's request.
 type State struct {
 	// Artifact is the newest good one for this request. It stays when a later
@@ -41,7 +61,7 @@ type State struct {
 // what returns the part of the source that decides its content.
 func (r Request) what() release.Source {
 	s := r.Source
-	s.Secret, s.CertSecret, s.WebhookSecret, s.Verify.Secret, s.Interval = "", "", "", "", 0
+	s.Namespace, s.Secret, s.CertSecret, s.WebhookSecret, s.Verify.Secret, s.Interval = "", "", "", "", "", 0
 	if len(s.ValuesFiles) == 0 {
 		s.ValuesFiles = nil
 	}

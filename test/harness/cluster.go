@@ -63,10 +63,10 @@ func newClient(t sourcetest.T, config *rest.Config) client.WithWatch {
 	return c
 }
 
-// Install gives the cluster Windvane's namespace, CRDs and admission policies.
+// Install gives the cluster Windvane's namespace, CRDs and admission policies, and the CRDs of the tools in Serve.
 func (c *Cluster) Install(t sourcetest.T) {
 	t.Helper()
-	out, err := exec.Command(Binary(t), "install", "--crds-only", "--kubeconfig", c.Kubeconfig).CombinedOutput()
+	out, err := exec.Command(Binary(t), append([]string{"install", "--crds-only", "--kubeconfig", c.Kubeconfig}, serveFlags()...)...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("windvane install: %v\n%s", err, out)
 	}

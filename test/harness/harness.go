@@ -95,12 +95,12 @@ func New(t *testing.T, options ...Option) *H {
 		cluster = shared.cluster.get(t)
 	}
 	if s.privateOperator {
-		config := OperatorConfig{Name: name, SystemNamespace: name + "-system", Flags: slices.Concat(Flags, s.flags)}
+		config := OperatorConfig{Name: name, SystemNamespace: name + "-system", Flags: slices.Concat(serveFlags(), Flags, s.flags)}
 		switch {
 		case s.namespaced:
 			config.Flags = append(config.Flags, "--namespace", name)
 		case !s.privateCluster:
-			config.Flags = append(config.Flags, "--selector", operatorLabel+"="+name)
+			config.Flags = append(config.Flags, "--selector", OperatorLabel+"="+name)
 		}
 		h.Operator = StartOperator(t, cluster, config)
 	} else {

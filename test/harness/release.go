@@ -60,7 +60,7 @@ func (h *H) NewRelease(name, spec string) *unstructured.Unstructured {
 // Assign labels an object so that this test's operator serves it, and no other does.
 func (h *H) Assign(object metav1.Object) {
 	if !h.Operator.lent {
-		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{operatorLabel: h.Operator.Name}))
+		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{OperatorLabel: h.Operator.Name}))
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -20,9 +22,9 @@ import (
 // BinaryVariable names the environment variable that holds a windvane binary to use instead of building one.
 const BinaryVariable = "WINDVANE_BIN"
 
-// operatorLabel gives a Release to a private operator. The shared one serves all without it,
+// OperatorLabel gives a resource to a private operator. The shared one serves all without it,
 // and so also those that a chart or the CLI creates.
-const operatorLabel = "test.windvane.dev/operator"
+const OperatorLabel = "test.windvane.dev/operator"
 
 // shared is what all tests of a process use. Each part starts when it is first needed.
 var shared struct {
@@ -41,12 +43,22 @@ func init() {
 		return cluster
 	}
 	shared.operator.start = func(t sourcetest.T) *Operator {
-		return StartOperator(t, shared.cluster.get(t), OperatorConfig{Name: "shared", Flags: append([]string{"--selector", "!" + operatorLabel}, Flags...)})
+		return StartOperator(t, shared.cluster.get(t), OperatorConfig{Name: "shared", Flags: slices.Concat([]string{"--selector", "!" + OperatorLabel}, serveFlags(), Flags)})
 	}
 }
 
 // Flags are given to every operator that New provides. Set them before Main.
 var Flags []string
+
+// Serve lists the tools whose CRDs New installs, and which its operators serve. Set it before Main.
+var Serve []string
+
+func serveFlags() []string {
+	if len(Serve) == 0 {
+		return nil
+	}
+	return []string{"--serve", strings.Join(Serve, ",")}
+}
 
 // Main runs a package's tests and stops what they shared. It returns the exit code.
 func Main(m *testing.M) int {
@@ -86,7 +98,7 @@ func build(t sourcetest.T) string {
 		}))
 	}
 	path := filepath.Join(tempDir(t), "windvane")
-	cmd := exec.Command("go", "build", "-tags=kustomize_disable_go_plugin_support", "-ldflags=-w", "-o", path, "./cmd/windvane")
+	cmd := exec.Command("go", "build", "-trimpath", "-tags=kustomize_disable_go_plugin_support", "-ldflags=-w", "-o", path, "./cmd/windvane")
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("build windvane: %v\n%s", err, out)

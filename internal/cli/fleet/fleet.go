@@ -19,12 +19,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
-	"windvane.dev/windvane/internal/dialect/native"
+	"windvane.dev/windvane/internal/dialect"
 	"windvane.dev/windvane/internal/release"
 )
 
 // dialects are the kinds that are read. A bare name means the first.
-var dialects = []release.Dialect{native.Dialect{}}
+var dialects = dialect.Known()
 
 var errNotInstalled = errors.New("this cluster has no Release CRD, so it has no releases: run `windvane install --crds-only`")
 
@@ -140,7 +140,7 @@ func translate(dialect release.Dialect, object *unstructured.Unstructured) (Entr
 		return Entry{}, fmt.Errorf("decode %s: %w", release.OwnerOf(dialect.Kind().GroupKind(), object), err)
 	}
 	// The operator reports what is wrong with a spec, and the Intent is still enough to show it.
-	intent, _ := dialect.Intent(resource)
+	intent, _ := dialect.Intent(resource, release.NoOthers)
 	report := dialect.ReadStatus(resource)
 	report.Pin = intent.Steering.Pin
 	return Entry{Resource: object, Intent: intent, Report: report}, nil

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/health"
@@ -70,18 +69,18 @@ func (p *pass) cached(ctx context.Context, dependency release.Owner) bool {
 }
 
 func (p *pass) fromCache(ctx context.Context, dependency release.Owner) (release.Object, bool) {
-	dialect, owner := p.dialects[dependency.GroupKind()], p.intent.Owner
+	kind, owner := p.served(dependency.GroupKind()), p.intent.Owner
 	neighbour := dependency.GroupKind() == owner.GroupKind() && dependency.Namespace == owner.Namespace
-	if dialect == nil || (!neighbour && p.reader.Account.Name != "") {
+	if kind == nil || kind.watch.Synced(ctx) != nil || (!neighbour && p.reader.Account.Name != "") {
 		return nil, false
 	}
-	resource := dialect.New()
-	return resource, p.Resources.Get(ctx, client.ObjectKey{Namespace: dependency.Namespace, Name: dependency.Name}, resource) == nil
+	resource, flaw := kind.watch.Get(dependency.Namespace, dependency.Name)
+	return resource, resource != nil && flaw == nil
 }
 
 // whyNotReady is empty for a dependency that is ready at its current generation.
 func (p *pass) whyNotReady(ctx context.Context, dependency release.Dependency) (string, error) {
-	dialect := p.dialects[dependency.GroupKind()]
+	dialect := p.Dialect(dependency.GroupKind())
 	resource, ok := p.fromCache(ctx, dependency.Owner)
 	if !ok {
 		ref := refOf(dependency)

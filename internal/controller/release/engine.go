@@ -16,17 +16,16 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
+	"windvane.dev/windvane/internal/resources"
 	"windvane.dev/windvane/internal/source"
 )
 
@@ -45,56 +44,52 @@ const (
 
 // Config is what the engine works with.
 type Config struct {
-	Dialects []release.Dialect
-	// Resources caches the served kinds, and Writer writes their finalizers and status.
-	Resources cache.Cache
-	Writer    client.Client
+	Resources *resources.Cache
 	// Home is the operator's own cluster.
 	Home    *cluster.Connection
 	Remotes *cluster.Remotes
 	// Namespace holds the ledgers.
 	Namespace string
 	Renderer  *render.Pool
-	Recorder  record.EventRecorder
-	Workers   int
-	Log       *slog.Logger
+	Events    *event.Bus
+	// Sources must wake the engine for the served kinds.
+	Sources *source.Manager
+	Workers int
+	Log     *slog.Logger
 }
 
 // Engine reconciles the resources of all dialects.
 type Engine struct {
 	Config
-	// Sources must be set before Start. It needs [Engine.Wake].
-	Sources *source.Manager
 
-	dialects map[schema.GroupKind]release.Dialect
-	queue    priorityqueue.PriorityQueue[release.Owner]
-	graph    graph
-	ledgers  *ledger.Store
-	records  *history.Cache
-	metrics  *metrics
-	lanes    lanes
-	running  sync.WaitGroup
-	started  atomic.Bool
+	queue   priorityqueue.PriorityQueue[release.Owner]
+	graph   graph
+	others  others
+	ledgers *ledger.Store
+	records *history.Cache
+	metrics *metrics
+	lanes   lanes
+	running sync.WaitGroup
+	started atomic.Bool
 	// life ends when the engine stops. Renders outlive their pass, but not it.
 	life context.Context
 
 	mu       sync.Mutex
 	sessions map[release.Owner]*session
+	kinds    map[schema.GroupKind]*served
+	watching bool
 }
 
 // New returns an engine that does nothing until it is started.
 func New(config Config) *Engine {
 	e := &Engine{
 		Config:   config,
-		dialects: map[schema.GroupKind]release.Dialect{},
+		kinds:    map[schema.GroupKind]*served{},
 		records:  history.NewCache(recordCacheBytes),
 		sessions: map[release.Owner]*session{},
 		queue: priorityqueue.New("release", func(o *priorityqueue.Opts[release.Owner]) {
 			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[release.Owner](20*time.Millisecond, 30*time.Second)
 		}),
-	}
-	for _, d := range config.Dialects {
-		e.dialects[d.Kind().GroupKind()] = d
 	}
 	e.metrics = newMetrics(e)
 	return e
@@ -116,7 +111,7 @@ func (e *Engine) Start(ctx context.Context) error {
 	e.life = ctx
 	var err error
 	if e.ledgers, err = ledger.Load(ctx, e.Home.Client().Core.Secrets(e.Namespace)); err == nil {
-		err = e.watchResources(ctx)
+		err = e.watchKinds(ctx)
 	}
 	if ctx.Err() != nil {
 		return nil

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/plan"
 	"windvane.dev/windvane/internal/redact"
@@ -128,34 +128,46 @@ func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.
 	return rights.Explain(ctx, client, p.intent.Release.Name, needs, unborn, err)
 }
 
-// redact masks the values that came from Secrets, and bounds the message. It spares
-// the names in the spec, where a mask would only give away that a secret equals one,
-// and roles to paste, which are made of words that any values may hold.
+// redact masks and bounds a message. It spares roles to paste, which are made of words that any values may hold.
 func (p *pass) redact(message string, more ...string) string {
+	words, roles := rights.Cut(message)
+	return release.Shorten(p.mask(words, more...)+roles, longestMessage)
+}
+
+// mask hides the values that came from Secrets. It spares the names in the
+// spec, where a mask would only give away that a secret equals one.
+func (p *pass) mask(text string, more ...string) string {
 	secrets := slices.Concat(p.lookedUp, more)
 	for _, ref := range p.intent.Values.From {
-		key := release.Key{Kind: ref.Kind, Namespace: p.intent.Owner.Namespace, Name: ref.Name}
+		key := ref.In(p.intent.Owner.Namespace)
 		if c := p.references.copies[key]; c != nil && key.GroupKind() == release.KindSecret && c.data[ref.Key] != nil {
 			secrets = append(secrets, values.Strings(values.Layer{Ref: ref, Data: c.data[ref.Key]})...)
 		}
 	}
 	public := []string{p.intent.Owner.Name, p.intent.Owner.Namespace, p.intent.Release.Name, p.intent.Release.Namespace, p.intent.Access.ServiceAccount}
 	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return slices.Contains(public, secret) })
-	words, roles := rights.Cut(message)
-	return release.Shorten(redact.Text(words, secrets)+roles, longestMessage)
+	return redact.Text(text, secrets)
 }
 
-// Notify records an event, and logs it.
-func (p *pass) Notify(event release.Event) {
-	message, kind, log := p.redact(event.Message), corev1.EventTypeNormal, p.log.Info
-	if event.Warning {
-		kind, log = corev1.EventTypeWarning, p.log.Warn
+// Notify records an event, in the dialect's words if it has its own, and logs it.
+func (p *pass) Notify(happened release.Event) {
+	happened.Message = p.redact(happened.Message)
+	log := p.log.Info
+	if happened.Warning {
+		log = p.log.Warn
 	}
-	log(event.Reason, "message", message)
-	owner := p.intent.Owner
-	p.Recorder.Event(&corev1.ObjectReference{
-		APIVersion: p.dialect.Kind().GroupVersion().String(), Kind: owner.Kind, Namespace: owner.Namespace, Name: owner.Name, UID: p.intent.UID,
-	}, kind, event.Reason, message)
+	log(happened.Reason, "message", happened.Message)
+	if narrator, ok := p.dialect.(release.Narrator); ok {
+		p.announce(narrator.Retell(p.resource, happened)...)
+	} else {
+		p.announce(happened)
+	}
+}
+
+func (p *pass) announce(events ...release.Event) {
+	for _, happened := range events {
+		p.Events.Publish(event.About(p.dialect.Kind(), p.resource, happened))
+	}
 }
 
 // Took measures a step.

@@ -2,7 +2,6 @@ package release
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -78,22 +77,22 @@ func (p *pass) sourceProblem() *release.Problem {
 
 // readReferences follows the source with its credentials, and reads the referenced values.
 func (p *pass) readReferences(ctx context.Context) error {
-	s, secret := p.intent.Source, release.KindSecret.Kind
-	request := source.Request{Source: s, Sync: p.intent.Steering.Sync}
-	var errs [5]error
-	request.Secret, errs[0] = p.require(ctx, "source.secretRef", secret, s.Secret, release.ReasonSourceFailed)
-	request.CertSecret, errs[1] = p.require(ctx, "source.certSecretRef", secret, s.CertSecret, release.ReasonSourceFailed)
-	request.WebhookSecret, errs[2] = p.require(ctx, "source.webhookSecretRef", secret, s.WebhookSecret, release.ReasonSourceFailed)
-	request.VerifyKeys, errs[3] = p.require(ctx, "source.verify", secret, s.Verify.Secret, release.ReasonVerificationFailed)
-	request.ConfigMap, errs[4] = p.require(ctx, "source.configMap", release.KindConfigMap.Kind, s.ConfigMap, release.ReasonSourceFailed)
-	if err := errors.Join(errs[:]...); err != nil {
+	namespace := p.intent.Owner.Namespace
+	request, err := source.NewRequest(p.intent.Source, namespace, func(key release.Key) (map[string][]byte, error) { return p.reference(ctx, key) })
+	if request.Sync = p.intent.Steering.Sync + p.intent.Steering.Fetch; err != nil {
 		p.Sources.Forget(p.intent.Owner) // credentials that were withdrawn are used no more
 		return err
 	}
 	p.wanted.source = new(p.Sources.Follow(p.intent.Owner, request))
 
 	for i, ref := range p.intent.Values.From {
-		data, err := p.reference(ctx, ref.Kind, ref.Name)
+		if ref.Kind == release.KindAttachment {
+			if err := p.attach(ref); err != nil {
+				return release.Problemf(release.ReasonValuesFailed, "valuesFrom[%d]: %v", i, err)
+			}
+			continue
+		}
+		data, err := p.reference(ctx, ref.In(namespace))
 		content, found := data[ref.Key]
 		switch {
 		case err != nil:
@@ -103,10 +102,25 @@ func (p *pass) readReferences(ctx context.Context) error {
 		case ref.Optional:
 		case data == nil:
 			return release.Problemf(release.ReasonValuesFailed, "valuesFrom[%d]: there is no %s %s in the namespace %s; create it, or set optional: true",
-				i, ref.Kind, ref.Name, p.intent.Owner.Namespace)
+				i, ref.Kind, ref.Name, ref.In(namespace).Namespace)
 		default:
 			return release.Problemf(release.ReasonValuesFailed, "valuesFrom[%d]: %s", i, noKey(ref.Kind, ref.Name, ref.Key, data))
 		}
+	}
+	return nil
+}
+
+// attach adds values that come with the source. Until that is there, no inputs are asked for.
+func (p *pass) attach(ref release.ValuesRef) error {
+	artifact := p.wanted.source.Artifact
+	if artifact == nil {
+		return nil
+	}
+	content, found := artifact.Attached[ref.Name]
+	if found {
+		p.wanted.layers = append(p.wanted.layers, values.Layer{Ref: ref, Data: content})
+	} else if !ref.Optional {
+		return fmt.Errorf("%s does not exist; correct it, or set optional: true", ref.Name)
 	}
 	return nil
 }

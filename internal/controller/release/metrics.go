@@ -54,11 +54,11 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	e := m.engine
 	e.mu.Lock()
-	sessions := maps.Clone(e.sessions)
+	sessions, kinds := maps.Clone(e.sessions), maps.Clone(e.kinds)
 	e.mu.Unlock()
 
 	counts := map[[2]string]int{}
-	for kind := range e.dialects {
+	for kind := range kinds {
 		for _, state := range []release.State{release.StateReady, release.StateProgressing, release.StateFailing, release.StateStalled} {
 			counts[[2]string{kind.Kind, string(state)}] = 0
 		}

@@ -74,6 +74,7 @@ func (p *pass) readHead(ctx context.Context) (release.Head, error) {
 	if err := p.listRecords(ctx); err != nil {
 		return release.Head{}, err
 	}
+	p.listed = true
 	ledger, records := p.ledger, p.run.History
 	if plan := ledger.Plan; plan != nil {
 		recorded, err := p.matches(ctx, &plan.Revision)

@@ -88,9 +88,11 @@ func (p *pass) connect(ctx context.Context) (*cluster.Client, error) {
 }
 
 func (p *pass) readKubeconfig(ctx context.Context, key *release.SecretKey) ([]byte, error) {
-	data, err := p.require(ctx, "kubeConfig", release.KindSecret.Kind, key.Name, release.ReasonClusterUnavailable)
+	data, err := p.reference(ctx, key.In(p.intent.Owner.Namespace))
 	if err != nil {
 		return nil, err
+	} else if data == nil {
+		return nil, release.Problemf(release.ReasonClusterUnavailable, "kubeConfig: there is no Secret %s in the namespace %s; create it", key.Name, p.intent.Owner.Namespace)
 	}
 	keys := []string{key.Key}
 	if key.Key == "" {
@@ -143,7 +145,7 @@ func (p *pass) claim(ctx context.Context, id release.ClusterID) error {
 // succeed takes the ledger of an owner that no longer exists. It is stored as
 // ours only after this owner's account has read the release's history.
 func (p *pass) succeed(ctx context.Context, entry *ledger.Entry) error {
-	if dialect := p.dialects[entry.Owner.GroupKind()]; dialect != nil && p.intent.Deleted.IsZero() {
+	if dialect := p.Dialect(entry.Owner.GroupKind()); dialect != nil && p.intent.Deleted.IsZero() {
 		owner, err := p.Home.Client().Get(ctx, release.NewRef(dialect.Kind(), entry.Owner.Namespace, entry.Owner.Name))
 		if err != nil {
 			return err

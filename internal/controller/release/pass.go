@@ -6,9 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/drift"
@@ -27,6 +25,8 @@ type pass struct {
 	intent   *release.Intent
 	log      *slog.Logger
 	alarm    release.Alarm
+	// unreadable is why the resource, or one that it refers to, is not known whole. Nothing is done on a guess.
+	unreadable error
 	// now is when the pass began. Whether the release is suspended is judged by it throughout.
 	now time.Time
 
@@ -34,6 +34,8 @@ type pass struct {
 	run    *rollout.Run
 	ledger *ledger.Entry
 	wanted wanted
+	// listed is set once the history has been read.
+	listed bool
 	// unlisted is why the history could not be read, for a release that has none of ours.
 	unlisted error
 
@@ -42,13 +44,21 @@ type pass struct {
 
 // newPass returns nil for a resource that is gone.
 func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error) {
-	dialect := e.dialects[owner.GroupKind()]
-	resource := dialect.New()
-	if err := e.Resources.Get(ctx, client.ObjectKey{Namespace: owner.Namespace, Name: owner.Name}, resource); apierrors.IsNotFound(err) {
+	kind := e.served(owner.GroupKind())
+	var (
+		resource release.Object
+		flaw     error
+	)
+	if kind != nil {
+		if err := kind.watch.Synced(ctx); err != nil {
+			return nil, err
+		}
+		resource, flaw = kind.watch.Get(owner.Namespace, owner.Name)
+	}
+	if resource == nil {
 		e.forget(owner)
+		e.others.retain(owner, nil)
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
 	s := e.session(owner, resource.GetUID())
 	if s.written != nil {
@@ -58,15 +68,30 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 			s.written = nil
 		}
 	}
-	intent, invalid := dialect.Intent(resource)
-	e.scope(&intent)
-	p := &pass{Engine: e, session: s, dialect: dialect, resource: resource, intent: &intent, now: time.Now(), log: e.Log.With("release", owner.String())}
-	p.outcome.Invalid = release.AsProblem(invalid, release.ReasonInvalidSpec)
+	t := e.translate(ctx, kind, resource)
+	e.others.retain(owner, t.consulted)
+	if t.Ignored {
+		e.forget(owner)
+		return nil, nil
+	}
+	if len(t.consulted) > 0 {
+		e.wakeAll(e.graph.set(&t.Intent)) // it may have changed with those
+	}
+	s.witness = kind.Witness
+	p := &pass{Engine: e, session: s, dialect: kind.Dialect, resource: resource, intent: &t.Intent, now: time.Now(), log: e.Log.With("release", owner.String())}
+	p.outcome.Invalid, p.unreadable = release.AsProblem(t.invalid, release.ReasonInvalidSpec), t.unreadable
+	if flaw != nil {
+		p.unreadable = release.AsProblem(flaw, release.ReasonInvalidSpec)
+	}
 	return p, nil
 }
 
 func (p *pass) reconcile(ctx context.Context) error {
 	p.log.Debug("Pass began")
+	if p.unreadable != nil {
+		p.outcome.Failure = release.AsProblem(p.unreadable, release.ReasonForbidden)
+		return errors.Join(p.publish(ctx, p.compose()), p.unreadable)
+	}
 	if !p.intent.Deleted.IsZero() {
 		return p.uninstall(ctx)
 	}

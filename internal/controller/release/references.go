@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/internal/cluster"
@@ -38,21 +36,19 @@ type reference struct {
 // referenceKeys lists what an intent refers to.
 func referenceKeys(intent *release.Intent) []release.Key {
 	var keys []release.Key
-	add := func(kind, name string) {
-		if key := (release.Key{Kind: kind, Namespace: intent.Owner.Namespace, Name: name}); name != "" && !slices.Contains(keys, key) {
+	add := func(key release.Key) {
+		if key.Kind != release.KindAttachment && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
 	}
-	s := intent.Source
-	for _, name := range []string{s.Secret, s.CertSecret, s.WebhookSecret, s.Verify.Secret} {
-		add(release.KindSecret.Kind, name)
+	for _, ref := range intent.Source.References(intent.Owner.Namespace) {
+		add(ref.Key)
 	}
-	add(release.KindConfigMap.Kind, s.ConfigMap)
 	for _, ref := range intent.Values.From {
-		add(ref.Kind, ref.Name)
+		add(ref.In(intent.Owner.Namespace))
 	}
 	if key := intent.Access.KubeConfig; key != nil {
-		add(release.KindSecret.Kind, key.Name)
+		add(key.In(intent.Owner.Namespace))
 	}
 	return keys
 }
@@ -88,14 +84,13 @@ func (r *references) stamp(watch *cluster.Subscription) (sum uint64) {
 	return sum
 }
 
-// reference returns the data of a Secret or ConfigMap in the owner's namespace, or nil if there is no such object.
-func (p *pass) reference(ctx context.Context, kind, name string) (map[string][]byte, error) {
-	key := release.Key{Kind: kind, Namespace: p.intent.Owner.Namespace, Name: name}
+// reference returns the data of a Secret or ConfigMap, or nil if there is no such object.
+func (p *pass) reference(ctx context.Context, key release.Key) (map[string][]byte, error) {
 	view, c := p.home.View(cluster.References, key), p.references.copies[key]
 	if c == nil || (view.Watched && view.Stamp != c.stamp) || (!view.Watched && time.Since(c.read) >= unwatchedAge) {
-		data, err := readData(ctx, p.reader, key)
+		data, err := p.reader.Data(ctx, key)
 		if err != nil {
-			return nil, referenceError{fmt.Errorf("read %s %s: %w", kind, name, err)}
+			return nil, referenceError{fmt.Errorf("read %s %s: %w", key.Kind, key.Name, err)}
 		}
 		if c = (&reference{data, view.Stamp, time.Now()}); p.references.copies == nil {
 			p.references.copies = map[release.Key]*reference{}
@@ -108,45 +103,10 @@ func (p *pass) reference(ctx context.Context, kind, name string) (map[string][]b
 	return c.data, nil
 }
 
-// require is reference for an object that must exist, if it is named at all.
-func (p *pass) require(ctx context.Context, field, kind, name string, reason release.Reason) (map[string][]byte, error) {
-	if name == "" {
-		return nil, nil
-	}
-	data, err := p.reference(ctx, kind, name)
-	if err == nil && data == nil {
-		err = release.Problemf(reason, "%s: there is no %s %s in the namespace %s; create it", field, kind, name, p.intent.Owner.Namespace)
-	}
-	return data, err
-}
-
 // referenceError is a failure to read in the operator's own cluster, wherever the release goes.
 type referenceError struct{ error }
 
 func (e referenceError) Unwrap() error { return e.error }
-
-func readData(ctx context.Context, client *cluster.Client, key release.Key) (map[string][]byte, error) {
-	data := map[string][]byte{}
-	var err error
-	if key.GroupKind() == release.KindSecret {
-		secret, failure := client.Core.Secrets(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-		if err = failure; err == nil {
-			maps.Copy(data, secret.Data)
-		}
-	} else {
-		configMap, failure := client.Core.ConfigMaps(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-		if err = failure; err == nil {
-			maps.Copy(data, configMap.BinaryData)
-			for name, text := range configMap.Data {
-				data[name] = []byte(text)
-			}
-		}
-	}
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	return data, err
-}
 
 func noKey(kind, name, key string, data map[string][]byte) string {
 	if len(data) == 0 {

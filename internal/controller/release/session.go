@@ -16,8 +16,9 @@ import (
 // session is what the engine keeps in memory about one resource: watches,
 // caches and back-offs. Losing it changes no outcome. Only the resource's pass may use it.
 type session struct {
-	uid  types.UID
-	wake func()
+	uid     types.UID
+	wake    func()
+	witness Witness
 	// written is the resource as our last write left it, until the cache has caught up.
 	written release.Object
 	// withheld is since when a report of mere progress has been held back.
@@ -84,6 +85,9 @@ func (e *Engine) forget(owner release.Owner) {
 	if s != nil {
 		s.close()
 		e.Sources.Forget(owner)
+		if s.witness != nil {
+			s.witness.Gone(owner)
+		}
 	}
 }
 

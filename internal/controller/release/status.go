@@ -3,11 +3,11 @@ package release
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/release"
@@ -18,9 +18,16 @@ const quietProgress = 2 * time.Second
 
 // publish is the one place where status is written, and only when it differs.
 func (p *pass) publish(ctx context.Context, report release.Report) error {
-	p.report.Store(&report)
+	p.report.Store(new(report))
+	var unread error
+	report.Facts = p.facts(ctx, &unread)
 	updated := p.resource.DeepCopyObject().(release.Object)
-	p.dialect.WriteStatus(updated, report)
+	if p.dialect.WriteStatus(updated, report); unread != nil {
+		return unread
+	}
+	if p.witness != nil {
+		defer func() { p.witness.Passed(p.resource, report) }()
+	}
 	if equality.Semantic.DeepEqual(p.resource, updated) {
 		p.withheld = time.Time{}
 		return nil
@@ -36,10 +43,15 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 			return nil
 		}
 	}
-	if err := p.Writer.Status().Patch(ctx, updated, p.patchFrom(), client.FieldOwner(v1.FieldManager)); err != nil {
+	old := p.resource
+	written, err := p.Resources.PatchStatus(ctx, p.dialect, old, updated)
+	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	p.resource, p.written, p.withheld = updated, updated, time.Time{}
+	p.resource, p.written, p.withheld = written, written, time.Time{}
+	if narrator, ok := p.dialect.(release.Narrator); ok {
+		p.announce(narrator.Narrate(old, written)...)
+	}
 	unwell := report.State == release.StateFailing || report.State == release.StateStalled
 	if unwell && report.Reason != release.ReasonSuspended && (report.Reason != before.Reason || report.Message != before.Message) {
 		p.Notify(release.Event{Warning: true, Reason: v1.EventSyncFailed, Message: report.Message})
@@ -55,29 +67,29 @@ func (p *pass) publishPanic(ctx context.Context) error {
 	return p.publish(ctx, report)
 }
 
-// patchFrom makes a patch that lands only on the resource as this pass saw it.
-func (p *pass) patchFrom() client.Patch {
-	return client.MergeFromWithOptions(p.resource, client.MergeFromWithOptimisticLock{})
-}
+// held says whether the resource has a finalizer that is ours to remove.
+func (p *pass) held() bool { return slices.ContainsFunc(p.resource.GetFinalizers(), p.intent.Holds) }
 
 // setFinalizer comes before anything is installed, so that a resource which is
 // deleted while the operator is down still has its release uninstalled.
 func (p *pass) setFinalizer(ctx context.Context, present bool) error {
-	if controllerutil.ContainsFinalizer(p.resource, p.intent.Finalizer) == present {
+	finalizers := p.resource.GetFinalizers()
+	switch {
+	case present && !slices.Contains(finalizers, p.intent.Finalizer):
+		finalizers = append(slices.Clone(finalizers), p.intent.Finalizer)
+	case !present && p.held():
+		finalizers = slices.DeleteFunc(slices.Clone(finalizers), p.intent.Holds)
+	default:
 		return nil
 	}
 	updated := p.resource.DeepCopyObject().(release.Object)
-	if present {
-		controllerutil.AddFinalizer(updated, p.intent.Finalizer)
-	} else {
-		controllerutil.RemoveFinalizer(updated, p.intent.Finalizer)
+	updated.SetFinalizers(finalizers)
+	written, err := p.Resources.Patch(ctx, p.dialect, p.resource, updated)
+	switch {
+	case err == nil:
+		p.resource, p.written = written, written
+	case present:
+		return fmt.Errorf("add the finalizer: %w", err)
 	}
-	if err := p.Writer.Patch(ctx, updated, p.patchFrom(), client.FieldOwner(v1.FieldManager)); err != nil {
-		if present {
-			return fmt.Errorf("add the finalizer: %w", err)
-		}
-		return client.IgnoreNotFound(err)
-	}
-	p.resource, p.written = updated, updated
-	return nil
+	return client.IgnoreNotFound(err)
 }

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/release"
 )
@@ -19,7 +18,7 @@ import (
 // uninstall is the pass over a deleted resource. It lets the resource go when
 // the release is gone, and also when that proves impossible.
 func (p *pass) uninstall(ctx context.Context) error {
-	if p.uninstalled || !slices.Contains(p.resource.GetFinalizers(), p.intent.Finalizer) {
+	if p.uninstalled || !p.held() {
 		return p.setFinalizer(ctx, false)
 	}
 	if p.deleted.IsZero() {
@@ -142,14 +141,14 @@ func (p *pass) abandon(ctx context.Context, problem *release.Problem, when strin
 			left = append(left, item.Key)
 		}
 	}
-	event := release.Event{Warning: true, Reason: v1.EventUninstallAbandoned, Message: fmt.Sprintf(
+	warning := release.Event{Warning: true, Reason: v1.EventUninstallAbandoned, Message: fmt.Sprintf(
 		"gave up uninstalling %s %s; left behind: %s. The cause: %s", p.intent.Owner, when,
 		release.List(append(p.names(left), "Helm's records"), ", ", 50), problem.Message)}
-	p.Notify(event)
+	p.Notify(warning)
 	if p.namespaceIsGoing(ctx) {
 		// No event can be made in a namespace that is going.
-		about := &corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: p.intent.Owner.Namespace, Namespace: p.Namespace}
-		p.Recorder.Event(about, corev1.EventTypeWarning, event.Reason, p.redact(event.Message))
+		warning.Message = p.redact(warning.Message)
+		p.Events.Publish(event.About(release.KindNamespace.WithVersion("v1"), &metav1.ObjectMeta{Name: p.intent.Owner.Namespace, Namespace: p.Namespace}, warning))
 	}
 }
 

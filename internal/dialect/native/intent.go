@@ -14,7 +14,7 @@ import (
 
 // Intent translates a Release. The defaults are here and not in the CRD, so
 // that a stored Release holds only what its author wrote.
-func (d Dialect) Intent(resource release.Object) (release.Intent, error) {
+func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Intent, error) {
 	spec := &resource.(*v1.Release).Spec
 	intent, err := release.NewIntent(d.Kind().GroupKind(), resource)
 	intent.Finalizer = v1.Finalizer
@@ -57,12 +57,16 @@ func (d Dialect) Intent(resource release.Object) (release.Intent, error) {
 }
 
 func policy(o v1.RolloutOptions) release.Policy {
+	var remedy release.Remedy
+	if o.OnFailure == "Rollback" {
+		remedy = release.Remedy{Undo: release.Rollback, UndoLast: true}
+	}
 	return release.Policy{
 		Timeout:             duration(o.Timeout, 5*time.Minute),
 		Wait:                ptr.Deref(o.Wait, true),
-		RollbackOnFailure:   o.OnFailure == "Rollback",
+		Remedy:              remedy,
 		PostHooksAfterReady: o.PostHooks == "AfterReady",
-		Test:                o.Test != nil && o.Test.Enabled,
+		Test:                release.Test{Enabled: o.Test != nil && o.Test.Enabled},
 		HookTries:           3,
 		CRDs:                cmp.Or(release.CRDPolicy(o.CRDs), release.CRDsUpgrade),
 		RefuseUnknownFields: o.UnknownFields == "Refuse",

@@ -1,11 +1,11 @@
-# Nobody gains rights through Windvane: whoever decides what a Release does must
+# Nobody gains rights through Windvane: whoever decides what a resource does must
 # already be able to act as the account that it acts as.
 #
 # The server's defaults are spelled out, because Check compares the whole spec.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: releases.windvane.dev
+  name: PLURAL.windvane.dev
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -15,7 +15,7 @@ spec:
     resourceRules:
       - apiGroups: [windvane.dev]
         apiVersions: ["*"]
-        resources: [releases]
+        resources: [PLURAL]
         operations: [CREATE, UPDATE, DELETE]
         scope: "*"
   variables:
@@ -27,10 +27,11 @@ spec:
       expression: >-
         variables.spec.exists(k, k != 'suspend' && (!(k in variables.oldSpec) || variables.spec[k] != variables.oldSpec[k])) ||
         variables.oldSpec.exists(k, k != 'suspend' && !(k in variables.spec))
-    - name: pinChanged
+    - name: steered
       expression: >-
-        object.metadata.?annotations[?'windvane.dev/rollback-to'] != oldObject.metadata.?annotations[?'windvane.dev/rollback-to']
-    # To give a Release an owner is to delete it, by way of the garbage collector.
+        ['windvane.dev/rollback-to', 'windvane.dev/handed-to', 'windvane.dev/replaces'].exists(a,
+        object.metadata.?annotations[?a] != oldObject.metadata.?annotations[?a])
+    # To give a KIND an owner is to delete it, by way of the garbage collector.
     - name: ownerAdded
       expression: >-
         object.metadata.?ownerReferences.orValue([]).exists(o,
@@ -46,13 +47,13 @@ spec:
       expression: >-
         request.operation == 'CREATE' ? true :
         request.operation == 'DELETE' ? !variables.collected :
-        variables.specChanged || variables.pinChanged || variables.ownerAdded
+        variables.specChanged || variables.steered || variables.ownerAdded
     - name: account
       expression: variables.spec.?serviceAccountName.orValue('')
     - name: oldAccount
       expression: variables.oldSpec.?serviceAccountName.orValue('')
     - name: mayEscalate
-      expression: authorizer.group('windvane.dev').resource('releases').check('escalate').allowed()
+      expression: authorizer.group('windvane.dev').resource('PLURAL').check('escalate').allowed()
   validations:
     # Refuses one dry run to everyone, so that an administrator can see that this very policy is in force.
     - expression: "!(request.dryRun && request.?name.orValue('') == 'PROBE')"
@@ -62,21 +63,21 @@ spec:
     - expression: oldObject == null || !variables.checked || variables.oldAccount != '' || variables.mayEscalate
       reason: Forbidden
       message: >-
-        this Release names no service account, so it acts with the operator's own rights: to change or delete it,
-        ask an administrator, or for the verb 'escalate' on releases.windvane.dev in a ClusterRoleBinding
+        this KIND names no service account, so it acts with the operator's own rights: to change or delete it,
+        ask an administrator, or for the verb 'escalate' on PLURAL.windvane.dev in a ClusterRoleBinding
     - expression: >-
         oldObject == null || !variables.checked || variables.oldAccount == '' ||
         authorizer.group('').resource('serviceaccounts').namespace(request.namespace).name(variables.oldAccount).check('impersonate').allowed()
       reason: Forbidden
       messageExpression: >-
-        "this Release acts as the service account " + request.namespace + "/" + variables.oldAccount +
+        "this KIND acts as the service account " + request.namespace + "/" + variables.oldAccount +
         ": to change or delete it, ask for the verb 'impersonate' on that account"
 
     - expression: object == null || !variables.checked || variables.account != '' || variables.mayEscalate
       reason: Forbidden
       message: >-
-        a Release that names no service account acts with the operator's own rights: set spec.serviceAccountName to an
-        account that you may impersonate, or ask for the verb 'escalate' on releases.windvane.dev in a ClusterRoleBinding
+        a KIND that names no service account acts with the operator's own rights: set spec.serviceAccountName to an
+        account that you may impersonate, or ask for the verb 'escalate' on PLURAL.windvane.dev in a ClusterRoleBinding
     - expression: >-
         object == null || !variables.checked || variables.account == '' ||
         authorizer.group('').resource('serviceaccounts').namespace(request.namespace).name(variables.account).check('impersonate').allowed()

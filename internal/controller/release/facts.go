@@ -1,0 +1,56 @@
+package release
+
+import (
+	"context"
+	"errors"
+
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+// facts gathers what lies behind the report. A record that cannot be read for now leaves its error in unread.
+func (p *pass) facts(ctx context.Context, unread *error) *release.Facts {
+	f := &release.Facts{
+		Intent: p.intent, Findings: p.outcome.Findings, Want: p.wanted.inputs, Uninstalled: p.uninstalled,
+		Record: func(int) *release.Record { return nil },
+	}
+	for _, problem := range f.Findings.All() {
+		if *problem != nil {
+			*problem = &release.Problem{Reason: (*problem).Reason, Message: p.redact((*problem).Message)}
+		}
+	}
+	if p.wanted.source != nil {
+		f.Artifact = p.wanted.source.Artifact
+	}
+	if p.run == nil {
+		return f
+	}
+	f.Ledger = p.ledger.Ledger
+	if p.listed {
+		f.Statuses = map[int]string{}
+		for _, entry := range p.run.History.Entries() {
+			f.Statuses[entry.Revision] = entry.Status.String()
+		}
+	}
+	f.Record = func(revision int) *release.Record {
+		record, err := p.run.History.Get(ctx, revision)
+		if err != nil {
+			if !errors.Is(err, history.ErrMissing) && !errors.Is(err, history.ErrDamaged) && p.outcome.Failure == nil {
+				*unread = err
+			}
+			return nil
+		}
+		objects, _ := p.run.Parse(record) // without them the manifest is left out
+		secrets := passwords(objects)
+		shown := &release.Record{
+			Chart: record.ChartInfo(), FirstDeployed: record.Info.FirstDeployed, LastDeployed: record.Info.LastDeployed,
+			Values: record.Values, Notes: p.mask(record.Info.Notes, secrets...),
+		}
+		if objects != nil {
+			shown.Manifest = p.mask(manifest.WithoutSecretData(record.Manifest), secrets...)
+		}
+		return shown
+	}
+	return f
+}

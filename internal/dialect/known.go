@@ -1,0 +1,14 @@
+// Package dialect lists the dialects, for those who read resources of any kind.
+package dialect
+
+import (
+	"windvane.dev/windvane/internal/dialect/native"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Known returns the dialects whose kinds have fixed names, with their default settings. Release is the first.
+func Known() []release.Dialect {
+	return []release.Dialect{
+		native.Dialect{},
+	}
+}

@@ -1,0 +1,162 @@
+// Package resources watches and writes the custom resources that the operator
+// serves or refers to. Unlike the objects of a release they are kept whole, and
+// their kinds may come and go while the operator runs.
+package resources
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Scope narrows a watch. The zero value takes in the whole cluster.
+type Scope struct {
+	// Namespaces mean nothing to a kind that has none.
+	Namespaces []string
+	Selector   string
+}
+
+// Unselected returns the scope without its selector.
+func (s Scope) Unselected() Scope { return Scope{Namespaces: s.Namespaces} }
+
+// Cache shares one watch among all who ask for the same kind, Go type and scope.
+// It reads and writes with the operator's own rights.
+type Cache struct {
+	home    *cluster.Connection
+	client  dynamic.Interface
+	running sync.WaitGroup
+
+	mu    sync.Mutex
+	feeds map[feedKey]*feed
+}
+
+type feedKey struct {
+	kind                         schema.GroupVersionKind
+	goType, namespaces, selector string
+}
+
+// New does no I/O.
+func New(config *rest.Config, home *cluster.Connection) (*Cache, error) {
+	config = rest.CopyConfig(config)
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	client, err := dynamic.NewForConfig(config)
+	return &Cache{home: home, client: client, feeds: map[feedKey]*feed{}}, err
+}
+
+// Close ends all watches, and waits for them.
+func (c *Cache) Close() {
+	c.mu.Lock()
+	for _, f := range c.feeds {
+		f.stop()
+	}
+	c.mu.Unlock()
+	c.running.Wait()
+}
+
+// Watch follows a kind. One that the cluster does not serve has no resources, until it does.
+//
+// Changed, which may be nil, hears of each resource there is and of every change:
+// old is nil for a new one, and now for one that is gone. Calls for one watch
+// come one at a time, each after the watch shows the change.
+func (c *Cache) Watch(kind release.Kind, scope Scope, changed func(old, now release.Object)) *Watch {
+	key := feedKey{kind.Kind(), fmt.Sprintf("%T", kind.New()), strings.Join(scope.Namespaces, ","), scope.Selector}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f := c.feeds[key]
+	if f == nil {
+		f = newFeed(c, key, kind, scope)
+		c.feeds[key] = f
+	}
+	return f.join(changed)
+}
+
+// Patch writes what differs between two copies of a resource, apart from the status, and returns the result.
+// It fails with a conflict unless before is current.
+func (c *Cache) Patch(ctx context.Context, kind release.Kind, before, after release.Object) (release.Object, error) {
+	return c.patch(ctx, kind, before, after)
+}
+
+// PatchStatus is [Cache.Patch] for the status.
+func (c *Cache) PatchStatus(ctx context.Context, kind release.Kind, before, after release.Object) (release.Object, error) {
+	return c.patch(ctx, kind, before, after, "status")
+}
+
+func (c *Cache) patch(ctx context.Context, kind release.Kind, before, after release.Object, subresources ...string) (release.Object, error) {
+	r, err := c.home.APIs().Nearest(kind.Kind())
+	if err != nil {
+		return nil, err
+	}
+	body, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(after)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cluster.RequestTimeout)
+	defer cancel()
+	written, err := c.client.Resource(r.GroupVersionResource).Namespace(before.GetNamespace()).
+		Patch(ctx, before.GetName(), types.MergePatchType, body, metav1.PatchOptions{FieldManager: v1.FieldManager}, subresources...)
+	if err != nil {
+		return nil, err
+	}
+	result, _ := Decode(kind, written) // the watch tells of a flaw
+	return result, nil
+}
+
+// Decode reads an object into its kind's type, and takes the object over. If it does not fit,
+// the result has all of its top-level fields that do, and the error names one that does not.
+func Decode(kind release.Kind, object *unstructured.Unstructured) (release.Object, error) {
+	object.SetManagedFields(nil)
+	resource := kind.New()
+	if _, untyped := resource.(*unstructured.Unstructured); untyped {
+		return object, nil
+	}
+	convert := runtime.DefaultUnstructuredConverter.FromUnstructured
+	err := convert(object.Object, resource)
+	if err == nil {
+		return resource, nil
+	}
+	for field, value := range object.Object {
+		if flaw := convert(map[string]any{field: value}, kind.New()); flaw != nil {
+			delete(object.Object, field)
+			if field != "status" {
+				err = fmt.Errorf("%s: %w", culprit(kind, field, value), flaw)
+			}
+		}
+	}
+	resource = kind.New()
+	if _, intact := object.Object["spec"]; convert(object.Object, resource) == nil && intact {
+		return resource, nil // a status that does not fit is written anew
+	}
+	return resource, err
+}
+
+// culprit returns the path, from a top-level field, of the deepest one that does not fit by itself.
+func culprit(kind release.Kind, field string, value any) string {
+	path := []string{field}
+	for deeper := true; deeper; {
+		deeper = false
+		children, _ := value.(map[string]any)
+		for name, child := range children {
+			probe := map[string]any{}
+			if unstructured.SetNestedField(probe, child, append(path, name)...) == nil &&
+				runtime.DefaultUnstructuredConverter.FromUnstructured(probe, kind.New()) != nil {
+				path, value, deeper = append(path, name), child, true
+				break
+			}
+		}
+	}
+	return strings.Join(path, ".")
+}
