@@ -156,3 +156,5 @@ require (
 	sigs.k8s.io/json v0.0.0-20250730193827-2d320260d730
 	sigs.k8s.io/randfill v1.0.0 // indirect
 )
+
+exclude github.com/fxamacker/cbor/v2 v2.9.2

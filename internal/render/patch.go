@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/api/resource"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
@@ -16,7 +17,7 @@ import (
 
 // patch is a JSON patch, or one document of a strategic merge patch.
 type patch struct {
-	index   int
+	release.Patch
 	selects func(object map[string]any) bool
 	// apply returns nil to delete the object.
 	apply func(object map[string]any) (map[string]any, error)
@@ -25,14 +26,20 @@ type patch struct {
 	matched bool
 }
 
-func parsePatch(index int, spec release.Patch, namespace string) ([]*patch, error) {
+func parsePatch(spec release.Patch, namespace string) ([]*patch, error) {
+	if spec.PostRender {
+		namespace = metav1.NamespaceDefault
+	}
+	if spec.Patch == "" && len(spec.Images)+len(spec.Labels)+len(spec.Annotations) > 0 {
+		return []*patch{{Patch: spec, selects: func(map[string]any) bool { return true }, apply: changeAll(spec)}}, nil
+	}
 	var patches []*patch
 	for _, doc := range splitDocuments(spec.Patch) {
 		data, err := yaml.YAMLToJSON([]byte(doc))
 		if err != nil {
 			return nil, yamlError("patch", spec.Patch, doc, "", err)
 		}
-		p, target := &patch{index: index}, spec.Target
+		p, target := &patch{Patch: spec}, spec.Target
 		switch data[0] {
 		case 'n':
 			continue
@@ -99,12 +106,16 @@ func strategicPatch(body map[string]any) func(map[string]any) (map[string]any, e
 		if err := target.ApplySmPatch(change); err != nil || target.IsNilOrEmpty() {
 			return nil, err
 		}
-		text, err := target.RNode.String()
-		if err != nil {
-			return nil, err
-		}
-		return decodeObject(text)
+		return fromResource(target)
 	}
+}
+
+func fromResource(r *resource.Resource) (map[string]any, error) {
+	text, err := r.RNode.String()
+	if err != nil {
+		return nil, err
+	}
+	return decodeObject(text)
 }
 
 // toResource goes through Kubernetes' YAML, which Kustomize reads with the same meaning.

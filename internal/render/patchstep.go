@@ -1,12 +1,15 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	helmrelease "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
@@ -20,14 +23,16 @@ func patchStep(specs []release.Patch, namespace string) step {
 	return func(d *draft) error {
 		var patches patchList
 		for i, spec := range specs {
-			parsed, err := parsePatch(i, spec, namespace)
+			spec.Field = cmp.Or(spec.Field, fmt.Sprintf("patches[%d]", i))
+			parsed, err := parsePatch(spec, namespace)
 			if err != nil {
-				return fmt.Errorf("patches[%d]: %w", i, err)
+				return fmt.Errorf("%s: %w", spec.Field, err)
 			}
 			patches = append(patches, parsed...)
 		}
+		forCRDs := slices.DeleteFunc(slices.Clone(patches), func(p *patch) bool { return p.PostRender })
 		for i, crd := range d.CRDs {
-			text, err := patches.applyToFile(crd.Name, string(crd.Data))
+			text, err := forCRDs.applyToFile(crd.Name, string(crd.Data))
 			if err != nil {
 				return err
 			}
@@ -42,7 +47,7 @@ func patchStep(specs []release.Patch, namespace string) step {
 		}
 		for _, p := range patches {
 			if p.names != "" && !p.matched {
-				return fmt.Errorf("patches[%d]: there is no %s to patch", p.index, p.names)
+				return fmt.Errorf("%s: there is no %s to patch", p.Field, p.names)
 			}
 		}
 		return nil
@@ -101,7 +106,7 @@ func (ps patchList) applyToObject(object map[string]any) (_ map[string]any, touc
 		return object, touched, nil
 	}
 	for _, p := range ps {
-		if object["kind"] == nil || !p.selects(object) {
+		if object["kind"] == nil || !p.selects(object) || (p.SkipHooks && isHook(object)) {
 			continue
 		}
 		p.matched, touched = true, true
@@ -110,10 +115,15 @@ func (ps patchList) applyToObject(object map[string]any) (_ map[string]any, touc
 			err = errors.New("the patch leaves no kind")
 		}
 		if err != nil {
-			return nil, false, fmt.Errorf("patches[%d]: %s: %w", p.index, subject, err)
+			return nil, false, fmt.Errorf("%s: %s: %w", p.Field, subject, err)
 		}
 	}
 	return object, touched, nil
+}
+
+func isHook(object map[string]any) bool {
+	_, found, _ := unstructured.NestedFieldNoCopy(object, "metadata", "annotations", helmrelease.HookAnnotation)
+	return found
 }
 
 // decodeObject reads a document as a Kubernetes client does. It returns nil for an empty one.

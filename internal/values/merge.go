@@ -25,8 +25,9 @@ type Layer struct {
 // are merged and all else is replaced. Numbers become float64, and nulls are
 // kept so that they can remove the chart's defaults.
 //
-// There is one exception to the order. A layer whose path leads into a list of
-// inline is set in that list, which would otherwise silently replace it.
+// There are two exceptions to the order. A layer whose path leads into a list of
+// inline is set in that list, which would otherwise silently replace it. And one
+// that is Last is set after inline, where that would replace it.
 //
 // The result is never nil. An error is a *release.Problem.
 func Merge(files []release.File, from []Layer, inline []byte, unset []string) (map[string]any, error) {
@@ -50,7 +51,7 @@ func Merge(files []release.File, from []Layer, inline []byte, unset []string) (m
 			return nil, problem(fmt.Sprintf("%s %s, key %s", layer.Ref.Kind, layer.Ref.Name, layer.Ref.Key), err)
 		}
 		set := func() { merged = at.set(merged, value).(map[string]any) }
-		if at.entersList(own) {
+		if at.entersList(own) || (layer.Ref.Last && at.replacedBy(own)) {
 			late = append(late, set)
 		} else {
 			set()
@@ -80,10 +81,12 @@ func (l Layer) parse() (path, any, error) {
 	if strings.HasPrefix(string(l.Data), sopsPrefix) {
 		return nil, nil, errEncrypted
 	}
-	if !l.Ref.AsYAML {
-		return at, string(l.Data), nil
+	var value any = string(l.Data)
+	if l.Ref.AsYAML {
+		value, err = parseValue(l.Data)
+	} else if l.Ref.AsSet {
+		value, err = parseSet(string(l.Data))
 	}
-	value, err := parseValue(l.Data)
 	return at, value, err
 }
 

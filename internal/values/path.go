@@ -119,6 +119,17 @@ func (p path) entersList(root map[string]any) bool {
 	return ok
 }
 
+// replacedBy reports whether merging root over a value at p could change that value.
+func (p path) replacedBy(root map[string]any) bool {
+	for i := range p {
+		node, found := p[:i+1].get(root)
+		if _, isMap := node.(map[string]any); !isMap {
+			return found
+		}
+	}
+	return true
+}
+
 func (p path) get(node any) (value any, found bool) {
 	for _, step := range p {
 		switch step := step.(type) {

@@ -38,8 +38,8 @@ func appendScalars(found []string, node any) []string {
 		}
 	case float64:
 		found = append(found, fmt.Sprint(node), strconv.FormatFloat(node, 'f', -1, 64))
-	case bool:
-		found = append(found, strconv.FormatBool(node))
+	case bool, int64:
+		found = append(found, fmt.Sprint(node))
 	}
 	return found
 }

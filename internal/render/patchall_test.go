@@ -1,0 +1,43 @@
+package render
+
+import (
+	"strings"
+	"testing"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+func TestImagesAreReplaced(t *testing.T) {
+	got := mustRender(t, patched(release.Patch{Images: []release.Image{
+		{Name: "web", NewName: "mirror/web", NewTag: "1.10"}, {Name: "proxy", Digest: "sha256:abc"}, {Name: "prox", NewTag: "never"},
+	}}))
+	for _, want := range []string{"image: mirror/web:1.10\n", "image: proxy@sha256:abc\n", `- "007"`} {
+		if !strings.Contains(got.Manifest, want) {
+			t.Errorf("no %q in\n%s", want, got.Manifest)
+		}
+	}
+}
+
+func TestReachOfAPatch(t *testing.T) {
+	marks := map[string]string{"tier": "true"}
+	inTeam := &release.Selector{Namespace: "team"}
+	const add = `[{op: add, path: /metadata/labels, value: {tier: "true"}}]`
+	for name, c := range map[string]struct {
+		patch                release.Patch
+		objects, hooks, crds int
+	}{
+		"labels":                       {release.Patch{Labels: marks}, 4, 1, 1},
+		"annotations":                  {release.Patch{Annotations: marks}, 4, 1, 1},
+		"a post-renderer":              {release.Patch{Labels: marks, PostRender: true}, 4, 1, 0},
+		"without hooks":                {release.Patch{Labels: marks, SkipHooks: true}, 4, 0, 1},
+		"the release's namespace":      {release.Patch{Patch: add, Target: inTeam}, 3, 1, 0},
+		"which a post-renderer misses": {release.Patch{Patch: add, Target: inTeam, PostRender: true}, 0, 0, 0},
+	} {
+		out := mustRender(t, patched(c.patch))
+		count := func(text string) int { return strings.Count(text, `tier: "true"`) }
+		got := [3]int{count(out.Manifest), count(out.Hooks[0].Manifest), count(string(out.CRDs[0].Data))}
+		if want := [3]int{c.objects, c.hooks, c.crds}; got != want {
+			t.Errorf("%s: changed %v objects, hooks and CRDs, want %v", name, got, want)
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package values
+
+import (
+	"errors"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/strvals"
+)
+
+var errNotOneValue = errors.New("helm --set would not read it as one value; put it in quotes, or a backslash before each comma and brace")
+
+// parseSet reads a value as helm --set does, and one in quotes as --set-string does. Whole
+// numbers stay integers, which templates print differently. A comma never sets a second key.
+func parseSet(text string) (any, error) {
+	parse, quoted := strvals.Parse, false
+	for _, quote := range []string{`'`, `"`} {
+		quoted = quoted || (strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote))
+	}
+	if quoted {
+		parse, text = strvals.ParseString, strings.Trim(text, `'"`)
+	}
+	// The key is one that no text repeats. The parser's errors quote their input.
+	const key = "\x00"
+	doc, err := parse(key + "=" + text)
+	switch {
+	case err == nil && len(doc) == 1:
+		return doc[key], nil
+	case quoted:
+		return text, nil
+	}
+	return nil, errNotOneValue
+}
