@@ -37,3 +37,14 @@ func (m *Manager) Refresh(owner release.Owner) {
 		m.hurry(f.target.feed)
 	}
 }
+
+// RefreshWhere is Refresh for each owner that matches. Match must not call the manager.
+func (m *Manager) RefreshWhere(match func(release.Owner, release.Source) bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for owner, f := range m.followers {
+		if match(owner, f.request.Source) {
+			m.hurry(f.target.feed)
+		}
+	}
+}

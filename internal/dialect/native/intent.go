@@ -104,8 +104,6 @@ func values(spec *v1.ReleaseSpec) release.Values {
 func source(s v1.Source) release.Source {
 	out := release.Source{
 		Helm:          (*release.HelmSource)(s.Helm),
-		OCI:           (*release.OCISource)(s.OCI),
-		Git:           (*release.GitSource)(s.Git),
 		HTTP:          (*release.HTTPSource)(s.HTTP),
 		ConfigMap:     name(s.ConfigMap),
 		Digest:        s.Digest,
@@ -114,6 +112,12 @@ func source(s v1.Source) release.Source {
 		CertSecret:    name(s.CertSecretRef),
 		WebhookSecret: name(s.WebhookSecretRef),
 		Interval:      duration(s.Interval, time.Minute),
+	}
+	if oci := s.OCI; oci != nil {
+		out.OCI = &release.OCISource{URL: oci.URL, Version: oci.Version, Tag: oci.Tag, PlainHTTP: oci.PlainHTTP}
+	}
+	if git := s.Git; git != nil {
+		out.Git = &release.GitSource{URL: git.URL, Ref: git.Ref, Version: git.Version, Path: git.Path}
 	}
 	if s.Format != "Auto" {
 		out.Format = release.Format(s.Format)
