@@ -1,0 +1,113 @@
+package fluxsource
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/utils/ptr"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// maxIncludes bounds a translation, since includes of includes multiply.
+const maxIncludes = 100
+
+func git(repo *sourcev1.GitRepository, others release.Lookup) (release.Source, error) {
+	return (&includer{others: others}).git(repo, nil)
+}
+
+// includer translates a GitRepository and those that it includes.
+type includer struct {
+	others release.Lookup
+	count  int
+}
+
+func (in *includer) git(repo *sourcev1.GitRepository, parents []string) (release.Source, error) {
+	spec := repo.Spec
+	s := release.Source{
+		Git:     &release.GitSource{URL: spec.URL, Sparse: spec.SparseCheckout, SkipSubmodules: !spec.RecurseSubmodules},
+		Exclude: exclusions(spec.Ignore), Namespace: repo.Namespace, Secret: name(spec.SecretRef), ProxySecret: name(spec.ProxySecretRef),
+		Interval: spec.Interval.Duration, Timeout: timeout(spec.Timeout),
+	}
+	switch ref := ptr.Deref(spec.Reference, sourcev1.GitRepositoryRef{}); {
+	case ref.Commit != "" || ref.Name != "":
+		s.Git.Ref = cmp.Or(ref.Commit, ref.Name)
+	case ref.SemVer != "":
+		s.Git.Version = ref.SemVer
+	case ref.Tag != "":
+		s.Git.Ref = "refs/tags/" + ref.Tag
+	default:
+		s.Git.Ref = "refs/heads/" + cmp.Or(ref.Branch, "master")
+	}
+	if v := spec.Verification; v != nil {
+		s.Verify = release.Verify{Method: release.VerifyGit, Secret: v.SecretRef.Name, Commit: v.VerifyHEAD(), Tag: v.VerifyTag()}
+	}
+	if err := checkProvider(spec.Provider); err != nil {
+		return s, err
+	}
+	if spec.ServiceAccountName != "" {
+		return s, invalid(sourcev1.InvalidProviderConfigurationReason,
+			"spec.serviceAccountName: Windvane does not log in as a cloud workload; remove it, and give credentials in spec.secretRef")
+	}
+	if spec.Suspend {
+		revision, err := frozen(repo.Status.Artifact)
+		if err != nil {
+			return s, err
+		}
+		pinGit(&s, revision)
+	}
+	for i, include := range spec.Include {
+		included, err := in.include(repo.Namespace, include.GitRepositoryRef.Name, append(parents, repo.Name))
+		if err != nil {
+			return s, fmt.Errorf("spec.include[%d]: %w", i, err)
+		}
+		s.Include = append(s.Include, release.Include{Source: included, From: include.GetFromPath(), To: include.GetToPath()})
+	}
+	return s, nil
+}
+
+func (in *includer) include(namespace, name string, parents []string) (s release.Source, err error) {
+	in.count++
+	switch repo := GitRepository.Find(in.others, namespace, name); {
+	case slices.Contains(parents, name):
+		err = invalid("IncludeCycle", "%s include each other in a circle; remove one include", strings.Join(parents, ", "))
+	case in.count > maxIncludes:
+		err = invalid("TooManyIncludes", "there are more than %d includes, counting theirs", maxIncludes)
+	case repo == nil:
+		err = missing(sourcev1.GitRepositoryKind, namespace, name)
+	default:
+		s, err = in.git(repo, parents)
+		err = within(sourcev1.GitRepositoryKind, repo, err)
+	}
+	if f, ok := errors.AsType[flaw](err); ok {
+		if f.problem.Reason == release.ReasonSourceNotReady {
+			f.reason = "NotFound"
+		}
+		err = flaw{release.AsProblem(err, ""), sourcev1.IncludeUnavailableCondition, f.reason}
+	}
+	return s, err
+}
+
+// pinGit holds a source at a revision. Where a tag must be signed it is held at that tag, which a commit does not name.
+func pinGit(s *release.Source, revision string) {
+	s.Git.Version, s.Git.Ref = "", hashOf(revision)
+	if at := strings.LastIndex(revision, "@"); s.Verify.Tag && at > 0 {
+		s.Git.Ref = "refs/tags/" + strings.TrimPrefix(revision[:at], "refs/tags/")
+	}
+}
+
+func hashOf(revision string) string { return revision[strings.LastIndex(revision, ":")+1:] }
+
+// gitRevision spells what a repository resolved to: NAME@sha1:HASH, where a bare commit has no name.
+func gitRevision(repo *sourcev1.GitRepository, a *release.Artifact) string {
+	ref := ptr.Deref(repo.Spec.Reference, sourcev1.GitRepositoryRef{})
+	label := cmp.Or(ref.Name, a.Version, ref.Branch, "master")
+	if ref.Commit != "" {
+		label = ref.Branch
+	}
+	return strings.TrimPrefix(label+"@sha1:"+a.Commit, "@")
+}

@@ -1,0 +1,98 @@
+// Package fluxsource translates the source kinds of Flux v2: into the source of
+// a release that refers to them, and from what was fetched into their own status.
+package fluxsource
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// The kinds.
+var (
+	GitRepository  = release.Typed[sourcev1.GitRepository, *sourcev1.GitRepository]{GVK: sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind)}
+	HelmRepository = release.Typed[sourcev1.HelmRepository, *sourcev1.HelmRepository]{GVK: sourcev1.GroupVersion.WithKind(sourcev1.HelmRepositoryKind)}
+	OCIRepository  = release.Typed[sourcev1.OCIRepository, *sourcev1.OCIRepository]{GVK: sourcev1.GroupVersion.WithKind(sourcev1.OCIRepositoryKind)}
+	HelmChart      = release.Typed[sourcev1.HelmChart, *sourcev1.HelmChart]{GVK: sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind)}
+)
+
+// flaw is why a resource names no source: a Problem for a release, and a condition for the resource itself.
+type flaw struct {
+	problem           *release.Problem
+	condition, reason string
+}
+
+func (f flaw) Error() string { return f.problem.Message }
+func (f flaw) Unwrap() error { return f.problem }
+
+// invalid is a flaw that only an edit mends.
+func invalid(reason, format string, args ...any) error {
+	return flaw{release.Problemf(release.ReasonInvalidSpec, format, args...), sourcev1.FetchFailedCondition, reason}
+}
+
+// unavailable is a flaw that passes when another resource appears or is resumed.
+func unavailable(format string, args ...any) error {
+	return flaw{release.Problemf(release.ReasonSourceNotReady, format, args...), sourcev1.FetchFailedCondition, "SourceUnavailable"}
+}
+
+func missing(kind, namespace, name string) error {
+	return unavailable("there is no %s %s in the namespace %s; create it", kind, name, namespace)
+}
+
+// within says which resource an error is about, to those who refer to it.
+func within(kind string, resource metav1.Object, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s/%s: %w", kind, resource.GetNamespace(), resource.GetName(), err)
+}
+
+func checkProvider(provider string) error {
+	if provider == "" || provider == sourcev1.GenericOCIProvider {
+		return nil
+	}
+	return invalid(sourcev1.InvalidProviderConfigurationReason,
+		"spec.provider: Windvane does not log in as a cloud workload or an app (%s); remove it, and give credentials in spec.secretRef", provider)
+}
+
+func name(ref *meta.LocalObjectReference) string {
+	if ref == nil {
+		return ""
+	}
+	return ref.Name
+}
+
+func timeout(d *metav1.Duration) time.Duration {
+	if d == nil {
+		return time.Minute
+	}
+	return d.Duration
+}
+
+// exclusions are the rules for the files of a git repository or an extracted layer.
+func exclusions(ignore *string) release.Exclude {
+	e := release.Exclude{
+		First: ".git/\n.gitignore\n.gitmodules\n.gitattributes",
+		File:  ".sourceignore",
+		Otherwise: "*.jpg\n*.jpeg\n*.gif\n*.png\n*.wmv\n*.flv\n*.tar.gz\n*.zip\n" +
+			".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\ncloudbuild.yaml\ncodeship-services.yml\ncodeship-steps.yml\n" +
+			".goreleaser.yml\n.sops.yaml\n.flux.yaml",
+	}
+	if ignore != nil {
+		e.Last = *ignore
+	}
+	return e
+}
+
+// frozen returns the revision at which a suspended resource stays.
+func frozen(artifact *meta.Artifact) (string, error) {
+	if artifact == nil {
+		return "", unavailable("it was suspended before anything was fetched; resume it")
+	}
+	return artifact.Revision, nil
+}
