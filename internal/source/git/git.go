@@ -1,5 +1,5 @@
-// Package git fetches single commits over HTTP and SSH. A poll only lists refs,
-// and one shallow fetch of a commit serves every release of the repository.
+// Package git fetches single commits over HTTP and SSH, and pushes edits of them.
+// A poll only lists refs, and one shallow fetch of a commit serves every release of the repository.
 package git
 
 import (

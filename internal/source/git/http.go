@@ -15,24 +15,25 @@ import (
 type httpConnection struct {
 	ctx     context.Context
 	session remote.Session
+	service string
 	// base is the repository's URL after redirects.
 	base url.URL
 	body io.ReadCloser
 }
 
-func dialHTTP(ctx context.Context, s remote.Session, u *url.URL) (connection, error) {
-	c := &httpConnection{ctx: ctx, session: s, base: *u}
+func dialHTTP(ctx context.Context, s remote.Session, u *url.URL, service string) (connection, error) {
+	c := &httpConnection{ctx: ctx, session: s, service: service, base: *u}
 	if u.Host == s.Home().Host && u.User.String() == s.Home().User.String() {
 		// The client has this login already, unless the Secret overrides it.
 		c.base.User = nil
 	}
 	refs := c.base.JoinPath("info/refs")
-	refs.RawQuery = strings.TrimPrefix(refs.RawQuery+"&service=git-upload-pack", "&")
+	refs.RawQuery = strings.TrimPrefix(refs.RawQuery+"&service="+service, "&")
 	resp, err := c.send(http.MethodGet, refs, nil) //nolint:bodyclose // Close does it.
 	if err != nil {
 		return nil, err
 	}
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-git-upload-pack-advertisement") {
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-"+service+"-advertisement") {
 		c.Close()
 		return nil, &remote.Error{Text: "the server does not answer as a git repository; check the URL"}
 	}
@@ -50,8 +51,8 @@ func (c *httpConnection) send(method string, u *url.URL, body io.Reader) (*http.
 	// Some forges serve git only to an agent that says it is git.
 	req.Header.Set("User-Agent", "git/2 (windvane)")
 	if body != nil {
-		req.Header.Set("Content-Type", "application/x-git-upload-pack-request")
-		req.Header.Set("Accept", "application/x-git-upload-pack-result")
+		req.Header.Set("Content-Type", "application/x-"+c.service+"-request")
+		req.Header.Set("Accept", "application/x-"+c.service+"-result")
 	}
 	resp, err := c.session.HTTP().Do(req)
 	if err != nil {
@@ -69,7 +70,7 @@ func (c *httpConnection) send(method string, u *url.URL, body io.Reader) (*http.
 func (c *httpConnection) Read(p []byte) (int, error) { return c.body.Read(p) }
 
 func (c *httpConnection) Ask(request []byte) error {
-	_, err := c.send(http.MethodPost, c.base.JoinPath("git-upload-pack"), bytes.NewReader(request)) //nolint:bodyclose // Close does it.
+	_, err := c.send(http.MethodPost, c.base.JoinPath(c.service), bytes.NewReader(request)) //nolint:bodyclose // Close does it.
 	return err
 }
 

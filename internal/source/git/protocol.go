@@ -26,7 +26,13 @@ const (
 	maxPack          = 512 << 20
 )
 
-// connection is a conversation with git-upload-pack: it reads the server's refs,
+// The programs of a git server.
+const (
+	uploadService  = "git-upload-pack"
+	receiveService = "git-receive-pack"
+)
+
+// connection is a conversation with one of them: it reads the server's refs,
 // and after Ask, the answer. go-git's own transports are not used, because
 // they dial past the address guard and quote the server's answers in errors.
 type connection interface {
@@ -35,11 +41,11 @@ type connection interface {
 	Close()
 }
 
-func dial(ctx context.Context, s remote.Session, u *url.URL) (connection, error) {
+func dial(ctx context.Context, s remote.Session, u *url.URL, service string) (connection, error) {
 	if u.Scheme == "ssh" {
-		return dialSSH(ctx, s, u)
+		return dialSSH(ctx, s, u, service)
 	}
-	return dialHTTP(ctx, s, u)
+	return dialHTTP(ctx, s, u, service)
 }
 
 // ref is where a name points. object differs from commit for an annotated tag.

@@ -28,7 +28,7 @@ func (r repository) key(what, which string) string {
 // list is git ls-remote.
 func (r repository) list(ctx context.Context, also string) (*advertisement, error) {
 	return cache.Fresh(ctx, r.Cache, r.key("refs", also), r.Since, func(*advertisement) (*advertisement, cache.Size, error) {
-		conn, refs, err := r.connect(ctx, also)
+		conn, refs, err := r.connect(ctx, uploadService, also)
 		if err != nil {
 			return nil, cache.Size{}, fmt.Errorf("list %s: %w", remote.Show(r.url), err)
 		}
@@ -37,8 +37,8 @@ func (r repository) list(ctx context.Context, also string) (*advertisement, erro
 	})
 }
 
-func (r repository) connect(ctx context.Context, also string) (connection, *advertisement, error) {
-	conn, err := dial(ctx, r.Session, r.url)
+func (r repository) connect(ctx context.Context, service, also string) (connection, *advertisement, error) {
+	conn, err := dial(ctx, r.Session, r.url, service)
 	if err != nil {
 		return nil, nil, r.Explain(err)
 	}
@@ -62,35 +62,46 @@ func (r repository) checkout(ctx context.Context, object plumbing.Hash, also str
 }
 
 func (r repository) fetch(ctx context.Context, object plumbing.Hash, also string) (*checkout, cache.Size, error) {
-	download, err := r.Cache.NewSpool()
+	objects, err := r.download(ctx, object, also)
 	if err != nil {
 		return nil, cache.Size{}, err
 	}
-	defer download.Discard()
-	conn, refs, err := r.connect(ctx, also)
+	x := extraction{objects: objects, repository: r.url, submodules: map[string]*bundle.Submodule{}}
+	c, err := x.checkout(object)
 	if err != nil {
+		objects.spool.Discard()
 		return nil, cache.Size{}, err
+	}
+	return c, cache.Size{Disk: objects.spool.Size(), Memory: 256 * int64(x.entries)}, nil
+}
+
+// download returns an object and all its files.
+func (r repository) download(ctx context.Context, object plumbing.Hash, also string) (*objects, error) {
+	download, err := r.Cache.NewSpool()
+	if err != nil {
+		return nil, err
+	}
+	defer download.Discard()
+	conn, refs, err := r.connect(ctx, uploadService, also)
+	if err != nil {
+		return nil, err
 	}
 	pack, err := receivePack(conn, refs, object, download)
 	conn.Close()
 	if err != nil {
-		return nil, cache.Size{}, r.Explain(err)
+		return nil, r.Explain(err)
 	}
 
 	extracting <- struct{}{}
 	defer func() { <-extracting }()
 	spool, err := r.Cache.NewSpool()
 	if err != nil {
-		return nil, cache.Size{}, err
+		return nil, err
 	}
-	var c *checkout
-	x := extraction{repository: r.url, submodules: map[string]*bundle.Submodule{}}
-	if x.objects, err = unpack(ctx, pack, spool); err == nil {
-		c, err = x.checkout(object)
-	}
+	objects, err := unpack(ctx, pack, spool)
 	if err != nil {
 		spool.Discard()
-		return nil, cache.Size{}, err
+		return nil, err
 	}
-	return c, cache.Size{Disk: spool.Size(), Memory: 256 * int64(x.entries)}, nil
+	return objects, nil
 }

@@ -17,7 +17,7 @@ import (
 	"windvane.dev/windvane/internal/source/remote"
 )
 
-// sshConnection runs git-upload-pack on a server.
+// sshConnection runs a git service on a server.
 type sshConnection struct {
 	client  *ssh.Client
 	session *ssh.Session
@@ -28,7 +28,7 @@ type sshConnection struct {
 	release func() bool
 }
 
-func dialSSH(ctx context.Context, s remote.Session, u *url.URL) (connection, error) {
+func dialSSH(ctx context.Context, s remote.Session, u *url.URL, service string) (connection, error) {
 	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "22"))
 	config, err := sshConfig(s, u, address)
 	if err != nil {
@@ -49,7 +49,7 @@ func dialSSH(ctx context.Context, s remote.Session, u *url.URL) (connection, err
 		return nil, err
 	}
 	c.client = ssh.NewClient(secured, channels, requests)
-	if err := c.start(u.Path); err != nil {
+	if err := c.start(service, u.Path); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func sshConfig(s remote.Session, u *url.URL, address string) (*ssh.ClientConfig,
 	}, nil
 }
 
-func (c *sshConnection) start(repository string) (err error) {
+func (c *sshConnection) start(service, repository string) (err error) {
 	if strings.HasPrefix(repository, "/~") {
 		repository = repository[1:]
 	}
@@ -110,7 +110,7 @@ func (c *sshConnection) start(repository string) (err error) {
 	if c.stdout, err = c.session.StdoutPipe(); err != nil {
 		return err
 	}
-	return c.session.Start("git-upload-pack '" + strings.ReplaceAll(repository, "'", `'\''`) + "'")
+	return c.session.Start(service + " '" + strings.ReplaceAll(repository, "'", `'\''`) + "'")
 }
 
 // Read ends with the server's complaint, if it has one, in place of io.EOF.

@@ -47,6 +47,30 @@ func (g *GitServer) Repo(name string) *GitRepo {
 	return r
 }
 
+// AcceptPushes lets clients push. A push to main updates Dir too.
+func (r *GitRepo) AcceptPushes() {
+	r.server.t.Helper()
+	r.Git("config", "http.receivePack", "true")
+	r.Git("config", "receive.denyCurrentBranch", "updateInstead")
+	r.Git("config", "receive.fsckObjects", "true")
+}
+
+// OnPush has a shell script judge each push, as the pre-receive hook.
+func (r *GitRepo) OnPush(script string) {
+	r.server.t.Helper()
+	writeFiles(r.server.t, r.Dir, Files{".git/hooks/pre-receive": "#!/bin/sh\n" + script + "\n"})
+	check(r.server.t, os.Chmod(filepath.Join(r.Dir, ".git/hooks/pre-receive"), 0o700))
+}
+
+// Show returns a file as a branch or a commit has it, byte for byte.
+func (r *GitRepo) Show(ref, path string) string {
+	r.server.t.Helper()
+	return output(r.server.t, command(r.server.t, r.Dir, "git", "cat-file", "blob", ref+":"+path))
+}
+
+// Pushes counts the packs that were sent over HTTP.
+func (r *GitRepo) Pushes() int { return r.server.Requests(r.Path + "/git-receive-pack") }
+
 // Git runs git in the work tree and returns its output, trimmed.
 func (r *GitRepo) Git(args ...string) string {
 	r.server.t.Helper()

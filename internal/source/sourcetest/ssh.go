@@ -33,7 +33,7 @@ func NewSSHKey(t T) *SSHKey {
 	return &SSHKey{Private: pem.EncodeToMemory(block), Public: ssh.MarshalAuthorizedKey(signer.PublicKey()), signer: signer}
 }
 
-// SSHServer runs git-upload-pack on a GitServer's repositories, for one user key.
+// SSHServer runs git-upload-pack and git-receive-pack on a GitServer's repositories, for one user key.
 type SSHServer struct {
 	// URL is as in "ssh://git@127.0.0.1:2222". A repository's Path follows it.
 	URL string
@@ -98,17 +98,18 @@ func (s *SSHServer) serve(conn net.Conn) {
 		for request := range requests {
 			var exec struct{ Command string }
 			_ = ssh.Unmarshal(request.Payload, &exec)
-			path, ok := strings.CutPrefix(exec.Command, "git-upload-pack ")
+			program, path, _ := strings.Cut(exec.Command, " ")
+			ok := program == "git-upload-pack" || program == "git-receive-pack"
 			if _ = request.Reply(ok, nil); ok {
-				s.uploadPack(channel, strings.Trim(path, "'"))
+				s.run(channel, strings.TrimPrefix(program, "git-"), strings.Trim(path, "'"))
 			}
 		}
 	}
 }
 
-func (s *SSHServer) uploadPack(channel ssh.Channel, path string) {
+func (s *SSHServer) run(channel ssh.Channel, service, path string) {
 	defer channel.Close()
-	cmd := command(s.git.t, s.git.root, "git", "upload-pack", "."+filepath.Clean("/"+path))
+	cmd := command(s.git.t, s.git.root, "git", service, "."+filepath.Clean("/"+path))
 	cmd.Stdout, cmd.Stderr = channel, channel.Stderr()
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
