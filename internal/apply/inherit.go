@@ -3,11 +3,8 @@ package apply
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -15,7 +12,6 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/fields"
 	"windvane.dev/windvane/internal/manifest"
-	"windvane.dev/windvane/internal/release"
 )
 
 var (
@@ -93,54 +89,4 @@ func (w *Writer) patch(ctx context.Context, live *unstructured.Unstructured, pat
 		return nil, err
 	}
 	return w.Client.Patch(ctx, manifest.RefOf(live), types.MergePatchType, data, false)
-}
-
-// TakeOver marks an object of a release that someone else installed, and makes
-// that manager's fields ours. It changes nothing else, so no pod restarts; any
-// difference from the manifest is then drift, as is a missing object.
-func (w *Writer) TakeOver(ctx context.Context, req Request) error {
-	item := req.Item
-	for round := 1; ; round++ {
-		live, err := w.Client.Get(ctx, item.Ref)
-		if err == nil && live != nil {
-			if err = w.MayWrite(req, live); err == nil {
-				err = w.mark(ctx, live)
-			}
-		}
-		if apierrors.IsConflict(err) && round < maxRounds {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", item.In(w.Intent.Release.Namespace), explain(err))
-		}
-		if live != nil {
-			item.UID, item.Held = live.GetUID(), slices.Contains(live.GetFinalizers(), holdFinalizer)
-		} else if item.RunsOnce() {
-			item.Outcome = &release.Outcome{} // it ran under the earlier manager, and has been cleared away
-		}
-		item.Digest, item.Print, item.Replicas = req.Object.Digest(), "", replicasOf(req.Object.Unstructured)
-		return nil
-	}
-}
-
-func (w *Writer) mark(ctx context.Context, live *unstructured.Unstructured) error {
-	marks, owners := w.marks(), fields.Owners(live)
-	takeEarlier(owners)
-	metadata := map[string]any{}
-	if entries := owners.Changed(); entries != nil {
-		metadata["managedFields"] = entries
-	}
-	for field, pair := range map[string][2]map[string]string{
-		"labels": {marks.Labels, live.GetLabels()}, "annotations": {marks.Annotations, live.GetAnnotations()},
-	} {
-		for key, want := range pair[0] {
-			if pair[1][key] != want {
-				metadata[field] = pair[0]
-			}
-		}
-	}
-	if len(metadata) == 0 {
-		return nil
-	}
-	_, err := w.patch(ctx, live, map[string]any{"metadata": metadata})
-	return err
 }

@@ -25,15 +25,27 @@ const (
 	holdFinalizer = "windvane.dev/result"
 )
 
-// marks returns the labels and annotations that make an object the release's.
-func (w *Writer) marks() release.Marks {
-	id := w.Intent.Release
+// marks returns what makes an object the release's.
+func (w *Writer) marks(item *release.Item, object *unstructured.Unstructured) release.Marks {
+	id, own := w.Intent.Release, w.Intent.Marks
+	if item.Role == release.RoleCRD && own.OnCRDs {
+		return release.Marks{Labels: own.Labels}
+	} else if item.Role == release.RoleCRD {
+		return release.Marks{}
+	}
 	marks := release.Marks{
-		Labels:      merged(w.Intent.Marks.Labels, map[string]string{v1.LabelRelease: id.Name, labelManagedBy: "Helm"}),
-		Annotations: merged(w.Intent.Marks.Annotations, map[string]string{annotationName: id.Name, annotationNamespace: id.Namespace}),
+		Labels:      merged(own.Labels, map[string]string{v1.LabelRelease: id.Name, labelManagedBy: "Helm"}),
+		Annotations: merged(own.Annotations, map[string]string{annotationName: id.Name, annotationNamespace: id.Namespace}),
 	}
 	if id.StorageNamespace != id.Namespace {
 		marks.Annotations[annotationStorage] = id.StorageNamespace
+	}
+	switch {
+	case own.Reference == nil:
+	case w.Intent.MayOwn(item.Namespace) && !w.protects(item, object):
+		marks.Reference = own.Reference
+	default:
+		maps.Copy(marks.Annotations, own.Unreferenced)
 	}
 	return marks
 }
@@ -48,10 +60,10 @@ func merged(base, over map[string]string) map[string]string {
 // Marked returns a copy of the object as it is sent.
 func (w *Writer) Marked(req Request) *unstructured.Unstructured {
 	object := req.Object.DeepCopy()
-	if req.Item.Role == release.RoleCRD {
-		return object
+	marks := w.marks(req.Item, object)
+	if marks.Reference != nil {
+		object.SetOwnerReferences(release.Owners(object.GetOwnerReferences(), marks.Reference, release.Leftovers{}))
 	}
-	marks := w.marks()
 	// Not through SetLabels, which would hide a value of the wrong type by dropping them all.
 	for field, entries := range map[string]map[string]string{"labels": marks.Labels, "annotations": merged(marks.Annotations, req.Annotations)} {
 		for key, text := range entries {

@@ -86,6 +86,9 @@ func (w *Writer) Put(ctx context.Context, req Request) (*Result, error) {
 }
 
 func (w *Writer) put(ctx context.Context, req Request) (*Result, error) {
+	if err := w.within(req.Object.Ref().Key); err != nil {
+		return nil, err
+	}
 	if version := expectedVersion(req); version != "" {
 		result, err := w.send(ctx, req, w.Marked(req), version)
 		// Any of these may be due to an object that is not as expected.
@@ -179,7 +182,10 @@ func replicasOf(object *unstructured.Unstructured) *int64 {
 
 // TryHook asks whether a hook could be created, once any object in its place was removed.
 func (w *Writer) TryHook(ctx context.Context, req Request) error {
-	_, err := w.Client.TryCreate(ctx, w.Marked(req))
+	err := w.within(req.Object.Ref().Key)
+	if err == nil {
+		_, err = w.Client.TryCreate(ctx, w.Marked(req))
+	}
 	if apierrors.IsAlreadyExists(err) {
 		var live *unstructured.Unstructured
 		if live, err = w.Client.Get(ctx, req.Object.Ref()); live != nil {

@@ -40,6 +40,9 @@ func (w *Writer) Prune(ctx context.Context, item *release.Item, dryRun bool) (Re
 }
 
 func (w *Writer) prune(ctx context.Context, item *release.Item, dryRun bool) (Removal, error) {
+	if w.within(item.Key) != nil && item.UID == "" {
+		return Gone, nil // only someone else's record lists it
+	}
 	live, err := w.Client.Get(ctx, item.Ref)
 	if err != nil || live == nil || !w.Owns(live) {
 		return Gone, err
@@ -52,10 +55,14 @@ func (w *Writer) prune(ctx context.Context, item *release.Item, dryRun bool) (Re
 	case dryRun:
 		return Going, w.Client.TryDelete(ctx, live)
 	}
-	if err := w.delete(ctx, live, metav1.DeletePropagationBackground); err != nil {
+	dependents := metav1.DeletePropagationBackground
+	if chosen := w.Intent.Policy.Propagation; chosen != "" && w.Ledger.Uninstalling() {
+		dependents = metav1.DeletionPropagation(chosen)
+	}
+	if err := w.delete(ctx, live, dependents); err != nil {
 		return Going, err
 	}
-	if len(live.GetFinalizers()) == 0 {
+	if len(live.GetFinalizers()) == 0 && (!w.Intent.Policy.AwaitGone || !w.Ledger.Uninstalling()) {
 		return Gone, nil
 	}
 	return Going, nil
@@ -65,6 +72,8 @@ func (w *Writer) protects(item *release.Item, live *unstructured.Unstructured) b
 	switch {
 	case strings.EqualFold(strings.TrimSpace(live.GetAnnotations()[annotationResourcePolicy]), "keep"):
 		return true
+	case w.Intent.Policy.Deletion == release.AsHelm:
+		return item.Role == release.RoleCRD || (item.Role == release.RoleHook && item.HoldsData())
 	case w.Intent.Policy.Deletion != release.DeleteAll:
 		return item.HoldsData() || item.Role == release.RoleCRD
 	case item.Role == release.RoleCRD || item.GroupKind() == release.KindCRD:

@@ -36,6 +36,9 @@ type Entry struct {
 
 // Store is the history of one release, for the length of one pass.
 type Store struct {
+	// Owner, which may be nil, is put on each record that is written.
+	Owner *metav1.OwnerReference
+
 	client  *cluster.Client
 	cache   *Cache
 	id      release.Identity

@@ -30,13 +30,15 @@ func (s *Store) Create(ctx context.Context, r *Record) error {
 		}
 	}
 	options := metav1.CreateOptions{FieldManager: v1.FieldManager}
+	owners := release.Owners(nil, s.Owner, release.Leftovers{})
 	for _, part := range parts {
+		part.OwnerReferences = owners
 		if _, err := s.secrets().Create(ctx, part, options); err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("record revision %d: %w", r.Revision, err)
 		}
 	}
 	secret, err := s.secrets().Create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: secretName(r.Name, r.Revision), Labels: map[string]string{
+		ObjectMeta: metav1.ObjectMeta{Name: secretName(r.Name, r.Revision), OwnerReferences: owners, Labels: map[string]string{
 			"owner":     "helm",
 			"name":      r.Name,
 			"version":   strconv.Itoa(r.Revision),

@@ -71,6 +71,33 @@ func Read(text Rendered, namespace string, served Scopes) (*Revision, error) {
 	return r, nil
 }
 
+// Strip takes other tools' marks off the objects and hooks.
+func (r *Revision) Strip(leftovers release.Leftovers) {
+	objects := slices.Clone(r.Objects)
+	for _, hook := range r.Hooks {
+		objects = append(objects, hook.Object)
+	}
+	for _, o := range objects {
+		metadata := Map(o.Object, "metadata")
+		for field, keys := range map[string][]string{"labels": leftovers.Labels, "annotations": leftovers.Annotations} {
+			entries := Map(metadata, field)
+			for _, key := range keys {
+				if delete(entries, key); len(entries) == 0 {
+					delete(metadata, field)
+				}
+			}
+		}
+		if len(leftovers.OwnerGroups) == 0 {
+			continue
+		}
+		if owners := release.Owners(o.GetOwnerReferences(), nil, leftovers); len(owners) > 0 {
+			o.SetOwnerReferences(owners)
+		} else {
+			delete(metadata, "ownerReferences")
+		}
+	}
+}
+
 // HooksFor returns the hooks of one event, in the order in which Helm runs them.
 func (r *Revision) HooksFor(event helm.HookEvent) []Hook {
 	var hooks []Hook

@@ -8,11 +8,15 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
-// Confirms says whether a stored revision is what two fresh renders say it
-// should be, apart from the fields in which those two differ.
-func Confirms(stored, first, second *manifest.Revision) bool {
-	return confirms(stored.Objects, first.Objects, second.Objects) &&
-		confirms(hookObjects(stored), hookObjects(first), hookObjects(second))
+// Difference names an object in which a stored revision is not what two fresh renders say it
+// should be, apart from the fields in which those two differ. It is empty if there is none.
+func Difference(stored, first, second *manifest.Revision) string {
+	return difference(stored.Objects, first.Objects, second.Objects)
+}
+
+// HookDifference is [Difference] for the hooks.
+func HookDifference(stored, first, second *manifest.Revision) string {
+	return difference(hookObjects(stored), hookObjects(first), hookObjects(second))
 }
 
 func hookObjects(r *manifest.Revision) []manifest.Object {
@@ -23,28 +27,33 @@ func hookObjects(r *manifest.Revision) []manifest.Object {
 	return objects
 }
 
-// confirms pairs objects by content and not by name, which may be random, or by
+// difference pairs objects by content and not by name, which may be random, or by
 // position, which differs between versions of Helm.
-func confirms(stored, first, second []manifest.Object) bool {
-	if len(stored) != len(first) || len(first) != len(second) {
-		return false
+func difference(stored, first, second []manifest.Object) string {
+	if len(first) != len(second) {
+		return "each render has another number of objects"
 	}
 	unpaired := slices.Clone(stored)
 	for i, want := range first {
 		unstable := fields.Diff(want.Object, second[i].Object)
+		found := "it lacks " + want.GetKind() + "/" + want.GetName()
 		at := slices.IndexFunc(unpaired, func(candidate manifest.Object) bool {
-			return candidate.GetKind() == want.GetKind() &&
-				(candidate.GetName() == want.GetName() || slices.Contains(unstable, "/metadata/name")) &&
-				!slices.ContainsFunc(fields.Diff(want.Object, candidate.Object), func(pointer string) bool {
-					return !fields.Within(pointer, unstable...)
-				})
+			if candidate.GetKind() != want.GetKind() || (candidate.GetName() != want.GetName() && !slices.Contains(unstable, "/metadata/name")) {
+				return false
+			}
+			differing := slices.DeleteFunc(fields.Diff(want.Object, candidate.Object), func(pointer string) bool { return fields.Within(pointer, unstable...) })
+			found = candidate.GetKind() + "/" + candidate.GetName() + " differs in " + release.List(differing, ", ", 3)
+			return len(differing) == 0
 		})
 		if at < 0 {
-			return false
+			return found
 		}
 		unpaired = slices.Delete(unpaired, at, at+1)
 	}
-	return true
+	if len(unpaired) > 0 {
+		return "it also has " + unpaired[0].GetKind() + "/" + unpaired[0].GetName()
+	}
+	return ""
 }
 
 // SameObjects says whether a stored revision has the set of objects that fresh

@@ -39,8 +39,8 @@ func TestStoredRevisionAgainstTwoRenders(t *testing.T) {
 		"one fewer":               {"a=1 b=1", "a=1", "a=1", false, false},
 	} {
 		stored, first, second := configMaps(t, c.stored), configMaps(t, c.first), configMaps(t, c.second)
-		if Confirms(stored, first, second) != c.confirms || SameObjects(stored, first, second) != c.sameObjects {
-			t.Errorf("%s: want Confirms to be %t and SameObjects %t", name, c.confirms, c.sameObjects)
+		if (Difference(stored, first, second) == "") != c.confirms || SameObjects(stored, first, second) != c.sameObjects {
+			t.Errorf("%s: want it confirmed: %t, and the same objects: %t", name, c.confirms, c.sameObjects)
 		}
 	}
 }

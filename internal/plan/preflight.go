@@ -201,7 +201,7 @@ func (p *Preflight) refuse(err error) {
 }
 
 func (p *Preflight) hooksComeFirst() bool {
-	return !p.AfterHooks && len(p.Revision.HooksFor(manifest.EventOf(p.Action, release.PhasePreHooks))) > 0
+	return !p.AfterHooks && !p.Writer.Intent.Policy.SkipHooks && len(p.Revision.HooksFor(manifest.EventOf(p.Action, release.PhasePreHooks))) > 0
 }
 
 // mayPassLater says whether a refusal may be due to something that this revision changes first.

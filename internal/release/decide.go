@@ -3,6 +3,8 @@ package release
 import (
 	"fmt"
 	"time"
+
+	v1 "windvane.dev/windvane/api/v1"
 )
 
 // Situation is all that [Next] may look at.
@@ -14,7 +16,9 @@ type Situation struct {
 	Want *Inputs
 	// APIsChanged is set when an API that the templates ask about has come or gone.
 	APIsChanged bool
-	Now         time.Time
+	// Renamed is what the resource now calls the release, if that is not what the ledger does.
+	Renamed *Identity
+	Now     time.Time
 }
 
 // Head is the newest of Helm's records. Its Revision is zero when there is none.
@@ -23,6 +27,8 @@ type Head struct {
 	// Ours is set when it is the ledger's newest revision, unedited.
 	Ours     bool
 	Deployed bool
+	// Uninstalled is set on a record that was kept when its release was not.
+	Uninstalled bool
 	// Busy is set while its status says that an operation is under way.
 	Busy    bool
 	Written time.Time
@@ -45,6 +51,8 @@ const (
 	DoRecheck Verb = "recheck"
 	// DoRollback makes a new revision from an old one.
 	DoRollback Verb = "rollback"
+	// DoVacate uninstalls the release, though its resource lives on.
+	DoVacate Verb = "vacate"
 )
 
 // Step is a decision.
@@ -54,17 +62,22 @@ type Step struct {
 	Why string
 	// Target is the revision to roll back to.
 	Target int
-	// Undoes is the failure that an automatic rollback answers.
+	// Undoes is the failure that an automatic rollback or uninstall answers.
 	Undoes *Problem
 	// Problem is why a held release is not ready.
 	Problem *Problem
-	// Until is when a hold ends by itself.
+	// Until is when the decision changes by itself.
 	Until time.Time
 }
 
 // Foreign says whether Helm's history was changed behind our back, or is not ours yet.
 func (s Situation) Foreign() bool {
-	return !s.Head.Ours && (s.Head.Revision != 0 || s.Ledger.Rollout != nil)
+	return !s.Head.Ours && ((s.Head.Revision != 0 && !s.Head.Uninstalled) || s.Ledger.Rollout != nil) && !s.Ledger.Uninstalling()
+}
+
+// Forced says whether a revision is asked for though nothing has changed.
+func (s Situation) Forced() bool {
+	return s.Intent.Steering.Force != "" && s.Intent.Steering.Force != s.Ledger.Force
 }
 
 // Next decides which revision a living release should be rolling out.
@@ -77,6 +90,10 @@ func Next(s Situation) Step {
 			s.Head.Revision, s.Intent.Policy.Timeout)}
 	}
 	switch {
+	case s.Ledger.Uninstalling():
+		return s.vacating()
+	case s.Renamed != nil && !suspended:
+		return s.renaming()
 	case steering.Pin != 0 && !s.atPin():
 		return Step{Do: DoRollback, Target: steering.Pin, Why: "pinned"}
 	case suspended && (steering.Pin == 0 || s.Foreign() || s.Ledger.Rollout.Finished()):
@@ -85,36 +102,70 @@ func Next(s Situation) Step {
 		return Step{Do: DoRollback, Target: steering.Pin, Why: "pinned, and the history was changed outside Windvane"}
 	case steering.Pin != 0:
 		return Step{Do: DoKeep}
-	case s.Foreign():
+	}
+	return s.pursue()
+}
+
+// pursue goes after the inputs that the resource asks for.
+func (s Situation) pursue() Step {
+	abandoned := s.Ledger.Abandoned != nil && (s.Want == nil || *s.Want == s.Ledger.Attempted) && !s.Forced()
+	if s.Foreign() && !abandoned {
 		return s.reclaim()
 	}
-	if step, ok := s.revision(); ok {
+	if step, ok := s.revision(); ok && !abandoned {
 		return step
 	}
-	return s.upkeep(true)
+	step, retry := s.upkeep(true), s.Ledger.RetryAt(s.Intent)
+	switch {
+	case step.Begins() || retry.IsZero() || s.Want == nil:
+	case s.Now.Before(retry):
+		step.Until = retry
+	default:
+		return Step{Do: DoRevise, Why: "tried again after a failure"}
+	}
+	return step
+}
+
+// vacating goes on with an uninstall. One that has failed to undo a failure gives way to new inputs.
+func (s Situation) vacating() Step {
+	rollout := s.Ledger.Rollout
+	if s.Intent.Steering.Suspended(s.Now) {
+		return Step{Do: DoHold, Until: s.Intent.Steering.SuspendUntil}
+	}
+	if step, ok := s.revision(); ok && rollout.Undoes != nil && rollout.Failure != nil {
+		return step
+	}
+	return Step{Do: DoKeep}
+}
+
+// renaming keeps the release under its old name, since a new one means uninstalling it.
+func (s Situation) renaming() Step {
+	if s.Forced() {
+		return Step{Do: DoVacate}
+	}
+	step, old := s.upkeep(false), s.Ledger.Release
+	step.Problem = Problemf(ReasonInvalidSpec, "the spec names the release %s, with its records in %s, but it is installed as %s, with its records in %s; "+
+		"restore the spec, or have the old one uninstalled with a new value of the annotation %s", s.Renamed, s.Renamed.StorageNamespace, old, old.StorageNamespace, v1.AnnotationForce)
+	return step
 }
 
 // Begins says whether the step may make a revision.
 func (step Step) Begins() bool { return step.Do != DoKeep && step.Do != DoHold }
 
 // Instead is what to do while a step cannot begin. What runs is kept running.
-// What has failed is still rolled back, unless a newer revision is about to supersede it.
+// What has failed is still undone, unless a newer revision is about to supersede it.
 func (s Situation) Instead(step Step, blocker *Problem) Step {
-	return s.upkeep(step.Do != DoRollback && blocker.Reason != ReasonProgressing)
+	return s.upkeep(step.Do != DoRollback && step.Do != DoVacate && blocker.Reason != ReasonProgressing)
 }
 
 // upkeep looks after the newest revision.
-func (s Situation) upkeep(mayRollBack bool) Step {
+func (s Situation) upkeep(mayUndo bool) Step {
 	rollout := s.Ledger.Rollout
 	if rollout == nil || s.Foreign() || s.Intent.Steering.Suspended(s.Now) {
 		return Step{Do: DoHold}
 	}
-	if good := s.Ledger.LastGood(); mayRollBack && s.Intent.Policy.Remedy.Undo == Rollback && rollout.Action == Upgrade &&
-		rollout.Failure != nil && good != 0 && good != rollout.Revision && s.Intent.Steering.Pin == 0 {
-		return Step{Do: DoRollback, Target: good, Why: fmt.Sprintf("revision %d failed", rollout.Revision), Undoes: &Problem{
-			Reason:  ReasonRolledBack,
-			Message: fmt.Sprintf("revision %d (%s) failed: %s", rollout.Revision, s.Ledger.Newest().Chart, rollout.Failure),
-		}}
+	if step, ok := s.undo(); ok && mayUndo {
+		return step
 	}
 	return Step{Do: DoKeep}
 }
@@ -142,7 +193,6 @@ func (s Situation) reclaim() Step {
 
 // revision says whether the inputs call for a new revision.
 func (s Situation) revision() (Step, bool) {
-	force := s.Intent.Steering.Force
 	switch {
 	case s.Want == nil:
 		return Step{}, false
@@ -150,30 +200,10 @@ func (s Situation) revision() (Step, bool) {
 		return Step{Do: DoRevise, Why: "first install"}, true
 	case *s.Want != s.Ledger.Attempted:
 		return Step{Do: DoRevise}, true
-	case force != "" && force != s.Ledger.Force:
+	case s.Forced():
 		return Step{Do: DoRevise, Why: "forced"}, true
 	case s.APIsChanged && s.Ledger.Rollout.Undoes == nil:
 		return Step{Do: DoRecheck, Why: "the cluster's APIs changed"}, true
 	}
 	return Step{}, false
-}
-
-// Synced applies a new value of the sync annotation: what had been given up is tried again.
-func (l *Ledger) Synced(value string, now time.Time) {
-	l.Sync = value
-	switch r := l.Rollout; {
-	case r == nil:
-	case r.Undoes != nil && r.Finished():
-		l.Attempted, l.Declared, r.Undoes = l.Newest().Inputs, "", nil
-	case !r.Finished():
-		r.Retry(now)
-	}
-}
-
-// Reverted notes that the inputs are again those of the revision that an
-// automatic rollback restored. That needs no further revision.
-func (l *Ledger) Reverted(want Inputs) {
-	if r := l.Rollout; r != nil && r.Undoes != nil && want == l.Newest().Inputs {
-		l.Attempted, r.Undoes = want, nil
-	}
 }

@@ -75,6 +75,11 @@ type Intent struct {
 	Actions map[Action]Policy
 }
 
+// MayOwn says whether an object in a namespace, or in none, can have the owner's reference.
+func (i *Intent) MayOwn(namespace string) bool {
+	return i.Access.KubeConfig == nil && (i.Owner.Namespace == "" || i.Owner.Namespace == namespace)
+}
+
 // Holds says whether a finalizer stands for the release.
 func (i *Intent) Holds(finalizer string) bool {
 	return finalizer == i.Finalizer || slices.Contains(i.OldFinalizers, finalizer)
@@ -89,6 +94,20 @@ func (i *Intent) PolicyFor(action Action) Policy {
 		return policy
 	}
 	return i.Policy
+}
+
+// Enact puts the policy of an action in force.
+func (i *Intent) Enact(action Action) { i.Policy = i.PolicyFor(action) }
+
+// Follow puts the policy of a rollout in force, or that of an install if there is none.
+func (i *Intent) Follow(rollout *Rollout) {
+	if rollout == nil {
+		i.Enact(Install)
+		return
+	}
+	if i.Enact(rollout.Action); rollout.Vacates && rollout.Undoes != nil && i.Actions != nil {
+		i.Policy.Deletion = i.Actions[Install].Deletion
+	}
 }
 
 // Access says which cluster a release goes to, and as whom.

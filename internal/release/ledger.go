@@ -50,6 +50,8 @@ type Ledger struct {
 
 	// Live is the newest revision whose apply began. Healing restores it.
 	Live int `json:"live,omitempty"`
+	// Marks is the digest of the marks that the live objects and the records were last given.
+	Marks string `json:"marks,omitempty"`
 	// Inventory lists every object that may exist because of this release. An
 	// object is listed before it is written.
 	Inventory []*Item `json:"inventory,omitempty"`
@@ -95,6 +97,8 @@ type Revision struct {
 	Ended time.Time `json:"ended,omitzero"`
 	// Inherited says that someone else rendered the manifest, which may hold their marks.
 	Inherited bool `json:"inherited,omitempty"`
+	// Leftovers are those marks. They are taken out whenever it is applied.
+	Leftovers Leftovers `json:"leftovers,omitzero"`
 	// Tests are those of the chart's that have ended, in order.
 	Tests []TestRun `json:"tests,omitempty"`
 }
@@ -106,17 +110,6 @@ type TestRun struct {
 	Ended time.Time `json:"ended"`
 	// Failure is empty for success.
 	Failure string `json:"failure,omitempty"`
-}
-
-// Failures counts the revisions that failed.
-type Failures struct {
-	Install int `json:"install,omitempty"`
-	Upgrade int `json:"upgrade,omitempty"`
-	// Action, Phase, At and Problem describe the last.
-	Action  Action    `json:"action,omitempty"`
-	Phase   Phase     `json:"phase,omitempty"`
-	At      time.Time `json:"at,omitzero"`
-	Problem *Problem  `json:"problem,omitempty"`
 }
 
 // Plan is a revision that is about to be recorded, and what the ledger will say then.
@@ -132,7 +125,10 @@ type Plan struct {
 // Begin makes the plan the newest revision. Its record must exist, at the given stamp.
 func (l *Ledger) Begin(stamp string) {
 	plan := l.Plan
-	plan.Revision.Stamp = stamp
+	plan.Revision.Stamp, plan.Revision.Action, plan.Revision.Began = stamp, plan.Rollout.Action, plan.Rollout.Since
+	if l.Abandoned = nil; plan.Attempted != l.Attempted || plan.Force != l.Force {
+		l.Failures = Failures{}
+	}
 	l.Revisions = slices.DeleteFunc(l.Revisions, func(r Revision) bool { return r.Number >= plan.Revision.Number })
 	l.Revisions = append(l.Revisions, plan.Revision)
 	l.Rollout, l.Plan, l.Established = &plan.Rollout, nil, plan.Rollout.Action != Install

@@ -1,6 +1,12 @@
 package release
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+)
 
 // Marks go on the top-level metadata of each object and hook as it is applied,
 // and never into the stored manifest. A change to them makes no revision.
@@ -11,17 +17,26 @@ type Marks struct {
 	OnCRDs bool
 
 	// Reference goes on Helm's records and on each object that can have it: one
-	// that the chart does not keep, in the owner's namespace if the owner has one.
+	// that neither the chart nor the deletion policy keeps, in the owner's namespace if the owner has one.
 	// It replaces a controller reference that the chart declares.
 	Reference *metav1.OwnerReference
 	// Unreferenced are the annotations of the objects that cannot have it.
 	Unreferenced map[string]string
 }
 
+// Digest is empty for no marks.
+func (m Marks) Digest() string {
+	if len(m.Labels)+len(m.Annotations) == 0 && m.Reference == nil {
+		return ""
+	}
+	return ShortDigest([]any{m.Labels, m.Annotations, m.Reference, m.Unreferenced}, 16)
+}
+
 // Succession says how a Helm release that exists already is met.
 type Succession struct {
 	// ByObjects confirms a record by its objects alone, for tools that let the
-	// chart version, the values and the hooks in it go stale.
+	// chart version, the values and the hooks in it go stale. The render that it is
+	// compared with has the record's build metadata, as it has whenever Intent.Build is set.
 	ByObjects bool
 	// Strict refuses to upgrade a release that is not confirmed, until it is forced.
 	Strict bool
@@ -34,21 +49,38 @@ type Succession struct {
 	// Failed says that the resource's present spec has been tried and given up.
 	// What runs is then left as it is, until the inputs change or someone syncs.
 	Failed *Problem
-	// Annotation is the key of one of Marks.Annotations. If a live object has
+	// Annotation is the key of one of the labels or annotations of Marks. If a live object has
 	// another value for it, the release is someone else's.
 	Annotation string
 
-	// Missing refuses the first install: the release is known to exist, without Helm's records.
+	// Missing refuses the first install, unless it is forced: the release is known to exist, without Helm's records.
 	Missing *Problem
 	// Elsewhere are searched before the first install, which a find refuses.
 	Elsewhere []Search
 }
 
 // Leftovers are the marks that other tools wrote into their stored manifests.
+// It is part of the ledger.
 type Leftovers struct {
-	Labels, Annotations []string
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
 	// OwnerGroups are the API groups of owner references.
-	OwnerGroups []string
+	OwnerGroups []string `json:"ownerGroups,omitempty"`
+}
+
+// Owners returns an object's owner references without the leftovers, and with ours, which may be nil.
+// An object has room for one controller.
+func Owners(have []metav1.OwnerReference, ours *metav1.OwnerReference, leftovers Leftovers) []metav1.OwnerReference {
+	owners := slices.DeleteFunc(slices.Clone(have), func(r metav1.OwnerReference) bool {
+		if ours != nil && (r.UID == ours.UID || (ptr.Deref(r.Controller, false) && ptr.Deref(ours.Controller, false))) {
+			return true
+		}
+		return slices.Contains(leftovers.OwnerGroups, schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).Group)
+	})
+	if ours != nil {
+		owners = append(owners, *ours)
+	}
+	return owners
 }
 
 // Search looks for the Secrets or ConfigMaps in which another tool keeps a release.

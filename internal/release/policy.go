@@ -46,18 +46,6 @@ type Policy struct {
 	KeepHistory bool
 }
 
-// Remedy says what follows a failed install or upgrade. With the zero value the
-// revision stays, and becomes good if its trouble passes.
-type Remedy struct {
-	// Retries is how many more revisions are made from the same inputs; negative means no limit.
-	Retries int
-	// Pause is the time between a failure and the retry. Zero makes it grow with the failures.
-	Pause time.Duration
-	// Undo is Rollback, Uninstall or empty. It precedes each retry, and with UndoLast also follows the last failure.
-	Undo     Action
-	UndoLast bool
-}
-
 // Test says whether the chart's tests run before a revision counts as good.
 type Test struct {
 	Enabled bool

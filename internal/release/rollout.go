@@ -79,6 +79,12 @@ type HookProgress struct {
 
 // Phases lists what an action takes under a policy, in order.
 func Phases(action Action, policy Policy) []Phase {
+	return slices.DeleteFunc(phases(action, policy), func(p Phase) bool {
+		return policy.SkipHooks && (p == PhasePreHooks || p == PhasePostHooks)
+	})
+}
+
+func phases(action Action, policy Policy) []Phase {
 	switch action {
 	case Takeover:
 		return []Phase{PhaseSupersede, PhaseApply, PhasePrune, PhaseRecord}

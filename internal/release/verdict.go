@@ -21,7 +21,7 @@ type Findings struct {
 	NoInputs *Problem
 	// Rollout holds up the newest revision.
 	Rollout *Problem
-	// Unwell is about the objects of a finished one.
+	// Unwell is about the objects of a finished one. It makes the release unready only under Policy.Wait.
 	Unwell *Problem
 
 	// Declared is the digest of the spec and the referenced values; empty if those cannot be read.
@@ -37,15 +37,19 @@ func (f *Findings) All() []**Problem {
 
 // Blocked notes that a step cannot begin.
 func (f *Findings) Blocked(step Step, blocker *Problem) {
+	undone := "rolled back"
+	if step.Do == DoVacate {
+		undone = "uninstalled"
+	}
 	switch {
 	case step.Do == DoRecheck && blocker.IsWait():
 		// Most rechecks find nothing, and the release is as ready as it was.
 	case step.Undoes == nil:
 		f.Blocker = blocker
 	case f.Blocker == nil:
-		f.Blocker = Problemf(blocker.Reason, "%s; it cannot be rolled back: %s", step.Undoes, blocker)
+		f.Blocker = Problemf(blocker.Reason, "%s; it cannot be %s: %s", step.Undoes, undone, blocker)
 	default:
-		f.Blocker = Problemf(f.Blocker.Reason, "%s; and %s; it cannot be rolled back: %s", f.Blocker, step.Undoes, blocker)
+		f.Blocker = Problemf(f.Blocker.Reason, "%s; and %s; it cannot be %s: %s", f.Blocker, step.Undoes, undone, blocker)
 	}
 }
 
@@ -62,22 +66,13 @@ func (f *Findings) Verdict(intent *Intent, ledger *Ledger, before Report, now ti
 	if problem != nil {
 		return problem, stateOf(problem)
 	}
-	rollout := ledger.Rollout
-	switch {
-	case rollout.Undoes != nil && intent.Steering.Pin == 0:
-		return f.rollbackVerdict(intent, rollout)
-	case !rollout.Finished() && f.Held:
-		return Problemf(ReasonSuspended, "revision %d is unfinished, and goes on when the release is resumed", rollout.Revision), StateStalled
-	case !rollout.Finished() && rollout.IsStalled(intent.Policy):
-		return Problemf(f.Rollout.Reason, "%s; %s", f.Rollout, howToRetry), StateStalled
-	}
-	if problem := cmp.Or(f.Rollout, f.Unwell); problem != nil {
-		return problem, stateOf(problem)
+	if problem, state := f.rolloutVerdict(intent, ledger); problem != nil {
+		return problem, state
 	}
 	if f.NoInputs != nil && f.NoInputs.IsWait() && intent.Steering.Pin == 0 && before.refusesNews(intent) {
 		return &Problem{before.Reason, before.Message}, before.State // the fetch will most likely bring the same
 	}
-	ready := Problemf(ReasonReady, "%s is deployed as revision %d", ledger.Newest().Chart, rollout.Revision)
+	ready := Problemf(ReasonReady, "%s is deployed as revision %d", ledger.Newest().Chart, ledger.Rollout.Revision)
 	if intent.Steering.Pin != 0 {
 		ready.Message += ", and pinned: the spec is not followed"
 	}
@@ -97,8 +92,10 @@ func (r Report) refusesNews(intent *Intent) bool {
 func (f *Findings) unmetWish(intent *Intent, ledger *Ledger, now time.Time) *Problem {
 	suspended, pinned := intent.Steering.Suspended(now), intent.Steering.Pin != 0
 	// Nothing says that what runs is out of date: a source that is down does not make it unready.
-	current := ledger.Rollout != nil && (pinned || (f.Declared != "" && f.Declared == ledger.Declared))
+	current := (ledger.Rollout != nil || ledger.Abandoned != nil) && (pinned || (f.Declared != "" && f.Declared == ledger.Declared))
 	switch {
+	case ledger.Abandoned != nil && (current || f.NoInputs == nil || f.NoInputs.IsWait()) && !suspended:
+		return nil
 	case suspended && f.Foreign:
 		return Problemf(ReasonSuspended, "Helm's history was changed outside Windvane; resuming brings back what is declared")
 	case f.NoInputs != nil && (!current || f.Foreign):
@@ -111,15 +108,49 @@ func (f *Findings) unmetWish(intent *Intent, ledger *Ledger, now time.Time) *Pro
 	return nil
 }
 
-func (f *Findings) rollbackVerdict(intent *Intent, rollout *Rollout) (*Problem, State) {
-	message, state := fmt.Sprintf("%s; rolled back to revision %d; %s", rollout.Undoes, rollout.Target, howToRetry), StateStalled
-	if trouble := cmp.Or(f.Rollout, f.Unwell); trouble != nil {
-		message = fmt.Sprintf("%s; rolling back to revision %d: %s", rollout.Undoes, rollout.Target, trouble)
-		if !rollout.Finished() && !rollout.IsStalled(intent.Policy) {
-			state = StateFailing
+// rolloutVerdict says what is wrong with the newest revision, if anything is.
+func (f *Findings) rolloutVerdict(intent *Intent, ledger *Ledger) (*Problem, State) {
+	// The end of a failure is another revision, or else a person.
+	failed := func(reason Reason, message string) (*Problem, State) {
+		if ledger.RetryAt(intent).IsZero() {
+			return Problemf(reason, "%s; %s", message, howToRetry), StateStalled
 		}
+		return Problemf(reason, "%s; it will be tried again", message), StateFailing
 	}
-	return &Problem{ReasonRolledBack, message}, state
+	rollout, trouble := ledger.Rollout, f.Rollout
+	if intent.Policy.Wait {
+		trouble = cmp.Or(trouble, f.Unwell)
+	}
+	switch {
+	case rollout == nil && ledger.Abandoned != nil:
+		return failed(ledger.Abandoned.Reason, ledger.Abandoned.Message)
+	case rollout == nil:
+		return Waitf("about to be installed"), StateProgressing
+	case rollout.Undoes != nil && intent.Steering.Pin == 0 && trouble == nil && rollout.Finished():
+		return failed(ReasonRolledBack, fmt.Sprintf("%s; rolled back to revision %d", rollout.Undoes, rollout.Target))
+	case !rollout.Finished() && f.Held:
+		return Problemf(ReasonSuspended, "revision %d is unfinished, and goes on when the release is resumed", rollout.Revision), StateStalled
+	case trouble == nil:
+		return nil, ""
+	case rollout.Undoes != nil && intent.Steering.Pin == 0:
+		return undoVerdict(intent, ledger, trouble)
+	case !rollout.Finished() && rollout.IsStalled(intent.Policy):
+		return failed(trouble.Reason, trouble.Message)
+	case rollout.Vacates:
+		trouble = Problemf(trouble.Reason, "uninstalling, to install anew: %s", trouble)
+	}
+	return trouble, stateOf(trouble)
+}
+
+func undoVerdict(intent *Intent, ledger *Ledger, trouble *Problem) (*Problem, State) {
+	rollout, state := ledger.Rollout, StateFailing
+	if (rollout.Finished() || rollout.IsStalled(intent.Policy)) && (rollout.Vacates || ledger.RetryAt(intent).IsZero()) {
+		state = StateStalled
+	}
+	if rollout.Vacates {
+		return Problemf(rollout.Undoes.Reason, "%s; uninstalling it: %s", rollout.Undoes, trouble), state
+	}
+	return Problemf(ReasonRolledBack, "%s; rolling back to revision %d: %s", rollout.Undoes, rollout.Target, trouble), state
 }
 
 func (f *Findings) uninstallVerdict(intent *Intent, ledger *Ledger) (*Problem, State) {
@@ -136,7 +167,7 @@ func (f *Findings) uninstallVerdict(intent *Intent, ledger *Ledger) (*Problem, S
 
 func stateOf(problem *Problem) State {
 	switch problem.Reason {
-	case ReasonInvalidSpec, ReasonDependencyCycle, ReasonRollbackRefused, ReasonSuspended:
+	case ReasonInvalidSpec, ReasonDependencyCycle, ReasonRollbackRefused, ReasonSuspended, ReasonHandedOver:
 		return StateStalled
 	}
 	if problem.IsWait() {

@@ -31,7 +31,7 @@ func TestVerdict(t *testing.T) {
 		"a rollback is refused":   {given: func(f *Findings, _ *Situation) { f.Blocked(undo, broken) }, want: "Failing RenderFailed revision 2 failed; it cannot be rolled back: line 3"},
 	} {
 		s, f := deployed(), Findings{Declared: "spec"}
-		s.Ledger.Declared = "spec"
+		s.Ledger.Declared, s.Intent.Policy.Wait = "spec", true
 		c.given(&f, &s)
 		problem, state := f.Verdict(s.Intent, s.Ledger, c.before, s.Now)
 		if got := fmt.Sprintf("%s %s %s", state, problem.Reason, problem); !strings.HasPrefix(got, c.want) {

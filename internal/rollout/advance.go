@@ -115,18 +115,18 @@ func (r *Run) step(ctx context.Context, phase release.Phase) error {
 // is up. A failed revision is still watched, and may yet become deployed.
 func (r *Run) hold(ctx context.Context, held obstacle) (*release.Problem, error) {
 	rollout, problem := r.Ledger.Rollout, held.Problem
-	if rollout.Action == release.Uninstall && !held.hopeless {
+	if rollout.Action == release.Uninstall && !rollout.Vacates && !held.hopeless {
 		return problem, nil // it has a deadline of its own
 	}
-	deadline := r.since().Add(r.Intent.Policy.Timeout)
+	deadline := r.since().Add(r.timeout())
 	late := !held.patient && !time.Now().Before(deadline)
 	if problem.IsWait() && (late || rollout.Failure != nil) {
 		problem = release.Problemf(release.ReasonTimedOut, "%s", problem.Message)
 	}
 	switch {
 	case (late || held.hopeless) && (rollout.Failure == nil || rollout.IsStalled(r.Intent.Policy)):
-		rollout.Failure = problem
-		r.Alarm.Set(time.Now()) // a failure may call for a rollback
+		r.Ledger.Fail(problem, rollout.Phase(r.Intent.Policy), time.Now())
+		r.Alarm.Set(time.Now()) // a failure may call for a remedy
 	case rollout.Failure == nil && !held.patient:
 		r.Alarm.Set(deadline)
 	}

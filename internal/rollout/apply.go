@@ -52,7 +52,7 @@ func (r *Run) apply(ctx context.Context) error {
 // goLive makes this the revision that healing restores.
 func (r *Run) goLive(ctx context.Context, writer *apply.Writer, revision *manifest.Revision) error {
 	rollout := r.Ledger.Rollout
-	if len(revision.HooksFor(manifest.EventOf(rollout.Action, release.PhasePreHooks))) > 0 && rollout.Revision > 1 {
+	if len(revision.HooksFor(manifest.EventOf(rollout.Action, release.PhasePreHooks))) > 0 && rollout.Revision > 1 && !r.Intent.Policy.SkipHooks {
 		again := plan.Preflight{Writer: writer, Watch: r.Watch, Revision: revision, Action: rollout.Action, AfterHooks: true}
 		if err := again.Check(ctx); err != nil {
 			return err
@@ -101,6 +101,27 @@ func (r *Run) applyOne(ctx context.Context, writer *apply.Writer, o manifest.Obj
 	return err
 }
 
+// Remark gives the live objects and the records the marks of the Intent, if those have changed.
+// An owner that was restored from a backup has another UID, for one.
+func (r *Run) Remark(ctx context.Context) error {
+	digest := r.Intent.Marks.Digest()
+	if digest == r.Ledger.Marks || r.Ledger.Uninstalling() {
+		return nil
+	}
+	for _, item := range r.Ledger.LiveItems() {
+		if err := r.Writer.Remark(ctx, item); err != nil {
+			return err
+		}
+	}
+	if r.Ledger.Live != 0 {
+		if err := r.History.Remark(ctx, r.Intent.Succession.Leftovers); err != nil {
+			return err
+		}
+	}
+	r.Ledger.Marks = digest
+	return nil
+}
+
 // awaitHealth waits for the live objects.
 func (r *Run) awaitHealth(ctx context.Context) error {
 	rollout := r.Ledger.Rollout
@@ -108,7 +129,7 @@ func (r *Run) awaitHealth(ctx context.Context) error {
 	if err != nil || verdict.Problem == nil {
 		return err
 	}
-	if r.Intent.Policy.PostHooksAfterReady && !slices.Contains(rollout.Done, release.PhasePostHooks) {
+	if policy := r.Intent.Policy; policy.PostHooksAfterReady && !policy.SkipHooks && !slices.Contains(rollout.Done, release.PhasePostHooks) {
 		revision, err := r.Load(ctx, rollout.Revision)
 		if err != nil {
 			return err

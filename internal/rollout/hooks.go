@@ -29,7 +29,11 @@ func (r *Run) hooks(ctx context.Context, phase release.Phase) error {
 	}
 	revision, err := r.Load(ctx, rollout.Revision)
 	if err == nil {
-		err = r.runHooks(ctx, phase, revision.HooksFor(manifest.EventOf(rollout.Action, phase)))
+		hooks := revision.HooksFor(manifest.EventOf(rollout.Action, phase))
+		if phase == release.PhaseTest {
+			hooks = chosen(hooks, r.Intent.Policy.Test)
+		}
+		err = r.runHooks(ctx, phase, hooks)
 	}
 	// Nothing can run without its record, or in a namespace that is going. That must not hold up a deletion.
 	if uninstall && (errors.Is(err, ErrForeign) || errors.Is(err, history.ErrMissing) || errors.Is(err, history.ErrDamaged) ||
@@ -81,8 +85,11 @@ func (r *Run) runToEnd(ctx context.Context, hooks []manifest.Hook) error {
 
 	if progress.Failures < r.Intent.Policy.HookTries && !time.Now().Before(progress.RetryAt) {
 		outcome, err := r.watchHook(ctx, hook, label)
-		if err != nil || outcome.Failure == "" {
+		if err != nil {
 			return err
+		}
+		if r.noteTest(hook, outcome.Failure); outcome.Failure == "" {
+			return nil
 		}
 		progress.Attempt++
 		progress.Failures++
@@ -100,15 +107,23 @@ func (r *Run) runToEnd(ctx context.Context, hooks []manifest.Hook) error {
 		r.Alarm.Set(progress.RetryAt)
 		return obstacle{Problem: release.Problemf(reason, "%s", progress.LastFailure), patient: true}
 	}
+	if r.advisory() {
+		r.Observer.Notify(release.Event{Warning: true, Reason: string(reason), Message: progress.LastFailure})
+		return nil
+	}
 	if err := r.clearHooks(ctx, hooks[:progress.Next], helm.HookSucceeded); err != nil {
 		return err
 	}
 	rollout.Stalled, progress.RetryAt = true, time.Time{}
-	return obstacle{hopeless: true, Problem: release.Problemf(reason, "%s; gave up after %d tries", progress.LastFailure, progress.Failures)}
+	problem := release.Problemf(reason, "%s", progress.LastFailure)
+	if progress.Failures > 1 {
+		problem.Message += fmt.Sprintf("; gave up after %d tries", progress.Failures)
+	}
+	return obstacle{hopeless: true, Problem: problem}
 }
 
 func (r *Run) hookReason() release.Reason {
-	if r.Ledger.Rollout.Hook.Phase == release.PhaseTest {
+	if r.testing() {
 		return release.ReasonTestFailed
 	}
 	return release.ReasonHookFailed
@@ -128,19 +143,30 @@ func (r *Run) watchHook(ctx context.Context, hook manifest.Hook, label string) (
 	if err != nil || item.Outcome != nil {
 		return item.Outcome, err
 	}
+	if r.advisory() && !time.Now().Before(r.since().Add(r.timeout())) {
+		item.Outcome = &release.Outcome{Failure: r.Observer.Explain(ctx, errors.New("timed out: "+f.Cause), nil).Message}
+		return item.Outcome, nil
+	}
 	waiting := release.Waitf("%s: %s", label, f.Cause)
 	if f.Fault {
 		waiting.Reason = release.ReasonUnhealthy
 	} else if last := rollout.Hook.LastFailure; last != "" {
 		waiting = release.Problemf(r.hookReason(), "%s; it is being tried again", last)
 	}
-	return nil, obstacle{Problem: waiting}
+	if r.advisory() {
+		r.Alarm.Set(r.since().Add(r.timeout()))
+	}
+	return nil, obstacle{Problem: waiting, patient: r.advisory()}
 }
 
 // clearHooks deletes those of the hooks that have the policy, last first.
 func (r *Run) clearHooks(ctx context.Context, hooks []manifest.Hook, policy helm.HookDeletePolicy) error {
 	for i, hook := range slices.Backward(hooks) {
-		if err := r.clearHook(ctx, r.nameHook(hook, i), policy); err != nil {
+		hook = r.nameHook(hook, i)
+		if item := r.Ledger.Item(hook.Ref().Key, release.RoleHook); item != nil && item.Outcome != nil && item.Outcome.Failure != "" {
+			continue // a test that was allowed to fail
+		}
+		if err := r.clearHook(ctx, hook, policy); err != nil {
 			return err
 		}
 	}

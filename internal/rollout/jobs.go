@@ -15,7 +15,10 @@ func (r *Run) CheckHealth(ctx context.Context) (health.Verdict, error) {
 	if err := r.Settle(ctx); err != nil {
 		return health.Verdict{}, err
 	}
-	return r.Health.Check(ctx, r.Ledger.LiveItems(), r.Ledger.Rollout.Since)
+	items := slices.DeleteFunc(r.Ledger.LiveItems(), func(item *release.Item) bool {
+		return r.Intent.Policy.IgnoreJobs && item.GroupKind() == release.KindJob
+	})
+	return r.Health.Check(ctx, items, r.Ledger.Rollout.Since)
 }
 
 // Settle notes the results of Jobs and hooks, and lets go of each held object

@@ -46,6 +46,13 @@ func (r *Run) prune(ctx context.Context) error {
 		return refusal
 	}
 	lingering, err := r.remove(ctx, rest)
+	if uninstall && r.Intent.Policy.AwaitGone && len(lingering) > 0 && refusal == nil && err == nil {
+		// Most are gone at once, which only another look shows.
+		if lingering, err = r.remove(ctx, lingering); len(lingering) > 0 && err == nil {
+			r.poll()
+			return obstacle{Problem: release.Waitf("%s is being deleted", r.name(lingering[0].Key))}
+		}
+	}
 	for _, item := range slices.Concat(going, lingering) {
 		r.Ledger.Drop(item)
 	}

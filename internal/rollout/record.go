@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -69,13 +70,13 @@ func (r *Run) finish(ctx context.Context) error {
 	if r.History.Entry(rollout.Revision).Status != common.StatusDeployed {
 		if err := r.update(ctx, rollout.Revision, func(record *history.Record) {
 			record.Info.Status, record.Info.Description = common.StatusDeployed, release.Shorten(description, longestDescription)
-			noteRuns(record, rollout)
+			noteRuns(record, rollout, revision)
 		}); err != nil {
 			return err
 		}
 	}
 	if rollout.Action == release.Takeover {
-		if err := r.handBack(ctx, rollout.Revision); err != nil {
+		if err := cmp.Or(r.handBack(ctx, rollout.Revision), r.History.Remark(ctx, r.Intent.Succession.Leftovers)); err != nil {
 			return err
 		}
 	}
@@ -86,7 +87,7 @@ func (r *Run) finish(ctx context.Context) error {
 			}
 		}
 	}
-	revision.Good, r.Ledger.Established, rollout.Failure = true, true, nil
+	revision.Good, revision.Ended, r.Ledger.Established, rollout.Failure = true, time.Now(), true, nil
 	r.trim(ctx)
 	r.Observer.Notify(release.Event{Reason: v1.EventSynced, Message: event})
 	return nil
@@ -118,10 +119,19 @@ func wording(rollout *release.Rollout, revision *release.Revision) (description,
 }
 
 // noteRuns tells `helm status` which hooks and tests have run.
-func noteRuns(record *history.Record, rollout *release.Rollout) {
+func noteRuns(record *history.Record, rollout *release.Rollout, revision *release.Revision) {
 	for _, hook := range record.Hooks {
-		if slices.ContainsFunc(rollout.Done, func(p release.Phase) bool { return slices.Contains(hook.Events, manifest.EventOf(rollout.Action, p)) }) {
+		if slices.ContainsFunc(rollout.Done, func(p release.Phase) bool {
+			return p != release.PhaseTest && slices.Contains(hook.Events, manifest.EventOf(rollout.Action, p))
+		}) {
 			hook.LastRun = helm.HookExecution{StartedAt: record.Info.LastDeployed, CompletedAt: time.Now(), Phase: helm.HookPhaseSucceeded}
+		}
+		for _, test := range revision.Tests {
+			if test.Name == hook.Name && slices.Contains(hook.Events, helm.HookTest) {
+				if hook.LastRun = (helm.HookExecution{StartedAt: test.Began, CompletedAt: test.Ended, Phase: helm.HookPhaseSucceeded}); test.Failure != "" {
+					hook.LastRun.Phase = helm.HookPhaseFailed
+				}
+			}
 		}
 	}
 }

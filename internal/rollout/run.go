@@ -78,6 +78,7 @@ func (r *Run) Load(ctx context.Context, number int) (*manifest.Revision, error) 
 	}
 	revision, err := r.Parse(record)
 	if err == nil {
+		revision.Strip(r.Ledger.Revision(number).Leftovers)
 		r.keep(number, revision)
 	}
 	return revision, err
@@ -102,7 +103,7 @@ func (r *Run) Follow(ctx context.Context) {
 	for _, item := range r.Ledger.Inventory {
 		if item.Role == release.RoleObject || item.Held {
 			_, ruled := r.Health.Rules.For(item.GroupKind())
-			interests = append(interests, cluster.Interest{Ref: item.Ref, Every: ruled})
+			interests = append(interests, cluster.Interest{Ref: item.Ref, Every: ruled || len(r.Intent.Outputs) > 0})
 		}
 	}
 	r.Watch.Follow(ctx, cluster.Objects, interests)

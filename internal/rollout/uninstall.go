@@ -6,13 +6,18 @@ import (
 	"slices"
 	"time"
 
+	"helm.sh/helm/v4/pkg/release/common"
+
+	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/release"
 )
 
 // BeginUninstall replaces the rollout by an uninstall, if it is not one yet. Its
 // hooks are those of the live revision: one that was never applied has none to run.
-func (r *Run) BeginUninstall(ctx context.Context) error {
-	if r.Ledger.Uninstalling() {
+// With vacates the owner lives on, and undoes may then be the failure that it answers.
+func (r *Run) BeginUninstall(ctx context.Context, vacates bool, undoes *release.Problem) error {
+	if rollout := r.Ledger.Rollout; r.Ledger.Uninstalling() {
+		rollout.Vacates, rollout.Undoes = vacates, undoes
 		return nil
 	}
 	inherited, err := r.ForeignObjects(ctx)
@@ -20,7 +25,7 @@ func (r *Run) BeginUninstall(ctx context.Context) error {
 		return err
 	}
 	r.inherit(inherited)
-	r.Ledger.Rollout = &release.Rollout{Action: release.Uninstall, Revision: r.Ledger.Live, ID: newID(), Since: time.Now()}
+	r.Ledger.Rollout = &release.Rollout{Action: release.Uninstall, Revision: r.Ledger.Live, Vacates: vacates, Undoes: undoes, ID: newID(), Since: time.Now()}
 	r.Ledger.Plan, r.Ledger.Kept = nil, nil
 	return r.Ledger.Save(ctx)
 }
@@ -36,7 +41,24 @@ func (r *Run) erase(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if head := r.History.Head().Revision; r.Intent.Policy.KeepHistory && head != 0 {
+		return r.retire(ctx, head)
+	}
 	return r.History.Purge(ctx)
+}
+
+// retire leaves the history as `helm uninstall --keep-history` does.
+func (r *Run) retire(ctx context.Context, head int) error {
+	for _, entry := range r.History.Entries() {
+		if entry.Revision < head && entry.Status == common.StatusDeployed {
+			if err := r.setStatus(ctx, entry.Revision, common.StatusSuperseded, ""); err != nil {
+				return err
+			}
+		}
+	}
+	return r.update(ctx, head, func(record *history.Record) {
+		record.Info.Status, record.Info.Description, record.Info.Deleted = common.StatusUninstalled, "Uninstallation complete", time.Now()
+	})
 }
 
 // Leave lets go of a release that stays in the cluster, in a state that the helm CLI can work with.

@@ -30,10 +30,10 @@ func (p *pass) begin(ctx context.Context, s release.Situation) (release.Step, er
 	if !step.Begins() {
 		p.ledger.Plan = nil
 	}
-	if !step.Begins() || step.Do == release.DoRollback {
+	if !step.Begins() || step.Do == release.DoRollback || step.Do == release.DoVacate {
 		p.dropTask()
 	}
-	// At most two steps are tried: the wanted one, and a rollback in its stead.
+	// At most two steps are tried: the wanted one, and an undoing in its stead.
 	for retry := &p.beginning; step.Begins(); retry = &p.undoing {
 		blocker, err := p.tryStep(ctx, retry, s, step)
 		if blocker == nil || err != nil {
@@ -72,8 +72,11 @@ func (p *pass) tryStep(ctx context.Context, retry *release.Backoff, s release.Si
 		return problem, nil
 	}
 	circumstances := stepCircumstances{do: step.Do, head: s.Head, client: p.run.Client}
-	if step.Do == release.DoRollback {
+	switch step.Do {
+	case release.DoRollback:
 		return p.attempt(ctx, retry, circumstances, func(ctx context.Context) error { return p.rollBack(ctx, s, step) })
+	case release.DoVacate:
+		return p.attempt(ctx, retry, circumstances, func(ctx context.Context) error { return p.run.BeginUninstall(ctx, true, step.Undoes) })
 	}
 	if problem := p.settle(); problem != nil {
 		return problem, nil
@@ -107,13 +110,14 @@ func (p *pass) rollBack(ctx context.Context, s release.Situation, step release.S
 		return err
 	}
 	target := *p.ledger.Revision(step.Target)
+	revision.Strip(target.Leftovers)
 	record.Revision = p.run.NextNumber()
 	record.Info = helm.Info{FirstDeployed: record.Info.FirstDeployed, Notes: record.Info.Notes, RollbackRevision: step.Target}
 	for _, hook := range record.Hooks {
 		hook.LastRun = helm.HookExecution{}
 	}
 	plan := release.Plan{
-		Revision: release.Revision{Inputs: target.Inputs, Chart: target.Chart, Cause: step.Why},
+		Revision: release.Revision{Inputs: target.Inputs, Chart: target.Chart, Cause: step.Why, Inherited: target.Inherited, Leftovers: target.Leftovers},
 		Rollout:  release.Rollout{Action: release.Rollback, Target: step.Target, Undoes: step.Undoes},
 		// Lifting a pin upgrades only if the resource then asks for something else than this.
 		Attempted: target.Inputs,
@@ -150,10 +154,11 @@ func (p *pass) refuseRollback(target int) error {
 // beginDraft records a draft. What someone else's revisions made is pruned with the rest.
 func (p *pass) beginDraft(ctx context.Context, s release.Situation, draft *rollout.Draft) error {
 	p.outcome.draft = draft.Revision
+	p.intent.Enact(draft.Plan.Rollout.Action)
 	if p.unlisted != nil {
 		return p.unlisted
 	}
-	if draft.Foreign = s.Foreign(); draft.Foreign {
+	if draft.Foreign = s.Foreign() || (s.Head.Uninstalled && !p.ledger.Claimed()); draft.Foreign {
 		var err error
 		if draft.Inherited, err = p.run.ForeignObjects(ctx); err != nil {
 			return err

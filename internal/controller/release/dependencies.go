@@ -8,11 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/expr"
 	"windvane.dev/windvane/internal/health"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
 )
 
 const (
@@ -55,7 +58,7 @@ func (p *pass) mention(other release.Owner) string {
 	switch {
 	case other.Namespace == p.intent.Owner.Namespace:
 		return other.Name
-	case p.intent.Access.ServiceAccount != "" && !declared:
+	case p.reader.Account.Name != "" && !declared:
 		return "a release in another namespace"
 	}
 	return path.Join(other.Namespace, other.Name)
@@ -91,25 +94,72 @@ func (p *pass) whyNotReady(ctx context.Context, dependency release.Dependency) (
 			p.alarm.Set(time.Now().Add(dependencyPoll))
 		}
 		live, err := p.reader.Get(ctx, ref)
-		switch {
-		case err != nil || live == nil:
+		if resource = live; err != nil || live == nil {
 			return "does not exist", err
-		case dialect == nil:
-			if state := (health.Judge{}).Assess(live); !state.Well() {
-				return "is not ready: " + state.Message, nil
+		}
+		if dialect != nil {
+			if resource, err = resources.Decode(dialect, live); err != nil {
+				return "", err
 			}
-			return "", nil
 		}
-		resource = dialect.New()
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, resource); err != nil {
-			return "", err
+	}
+	if dependency.Ready == "" {
+		return unready(dialect, resource), nil
+	}
+	if why := unready(dialect, resource); why != "" && dependency.Also {
+		return why, nil
+	}
+	return p.failsTest(ctx, dependency.Ready, resource)
+}
+
+// unready is the usual test. A resource that has no dialect is Unstructured.
+func unready(dialect release.Dialect, resource release.Object) string {
+	if dialect == nil {
+		if state := (health.Judge{}).Assess(resource.(*unstructured.Unstructured)); !state.Well() {
+			return "is not ready: " + state.Message
 		}
+		return ""
 	}
 	switch status := dialect.ReadStatus(resource); {
 	case resource.GetDeletionTimestamp() != nil:
-		return "is being deleted", nil
+		return "is being deleted"
 	case status.Generation != resource.GetGeneration() || status.State != release.StateReady:
-		return "is not ready", nil
+		return "is not ready"
+	}
+	return ""
+}
+
+func compileTest(text string) (*expr.Program, error) { return expr.CompileTest(text, "self", "dep") }
+
+func checkDependencies(dependencies []release.Dependency) error {
+	for i, dependency := range dependencies {
+		if dependency.Ready == "" {
+			continue
+		}
+		if _, err := compileTest(dependency.Ready); err != nil {
+			return fmt.Errorf("dependsOn[%d].readyExpr: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// failsTest is empty if an expression holds. One that cannot be worked out waits for a status that is not there yet.
+func (p *pass) failsTest(ctx context.Context, text string, dependency release.Object) (string, error) {
+	test, err := compileTest(text)
+	variables := map[string]any{}
+	for name, resource := range map[string]release.Object{"self": p.resource, "dep": dependency} {
+		if err == nil {
+			variables[name], err = runtime.DefaultUnstructuredConverter.ToUnstructured(resource)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	switch holds, err := test.Holds(ctx, variables); {
+	case err != nil:
+		return fmt.Sprintf("does not meet %s (%v)", text, err), nil
+	case !holds:
+		return "does not meet " + text, nil
 	}
 	return "", nil
 }

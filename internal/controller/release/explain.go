@@ -10,8 +10,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/plan"
@@ -66,9 +68,13 @@ func (p *pass) chartSecrets(ctx context.Context, draft *manifest.Revision) []str
 	return all
 }
 
-// passwords leaves out short values: a chart's Secrets also hold user names and ports, which messages need.
-func passwords(revision *manifest.Revision) (found []string) {
+// longSecretData leaves out short values: a chart's Secrets also hold user names and ports, which messages need.
+func longSecretData(secret *unstructured.Unstructured) []string {
 	const shortest = 10
+	return slices.DeleteFunc(secretData(secret), func(s string) bool { return len(s) < shortest })
+}
+
+func passwords(revision *manifest.Revision) (found []string) {
 	if revision == nil {
 		return nil
 	}
@@ -78,7 +84,7 @@ func passwords(revision *manifest.Revision) (found []string) {
 	}
 	for _, o := range objects {
 		if o.GroupVersionKind().GroupKind() == release.KindSecret {
-			found = append(found, slices.DeleteFunc(secretData(o.Unstructured), func(s string) bool { return len(s) < shortest })...)
+			found = append(found, longSecretData(o.Unstructured)...)
 		}
 	}
 	return found
@@ -87,7 +93,7 @@ func passwords(revision *manifest.Revision) (found []string) {
 func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.Revision) *release.Problem {
 	client, needs := p.reader, rights.Needs{}
 	// The API server lets the operator act as an account that does not exist, so rights for a typo would even work.
-	if account := client.Account; account.Name != "" {
+	if account := (cluster.Account{Namespace: p.intent.Owner.Namespace, Name: p.intent.Access.ServiceAccount}); account.Name != "" && (p.lease == nil || client.Account == account) {
 		_, missing := p.Home.Client().Core.ServiceAccounts(account.Namespace).Get(ctx, account.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(missing) {
 			return release.Problemf(release.ReasonForbidden, "there is no service account %s in the namespace %s; create it, or correct serviceAccountName",
@@ -96,7 +102,7 @@ func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.
 	}
 	var unborn []string
 	_, reference := errors.AsType[referenceError](err)
-	if p.run != nil && (!reference || p.lease == nil) {
+	if p.run != nil && (!reference || p.run.Client.Account == client.Account && p.lease == nil) {
 		if revision == nil && p.ledger.Live != 0 {
 			revision, _ = p.run.Load(ctx, p.ledger.Live) // where the record may not be read, the inventory must do
 		}
@@ -113,7 +119,7 @@ func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.
 		}
 		needs.AddNamed(namespace, failed.resource.GroupResource(), failed.lookup.Name, verb)
 	}
-	if client == p.reader {
+	if client.Connection() == p.Home && client.Account == p.reader.Account {
 		refs := make([]release.Ref, 0, len(p.references.keys))
 		for _, key := range p.references.keys {
 			refs = append(refs, release.Ref{Key: key, Version: "v1"})

@@ -19,8 +19,9 @@ const unwatchedHistoryAge = time.Minute
 // observe brings the ledger up to date with Helm's history and with the resource, and sums up for the decision.
 func (p *pass) observe(ctx context.Context) (release.Situation, error) {
 	ledger, now := p.ledger, p.now
-	s := release.Situation{Intent: p.intent, Ledger: ledger.Ledger, Want: p.wanted.inputs, Now: now}
-	if ledger.Rollout == nil && ledger.Plan == nil && s.Want == nil {
+	s := release.Situation{Intent: p.intent, Ledger: ledger.Ledger, Want: p.wanted.inputs, Renamed: p.renamed, Now: now}
+	inherits := !ledger.Claimed() && p.intent.Succession.Failed != nil
+	if ledger.Rollout == nil && ledger.Plan == nil && s.Want == nil && !inherits && ledger.Abandoned == nil {
 		ledger.Sync = p.intent.Steering.Sync
 		return s, nil // nothing can be done yet, so nothing need be read
 	}
@@ -29,24 +30,48 @@ func (p *pass) observe(ctx context.Context) (release.Situation, error) {
 		p.unlisted = err // go on to render, so that all missing rights are told at once
 	} else if err != nil {
 		return s, err
+	} else if inherits {
+		if err := p.inherit(ctx, s.Head); err != nil {
+			return s, err
+		}
 	}
+	return s, p.note(ctx, &s)
+}
 
+// inherit claims a release that another tool has given up, as it stands.
+func (p *pass) inherit(ctx context.Context, head release.Head) error {
+	if head.Revision != 0 {
+		record, err := p.run.History.Get(ctx, head.Revision)
+		if err == nil {
+			err = p.rival(ctx, record)
+		}
+		if err != nil && !errors.Is(err, history.ErrDamaged) {
+			return err
+		}
+	}
+	p.ledger.Inherit(p.intent)
+	return p.ledger.Save(ctx)
+}
+
+// note tells the ledger what the resource now asks for.
+func (p *pass) note(ctx context.Context, s *release.Situation) error {
+	ledger, now := p.ledger, p.now
 	if sync := p.intent.Steering.Sync; sync != "" && sync != ledger.Sync && (ledger.Rollout == nil || !p.intent.Steering.Suspended(now)) {
 		if err := p.run.RetryJobs(ctx); err != nil {
-			return s, err
+			return err
 		}
 		ledger.Synced(sync, now)
 		p.reclaimed = nil
 	}
 	if s.Want != nil {
-		if ledger.Reverted(*s.Want); *s.Want == ledger.Attempted {
+		if ledger.Wanted(*s.Want, p.intent.Generation); *s.Want == ledger.Attempted {
 			ledger.Declared = p.wanted.declared
 		}
 	}
 	for api, served := range ledger.APIs {
 		s.APIsChanged = s.APIsChanged || p.run.Client.APIs().Changed(api, served)
 	}
-	return s, nil
+	return nil
 }
 
 // listRecords finds which records there are. The watch is believed when it shows
@@ -87,9 +112,10 @@ func (p *pass) readHead(ctx context.Context) (release.Head, error) {
 	}
 	head := records.Head()
 	seen := release.Head{
-		Revision: head.Revision,
-		Deployed: head.Status == common.StatusDeployed,
-		Busy:     head.Status.IsPending() || head.Status == common.StatusUninstalling,
+		Revision:    head.Revision,
+		Deployed:    head.Status == common.StatusDeployed,
+		Uninstalled: head.Status == common.StatusUninstalled,
+		Busy:        head.Status.IsPending() || head.Status == common.StatusUninstalling,
 	}
 	var err error
 	if known := ledger.Revision(head.Revision); known != nil && head.Revision == ledger.Newest().Number && p.plausible(head.Status) {

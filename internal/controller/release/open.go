@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/health"
@@ -21,27 +24,45 @@ func (p *pass) openUnderBackoff(ctx context.Context) (*release.Problem, error) {
 	if p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner); err != nil {
 		return nil, err
 	}
-	if account := p.intent.Access.ServiceAccount; p.reader == nil || p.reader.Account.Name != account {
-		if p.reader, err = p.Home.As(p.intent.Owner.Namespace, account); err != nil {
-			return nil, err
-		}
+	if own := p.ledger; own != nil && own.Rollout != nil && own.Release != p.intent.Release && p.intent.Policy.Renamable {
+		p.renamed, p.intent.Release = new(p.intent.Release), own.Release
+	}
+	if p.reader, err = p.as(p.reader, p.Home, !p.intent.Access.Trusted); err != nil {
+		return nil, err
 	}
 	p.followReferences(ctx)
 	return p.attempt(ctx, &p.opening, p.lease != nil && p.lease.Ready(ctx) == nil, p.open)
 }
 
+// as returns a client of a connection, which acts as the release's account or with the connection's own rights.
+// It is the last one if that will do.
+func (p *pass) as(last *cluster.Client, connection *cluster.Connection, account bool) (*cluster.Client, error) {
+	name := p.intent.Access.ServiceAccount
+	if !account {
+		name = ""
+	}
+	if last != nil && last.Connection() == connection && last.Account.Name == name {
+		return last, nil
+	}
+	return connection.As(p.intent.Owner.Namespace, name)
+}
+
 // open connects to the release's cluster, and finds its ledger.
 func (p *pass) open(ctx context.Context) error {
-	client, err := p.connect(ctx)
+	connection, err := p.connect(ctx)
+	if err == nil {
+		p.actor, err = p.as(p.actor, connection, connection == p.Home || p.intent.Access.Trusted)
+	}
 	if err != nil {
 		return err
 	}
+	client := p.actor
 	if err := p.claim(ctx, client.Connection().ID()); err != nil {
 		return err
 	}
 	rules, err := health.Compile(p.intent.Health)
 	if err == nil {
-		err = manifest.CheckIgnoreRules(p.intent.Drift.Ignore)
+		err = cmp.Or(manifest.CheckIgnoreRules(p.intent.Drift.Ignore), checkDependencies(p.intent.DependsOn))
 	}
 	p.outcome.Invalid = cmp.Or(p.outcome.Invalid, release.AsProblem(err, release.ReasonInvalidSpec))
 	p.run = &rollout.Run{
@@ -55,15 +76,21 @@ func (p *pass) open(ctx context.Context) error {
 		Alarm:    &p.alarm,
 		Observer: p,
 	}
+	if p.intent.MayOwn(p.intent.Release.StorageNamespace) {
+		p.run.History.Owner = p.intent.Marks.Reference
+	}
+	if p.intent.Deleted.IsZero() {
+		p.intent.Follow(p.ledger.Rollout)
+	}
 	return nil
 }
 
-// connect returns the client that acts for the release.
-func (p *pass) connect(ctx context.Context) (*cluster.Client, error) {
+// connect returns the connection to the release's cluster.
+func (p *pass) connect(ctx context.Context) (*cluster.Connection, error) {
 	key := p.intent.Access.KubeConfig
 	if key == nil {
 		p.target = p.home
-		return p.reader, nil
+		return p.Home, nil
 	}
 	kubeconfig, err := p.readKubeconfig(ctx, key)
 	var lease *cluster.Lease
@@ -84,7 +111,7 @@ func (p *pass) connect(ctx context.Context) (*cluster.Client, error) {
 		p.leaveTarget()
 		p.lease, p.target = lease, lease.Subscribe(p.wake)
 	}
-	return p.lease.Client(), p.lease.Ready(ctx)
+	return p.lease.Connection, p.lease.Ready(ctx)
 }
 
 func (p *pass) readKubeconfig(ctx context.Context, key *release.SecretKey) ([]byte, error) {
@@ -118,7 +145,7 @@ func (p *pass) claim(ctx context.Context, id release.ClusterID) error {
 		case own.Cluster.Same(id):
 			id.UID = cmp.Or(id.UID, own.Cluster.UID)
 			own.Cluster = id
-			if own.Uninstalling() && p.intent.Deleted.IsZero() {
+			if own.Uninstalling() && !own.Rollout.Vacates && p.intent.Deleted.IsZero() {
 				own.Disown(p.intent.Owner) // an earlier resource of this name lost its finalizer halfway through its uninstall
 			}
 			return nil
@@ -142,28 +169,26 @@ func (p *pass) claim(ctx context.Context, id release.ClusterID) error {
 	return err
 }
 
-// succeed takes the ledger of an owner that no longer exists. It is stored as
-// ours only after this owner's account has read the release's history.
+// succeed takes the ledger of an owner that no longer exists, or has handed its release on.
+// It is stored as ours only after this owner's account has read the release's history.
 func (p *pass) succeed(ctx context.Context, entry *ledger.Entry) error {
-	if dialect := p.Dialect(entry.Owner.GroupKind()); dialect != nil && p.intent.Deleted.IsZero() {
-		owner, err := p.Home.Client().Get(ctx, release.NewRef(dialect.Kind(), entry.Owner.Namespace, entry.Owner.Name))
-		if err != nil {
-			return err
-		}
-		if owner == nil {
-			client, err := p.connect(ctx)
-			if err == nil {
-				err = history.Open(client, nil, p.intent.Release).List(ctx)
-			}
-			if err != nil {
-				return err
-			}
-			// What that owner applied was not this one's choice, so it is taken over like any other release.
-			entry.Disown(p.intent.Owner)
-			entry.Release = p.intent.Release
-			return nil
-		}
-	}
-	return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s; choose another release name, or delete that one",
+	conflict := release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s; choose another release name, or delete that one",
 		entry.Release, entry.Owner)
+	if !p.intent.Deleted.IsZero() {
+		return conflict
+	}
+	owner, err := p.Home.Client().Get(ctx, release.NewRef(entry.Owner.GroupKind().WithVersion(""), entry.Owner.Namespace, entry.Owner.Name))
+	if apierrors.IsForbidden(err) || (owner != nil && owner.GetAnnotations()[v1.AnnotationHandedTo] == "") {
+		return conflict
+	}
+	if err == nil {
+		err = history.Open(p.actor, nil, p.intent.Release).List(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	// What that owner applied was not this one's choice, so it is taken over like any other release.
+	entry.Disown(p.intent.Owner)
+	entry.Release = p.intent.Release
+	return nil
 }

@@ -34,6 +34,8 @@ type pass struct {
 	run    *rollout.Run
 	ledger *ledger.Entry
 	wanted wanted
+	// renamed is what the resource calls the release, while the intent has the name that it is installed under.
+	renamed *release.Identity
 	// listed is set once the history has been read.
 	listed bool
 	// unlisted is why the history could not be read, for a release that has none of ours.
@@ -92,8 +94,14 @@ func (p *pass) reconcile(ctx context.Context) error {
 		p.outcome.Failure = release.AsProblem(p.unreadable, release.ReasonForbidden)
 		return errors.Join(p.publish(ctx, p.compose()), p.unreadable)
 	}
+	if p.intent.Steering.HandedTo != "" {
+		return p.handOver(ctx)
+	}
 	if !p.intent.Deleted.IsZero() {
 		return p.uninstall(ctx)
+	}
+	if p.intent.Resync > 0 {
+		p.alarm.Set(p.now.Add(p.intent.Resync))
 	}
 	if err := p.setFinalizer(ctx, true); err != nil {
 		return err
@@ -127,7 +135,7 @@ func (p *pass) steer(ctx context.Context) error {
 		return err
 	}
 	step, err := p.begin(ctx, situation)
-	if err != nil || p.ledger.Rollout == nil {
+	if p.intent.Follow(p.ledger.Rollout); err != nil || p.ledger.Rollout == nil {
 		return err
 	}
 	p.run.Follow(ctx)
@@ -136,7 +144,10 @@ func (p *pass) steer(ctx context.Context) error {
 	} else {
 		err = p.proceed(ctx)
 	}
-	if err != nil || !p.ledger.Rollout.Finished() || !p.intent.Policy.Wait {
+	if err != nil || p.ledger.Rollout == nil || !p.ledger.Rollout.Finished() {
+		return err
+	}
+	if err := p.workOutOutputs(ctx); err != nil || (!p.intent.Policy.Wait && !p.intent.Policy.WatchHealth) {
 		return err
 	}
 	verdict, err := p.run.CheckHealth(ctx)
@@ -161,19 +172,44 @@ func (p *pass) proceed(ctx context.Context) error {
 	if p.paused {
 		p.paused, p.rollout.Resumed = false, time.Now()
 	}
-	var err error
-	if p.outcome.Rollout, err = p.run.Advance(ctx); err != nil {
-		return err
+	err := p.run.Remark(ctx)
+	if err == nil {
+		p.outcome.Rollout, err = p.run.Advance(ctx)
 	}
-	if err := p.run.Settle(ctx); err != nil {
-		return err
+	if err == nil {
+		err = p.run.Settle(ctx)
 	}
+	switch {
+	case err != nil:
+	case !p.ledger.Uninstalling():
+		p.heal(ctx)
+	case p.ledger.Rollout.Finished():
+		p.announceUninstall()
+		p.ledger.Vacated()
+		p.drifted = nil
+		p.run.Follow(ctx)
+		p.alarm.Set(time.Now())
+	}
+	return err
+}
+
+// heal puts back what has drifted, where that is wanted.
+func (p *pass) heal(ctx context.Context) {
 	if p.intent.Drift.Mode == release.DriftIgnore || p.ledger.Live == 0 {
 		p.drifted = nil
-		return nil
+		return
 	}
 	if p.intent.Steering.Suspended(p.now) || p.ledger.Preparing() {
-		return nil
+		return
+	}
+	if period := p.intent.Drift.Period; period > 0 {
+		due := !p.now.Before(p.looked.Add(period))
+		if due {
+			p.looked = p.now
+		}
+		if p.alarm.Set(p.looked.Add(period)); !due {
+			return
+		}
 	}
 	healer := drift.Healer{
 		Writer: p.run.Writer, Watch: p.target, Memory: &p.drift, Alarm: &p.alarm, Notify: p.Notify,
@@ -184,7 +220,6 @@ func (p *pass) proceed(ctx context.Context) error {
 	if healer.Healed && !p.ledger.Rollout.Finished() {
 		p.alarm.Set(time.Now()) // our own writes wake nobody, and the rollout may have been waiting for this one
 	}
-	return nil
 }
 
 // circumstances are what makes a failed part of a pass worth another attempt at once.

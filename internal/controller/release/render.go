@@ -2,15 +2,13 @@ package release
 
 import (
 	"context"
-	"encoding/base64"
-	"fmt"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
@@ -30,10 +28,12 @@ type renderKey struct {
 	upgrade  bool
 	// twice renders again at another time, which shows the fields that are random.
 	twice bool
+	// build, unless it is empty, is a plus sign and the build metadata of the chart's version.
+	build string
 
-	inputs   release.Inputs
-	client   *cluster.Client
-	skipCRDs bool
+	inputs               release.Inputs
+	client               *cluster.Client
+	skipCRDs, skipSchema bool
 }
 
 // comparison names a head that was found to differ from some inputs, so that it is not compared again.
@@ -54,7 +54,9 @@ type rendered struct {
 
 // renderTask is a render that runs off the workers. Its fields are set before done is closed.
 type renderTask struct {
-	key    renderKey
+	key renderKey
+	// intent has only what confines lookups.
+	intent release.Intent
 	cancel context.CancelFunc
 	done   chan struct{}
 
@@ -72,12 +74,17 @@ func (s *session) dropTask() {
 }
 
 // render returns the result for a key, or a wait; the release is then woken when there is one.
-func (p *pass) render(key renderKey) (*rendered, error) {
+// The head, which may be nil, has the values that are reused.
+func (p *pass) render(key renderKey, head *history.Record) (*rendered, error) {
+	key.skipSchema = p.intent.Policy.SkipSchema
 	key.inputs, key.client, key.skipCRDs = *p.wanted.inputs, p.run.Client, p.intent.Policy.CRDs == release.CRDsSkip
 	if p.task == nil || p.task.key != key {
 		merged, err := p.mergeValues()
 		if err != nil {
 			return nil, err
+		}
+		if p.intent.Values.Reuse && head != nil && (key.upgrade || key.twice) {
+			merged = loader.MergeMaps(head.Values, merged)
 		}
 		p.startRender(key, merged)
 	}
@@ -93,14 +100,17 @@ func (p *pass) render(key renderKey) (*rendered, error) {
 func (p *pass) startRender(key renderKey, merged map[string]any) {
 	p.dropTask()
 	ctx, cancel := context.WithCancel(p.life)
-	t := &renderTask{key: key, cancel: cancel, done: make(chan struct{})}
+	t := &renderTask{key: key, intent: release.Intent{Release: p.intent.Release, Access: p.intent.Access}, cancel: cancel, done: make(chan struct{})}
 	p.task = t
 	apis := key.client.APIs()
 	input := render.Input{
 		Artifact: p.wanted.source.Artifact, Name: p.intent.Release.Name, Namespace: p.intent.Release.Namespace,
-		Revision: key.revision, Upgrade: key.upgrade, Values: merged, Patches: p.intent.Patches, SkipCRDs: key.skipCRDs,
+		Revision: key.revision, Upgrade: key.upgrade, Values: merged, Patches: p.intent.Patches, SkipCRDs: key.skipCRDs, SkipSchema: key.skipSchema,
 		Cluster: render.Capabilities{Version: apis.Version.GitVersion, Major: apis.Version.Major, Minor: apis.Version.Minor, APIVersions: apis.Served},
 		Lookup:  t.lookup,
+	}
+	if build, set := strings.CutPrefix(key.build, "+"); set {
+		input.Build = &build
 	}
 	pool, metrics, wake, detached := p.Renderer, p.metrics, p.wake, make(chan bool, 1)
 	p.running.Go(func() {
@@ -153,57 +163,4 @@ func (t *renderTask) render(ctx context.Context, pool *render.Pool, input render
 		}
 	}
 	return r, nil
-}
-
-// lookup answers the template function, as the release's account.
-func (t *renderTask) lookup(ctx context.Context, l render.Lookup) (map[string]any, error) {
-	kind, client := schema.FromAPIVersionAndKind(l.APIVersion, l.Kind), t.key.client
-	r, err := client.APIs().Exact(kind)
-	if cluster.IsNotServed(err) || (r.Namespaced && l.Namespace == "" && l.Name != "") {
-		return nil, nil
-	}
-	var found map[string]any
-	if l.Name != "" {
-		var object *unstructured.Unstructured
-		if object, err = client.Get(ctx, release.NewRef(kind, l.Namespace, l.Name)); object != nil {
-			found = t.noteSecrets(object)
-		}
-	} else {
-		items := []any{}
-		err = client.List(ctx, kind, l.Namespace, "", func(object *unstructured.Unstructured) error {
-			items = append(items, t.noteSecrets(object))
-			return nil
-		})
-		found = map[string]any{"apiVersion": l.APIVersion, "kind": l.Kind + "List", "metadata": map[string]any{}, "items": items}
-	}
-	if err != nil {
-		return nil, lookupError{fmt.Errorf("lookup: %w", err), r, l}
-	}
-	return found, nil
-}
-
-// lookupError is a failed lookup, with what it was for.
-type lookupError struct {
-	error
-	resource cluster.Resource
-	lookup   render.Lookup
-}
-
-func (e lookupError) Unwrap() error { return e.error }
-
-func (t *renderTask) noteSecrets(object *unstructured.Unstructured) map[string]any {
-	if object.GroupVersionKind().GroupKind() == release.KindSecret && object.Object["type"] != "helm.sh/release.v1" {
-		t.secrets = append(t.secrets, secretData(object)...)
-	}
-	return object.Object
-}
-
-func secretData(secret *unstructured.Unstructured) []string {
-	var texts []string
-	for _, encoded := range manifest.Map(secret.Object, "data") {
-		if plain, err := base64.StdEncoding.DecodeString(fmt.Sprint(encoded)); err == nil {
-			texts = append(texts, string(plain))
-		}
-	}
-	return texts
 }

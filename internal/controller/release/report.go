@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"helm.sh/helm/v4/pkg/release/common"
+
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
@@ -22,11 +24,15 @@ type outcome struct {
 func (p *pass) compose() release.Report {
 	before, steering := p.dialect.ReadStatus(p.resource), p.intent.Steering
 	report := release.Report{
-		Generation: p.intent.Generation, Pin: steering.Pin, Sync: before.Sync,
+		Generation: p.intent.Generation, Pin: steering.Pin, Sync: before.Sync, Fetch: before.Fetch, Force: before.Force,
+		Outputs: before.Outputs, OutputProblem: before.OutputProblem,
 		Source: p.masked(p.sourceFinding(before.Source)), Drift: p.masked(p.drifted),
 	}
 	if source := p.wanted.source; source == nil || !source.Pending {
-		report.Sync = cmp.Or(steering.Sync, before.Sync)
+		report.Sync, report.Fetch = cmp.Or(steering.Sync, before.Sync), cmp.Or(steering.Fetch, before.Fetch)
+	}
+	if p.outputs != nil {
+		report.Outputs, report.OutputProblem = p.outputs.values, p.outputs.problem
 	}
 	if p.drifted == nil && p.intent.Drift.Mode != release.DriftIgnore {
 		report.Drift = before.Drift // nobody has looked
@@ -41,14 +47,14 @@ func (p *pass) compose() release.Report {
 	if p.ledger != nil {
 		ledger = p.ledger.Ledger
 		report.Revision, report.Chart = ledger.Newest().Number, ledger.Newest().Chart
-		report.LastGood, report.Kept = ledger.LastGood(), p.names(ledger.Kept)
+		report.LastGood, report.Kept, report.Force = ledger.LastGood(), p.names(ledger.Kept), cmp.Or(ledger.Force, before.Force)
 	}
 
 	findings := &p.outcome.Findings
 	findings.NoInputs, findings.Declared = p.wanted.problem, p.wanted.declared
 	problem, state := findings.Verdict(p.intent, ledger, before, p.now)
 	report.State, report.Reason, report.Message = state, problem.Reason, p.redact(problem.Message)
-	if report.Revision == 0 && problem.Reason != release.ReasonConflict {
+	if report.Revision == 0 && problem.Reason != release.ReasonConflict && !p.vacant() {
 		// The ledger may have been lost. Until the release is taken over again, this is all that says whose it is.
 		report.Revision, report.Chart, report.LastGood = before.Revision, before.Chart, before.LastGood
 	}
@@ -65,11 +71,20 @@ func (p *pass) compose() release.Report {
 	return report
 }
 
+// vacant says whether the release is known not to be installed.
+func (p *pass) vacant() bool {
+	return p.listed && p.ledger != nil && p.ledger.Claimed() &&
+		(p.run.History.Head().Revision == 0 || p.run.History.Head().Status == common.StatusUninstalled)
+}
+
 // nextAttempt is the first of the retries that are due.
 func (p *pass) nextAttempt(problem *release.Problem) time.Time {
 	next, now := p.outcome.nextAttempt, time.Now()
 	if next.Set(p.rollout.Retry.At); p.ledger != nil && p.ledger.Rollout != nil && p.ledger.Rollout.Hook.RetryAt.After(now) {
 		next.Set(p.ledger.Rollout.Hook.RetryAt)
+	}
+	if p.ledger != nil {
+		next.Set(p.ledger.RetryAt(p.intent))
 	}
 	if source := p.wanted.source; source != nil && problem == p.wanted.problem && source.Err != nil {
 		next.Set(source.NextAttempt)

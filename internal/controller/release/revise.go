@@ -11,7 +11,6 @@ import (
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
 	"windvane.dev/windvane/internal/history"
-	"windvane.dev/windvane/internal/plan"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/rollout"
 	"windvane.dev/windvane/internal/values"
@@ -26,30 +25,47 @@ func (p *pass) revise(ctx context.Context, s release.Situation, step release.Ste
 			return err
 		}
 	}
-	if compared := (comparison{*s.Want, s.Head.Revision, p.run.Client.APIs()}); step.Do != release.DoRevise {
-		if head != nil && p.differs != compared {
-			if same, err := p.compare(ctx, s, step, head); same || err != nil {
-				return err
-			}
-			p.differs = compared
+	if compared := (comparison{*s.Want, s.Head.Revision, p.run.Client.APIs()}); step.Do != release.DoRevise && head != nil && p.differs != compared {
+		p.intent.Enact(release.Takeover)
+		difference, err := p.compare(ctx, s, step, head)
+		if difference == "" || err != nil {
+			return err
 		}
-		if problem := p.awaitDependencies(ctx); problem != nil {
-			return problem
-		}
+		p.differs, p.difference = compared, difference
 	}
+	if step.Do == release.DoRevise {
+		p.difference = ""
+	} else if problem := p.awaitDependencies(ctx); problem != nil {
+		return problem
+	}
+	if err := p.mayBeFirst(ctx, s, p.difference); err != nil {
+		return err
+	}
+	return p.draft(ctx, s, step, head)
+}
 
+// draft begins a revision from the wanted inputs. The head may be nil.
+func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step, head *history.Record) error {
 	action := release.Install
 	if established, err := p.established(ctx, s); err != nil {
 		return err
 	} else if established {
 		action = release.Upgrade
 	}
-	fresh, err := p.render(renderKey{revision: p.run.NextNumber(), upgrade: action == release.Upgrade})
+	p.intent.Enact(action)
+	key := renderKey{revision: p.run.NextNumber(), upgrade: action == release.Upgrade}
+	if p.intent.Build != "" {
+		key.build = "+" + p.intent.Build
+	}
+	fresh, err := p.render(key, head)
 	if err != nil {
 		return err
 	}
-	if err := p.mayTakeOver(head, fresh); err != nil {
+	if err := p.mayTakeOver(ctx, head, fresh.Name); err != nil {
 		return err
+	}
+	if p.intent.Policy.ReinstallOtherChart && s.Head.Ours && p.ledger.Newest().Chart.Name != fresh.Name && !p.ledger.Uninstalling() {
+		return p.run.BeginUninstall(ctx, true, nil)
 	}
 	record := &history.Record{
 		Name: p.intent.Release.Name, Namespace: p.intent.Release.Namespace, Revision: p.run.NextNumber(),
@@ -82,52 +98,12 @@ func (p *pass) plan(action release.Action, fresh *rendered) release.Plan {
 	}
 }
 
-// compare renders the inputs as the head's revision, and settles for the head if it is what they give.
-func (p *pass) compare(ctx context.Context, s release.Situation, step release.Step, head *history.Record) (same bool, err error) {
-	origin := head.Revision
-	_, _ = fmt.Sscanf(head.Info.Description, "Rollback to %d", &origin) // any other description leaves it
-	installed := origin == 1 || strings.HasPrefix(head.Info.Description, "Install")
-	fresh, err := p.render(renderKey{revision: origin, upgrade: !installed, twice: true})
-	if err != nil {
-		return false, err
-	}
-	if err := p.mayTakeOver(head, fresh); err != nil {
-		return false, err
-	}
-	stored, unreadable := p.run.Parse(head)
-	switch {
-	case unreadable != nil:
-		return false, nil
-	case step.Do == release.DoRecheck:
-		if same = plan.SameObjects(stored, fresh.revision, fresh.again); same {
-			p.ledger.APIs = fresh.asked
-		}
-		return same, nil
-	case head.ChartInfo().Version != fresh.Version || values.Digest(head.Values) != values.Digest(fresh.values) ||
-		head.Name != p.intent.Release.Name || !plan.Confirms(stored, fresh.revision, fresh.again):
-		return false, nil
-	}
-	planned := p.plan(release.Takeover, fresh)
-	planned.Revision.Cause = "taken over"
-	return true, p.beginDraft(ctx, s, &rollout.Draft{Plan: planned, Record: head, Revision: stored})
-}
-
-// mayTakeOver refuses a Helm release that only has the same name.
-func (p *pass) mayTakeOver(head *history.Record, fresh *rendered) error {
-	if head == nil || p.ledger.Rollout != nil || head.Info.Status == common.StatusUninstalled {
-		return nil
-	}
-	if chart := head.ChartInfo().Name; chart != fresh.Name || head.Namespace != p.intent.Release.Namespace {
-		return release.Problemf(release.ReasonConflict, "the Helm release %s/%s exists, and is of the chart %s in the namespace %s; "+
-			"choose another release name, or uninstall it", p.intent.Release.StorageNamespace, p.intent.Release.Name, chart, head.Namespace)
-	}
-	return nil
-}
-
 // established says whether a good revision is in place, so that the next is an upgrade.
 func (p *pass) established(ctx context.Context, s release.Situation) (bool, error) {
 	records := p.run.History
 	switch {
+	case p.ledger.Uninstalling():
+		return false, nil
 	case !s.Foreign():
 		return p.ledger.Established, nil
 	case records.Head().Status == common.StatusUninstalled:
@@ -150,12 +126,8 @@ func (p *pass) established(ctx context.Context, s release.Situation) (bool, erro
 
 // cause says why a revision is made: a new chart, which values, other patches.
 func (p *pass) cause(step release.Step, next release.Revision, head *history.Record, merged map[string]any) string {
-	if step.Do == release.DoConfirm && head != nil {
-		if was := head.ChartInfo(); was.Version != next.Chart.Version {
-			step.Why += ": its chart is " + was.String()
-		} else if changed := values.Changed(head.Values, merged); len(changed) > 0 {
-			step.Why += " in the values " + release.List(changed, ", ", 5)
-		}
+	if step.Do == release.DoConfirm && p.difference != "" {
+		return step.Why + ": " + p.difference
 	}
 	if step.Why != "" {
 		return step.Why

@@ -26,9 +26,9 @@ type session struct {
 	// report is the last one, for the metrics.
 	report atomic.Pointer[release.Report]
 
-	// reader reads references and dependencies, as the release's account. It stays
-	// the same pointer while the account does, since renders and back-offs are keyed by it.
-	reader *cluster.Client
+	// reader reads references and dependencies, and actor does all else. Each stays
+	// the same pointer while its account does, since renders and back-offs are keyed by it.
+	reader, actor *cluster.Client
 	// home follows references and dependencies; target follows objects and records.
 	home, target *cluster.Subscription
 	lease        *cluster.Lease
@@ -37,6 +37,8 @@ type session struct {
 	inputs     inputsMemo
 	task       *renderTask
 	differs    comparison
+	// difference is what that comparison found.
+	difference string
 	// lookedUp holds the Secret data that the last render read, to be kept out of messages.
 	lookedUp []string
 
@@ -50,6 +52,10 @@ type session struct {
 	drift   drift.Memory
 	// drifted is the last finding, which stands while a suspension stops the looking.
 	drifted *release.Finding
+	// looked is when drift was last looked for, where that is done by the clock.
+	looked time.Time
+	// outputs is nil until they have been worked out.
+	outputs *outputs
 	// deleted is when this process first saw the resource as deleted.
 	deleted time.Time
 	// uninstalled is set once only the finalizer is left, which the cache may go on showing.
@@ -95,6 +101,12 @@ func (s *session) close() {
 	s.dropTask()
 	s.leaveTarget()
 	s.home.Close()
+}
+
+// rest follows nothing any more.
+func (s *session) rest() {
+	s.close()
+	s.home = s.home.Connection().Subscribe(s.wake)
 }
 
 func (s *session) leaveTarget() {

@@ -34,7 +34,7 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 	}
 	// Readers already take a status that is behind its generation for one in progress.
 	before := p.dialect.ReadStatus(p.resource)
-	if report.State == release.StateProgressing && (before.Generation != report.Generation || before.State == release.StateProgressing) {
+	if report.State == release.StateProgressing && !p.uninstalled && (before.Generation != report.Generation || before.State == release.StateProgressing) {
 		if p.withheld.IsZero() {
 			p.withheld = time.Now()
 		}
@@ -53,7 +53,7 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 		p.announce(narrator.Narrate(old, written)...)
 	}
 	unwell := report.State == release.StateFailing || report.State == release.StateStalled
-	if unwell && report.Reason != release.ReasonSuspended && (report.Reason != before.Reason || report.Message != before.Message) {
+	if unwell && report.Reason != release.ReasonSuspended && report.Reason != release.ReasonHandedOver && (report.Reason != before.Reason || report.Message != before.Message) {
 		p.Notify(release.Event{Warning: true, Reason: v1.EventSyncFailed, Message: report.Message})
 	}
 	return nil

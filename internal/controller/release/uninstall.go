@@ -1,9 +1,11 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +23,7 @@ func (p *pass) uninstall(ctx context.Context) error {
 	if p.uninstalled || !p.held() {
 		return p.setFinalizer(ctx, false)
 	}
-	if p.deleted.IsZero() {
+	if p.intent.Enact(release.Uninstall); p.deleted.IsZero() {
 		p.deleted = time.Now()
 		p.dropTask()
 		p.Sources.Forget(p.intent.Owner)
@@ -57,6 +59,12 @@ func (p *pass) uninstall(ctx context.Context) error {
 		}
 	}
 	p.uninstalled = true
+	if slices.ContainsFunc(p.resource.GetFinalizers(), func(finalizer string) bool { return !p.intent.Holds(finalizer) }) && problem == nil {
+		p.outcome.Failure = release.Problemf(release.ReasonUninstalling, "nothing is left to uninstall; other finalizers hold this resource")
+		if err := p.publish(ctx, p.compose()); err != nil {
+			return err
+		}
+	}
 	return p.setFinalizer(ctx, false)
 }
 
@@ -68,8 +76,13 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 	}
 	// Without a ledger, only its own status says that this resource ever had the release.
 	claimed := p.ledger != nil && p.ledger.Claimed()
-	if !claimed && (p.dialect.ReadStatus(p.resource).Revision == 0 || (problem != nil && problem.Reason == release.ReasonConflict)) {
+	if !claimed && (!p.had() || (problem != nil && problem.Reason == release.ReasonConflict)) {
 		return nil, nil
+	}
+	if problem == nil && !p.ledger.Uninstalling() {
+		if err := p.followPropagation(ctx); err != nil {
+			return nil, err
+		}
 	}
 	orphan := p.intent.Policy.Deletion == release.Orphan
 	if problem == nil && !orphan && !p.ledger.Uninstalling() {
@@ -84,7 +97,7 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 	if orphan {
 		return nil, p.run.Leave(ctx)
 	}
-	if err := p.run.BeginUninstall(ctx); err != nil {
+	if err := p.run.BeginUninstall(ctx, false, nil); err != nil {
 		return nil, err
 	}
 	if sync := p.intent.Steering.Sync; sync != p.ledger.Sync {
@@ -94,25 +107,53 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 	if problem, err := p.run.Advance(ctx); problem != nil || err != nil {
 		return problem, err
 	}
+	p.announceUninstall()
+	return nil, nil
+}
+
+// had says whether the resource's status shows it to have had a release.
+func (p *pass) had() bool {
+	return p.intent.Succession.Claimed || p.dialect.ReadStatus(p.resource).Revision != 0
+}
+
+// followPropagation leaves a release in place whose objects refer to their owner, if that was deleted so as to orphan them.
+func (p *pass) followPropagation(ctx context.Context) error {
+	if p.intent.Marks.Reference == nil {
+		return nil
+	}
+	orphaned, err := p.run.Orphaned(ctx)
+	if orphaned || slices.Contains(p.resource.GetFinalizers(), metav1.FinalizerOrphanDependents) {
+		p.intent.Policy.Deletion = release.Orphan
+	}
+	return err
+}
+
+func (p *pass) announceUninstall() {
 	message := "uninstalled " + p.ledger.Release.String()
 	if kept := p.names(p.ledger.Kept); len(kept) > 0 {
 		message += "; kept " + release.List(kept, ", ", 20)
 	}
 	p.Notify(release.Event{Reason: v1.EventUninstalled, Message: message})
-	return nil, nil
 }
 
 // hasRelease says whether there is a release of this resource's to remove.
 func (p *pass) hasRelease(ctx context.Context) (bool, error) {
 	head, err := p.readHead(ctx)
 	switch {
-	case err != nil || p.ledger.Claimed():
+	case err != nil || (p.ledger.Claimed() && p.ledger.Abandoned == nil):
 		return p.ledger.Rollout != nil, err
-	case head.Revision == 0:
+	case head.Revision == 0 || head.Uninstalled:
 		return false, nil
 	}
 	record, err := p.run.History.Get(ctx, head.Revision)
-	return err == nil && record.ChartInfo().Name == p.dialect.ReadStatus(p.resource).Chart.Name, err
+	if err == nil {
+		// A status that names no chart can only be believed.
+		err = p.mayTakeOver(ctx, record, cmp.Or(p.dialect.ReadStatus(p.resource).Chart.Name, record.ChartInfo().Name))
+	}
+	if release.HasReason(err, release.ReasonConflict) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // lostAccess says whether the account, its rights or the kubeconfig are what is missing.

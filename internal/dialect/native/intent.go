@@ -12,6 +12,16 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
+// leftovers are the marks of the tools whose resources a Release may replace.
+var leftovers = release.Leftovers{
+	Labels: []string{
+		"helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace",
+		"core.rukpak.io/owner-kind", "core.rukpak.io/owner-name", "helm.sdk.operatorframework.io/chart",
+	},
+	Annotations: []string{"helm.fluxcd.io/antecedent", "operator-sdk/primary-resource", "operator-sdk/primary-resource-type"},
+	OwnerGroups: []string{"core.rukpak.io"},
+}
+
 // Intent translates a Release. The defaults are here and not in the CRD, so
 // that a stored Release holds only what its author wrote.
 func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Intent, error) {
@@ -49,6 +59,9 @@ func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Inte
 		intent.Health = append(intent.Health, release.HealthRule{
 			Group: schema.FromAPIVersionAndKind(rule.APIVersion, rule.Kind).Group, Kind: rule.Kind, Ready: rule.Ready, Failed: rule.Failed,
 		})
+	}
+	if resource.GetAnnotations()[v1.AnnotationReplaces] != "" {
+		intent.Succession = release.Succession{ByObjects: true, Strict: true, Leftovers: leftovers}
 	}
 	intent.Drift = drift(ptr.Deref(spec.Drift, v1.Drift{}))
 	intent.Policy = policy(spec.RolloutOptions)

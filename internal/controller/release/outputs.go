@@ -1,0 +1,93 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"windvane.dev/windvane/internal/expr"
+	"windvane.dev/windvane/internal/release"
+)
+
+// longestOutput keeps an expression from filling the status with whole objects.
+const longestOutput = 16 << 10
+
+// outputs are the results of a release's expressions.
+type outputs struct {
+	// about is the digest of the expressions and of the objects' versions.
+	about   string
+	values  map[string]any
+	problem string
+}
+
+// workOutOutputs reads the objects again only when a watch shows that one has changed.
+func (p *pass) workOutOutputs(ctx context.Context) error {
+	if len(p.intent.Outputs) == 0 {
+		p.outputs = &outputs{}
+		return nil
+	}
+	items, about := p.ledger.LiveItems(), []any{p.intent.Outputs, p.ledger.Live}
+	for _, item := range items {
+		seen, err := p.target.Look(ctx, p.run.Client, item.Ref)
+		if err != nil {
+			return err
+		}
+		about = append(about, seen.ResourceVersion)
+	}
+	next := &outputs{about: release.Digest(about), values: map[string]any{}}
+	if p.outputs != nil && p.outputs.about == next.about {
+		return nil
+	}
+	objects, secrets, err := p.readForOutputs(ctx, items)
+	if err != nil {
+		return err
+	}
+	var problems []string
+	for _, name := range slices.Sorted(maps.Keys(p.intent.Outputs)) {
+		value, err := output(ctx, p.intent.Outputs[name], objects)
+		if text := fmt.Sprint(value); err == nil && len(text) > longestOutput {
+			err = fmt.Errorf("its result is larger than %d KiB", longestOutput>>10)
+		} else if err == nil && p.mask(text, secrets...) != text {
+			err = fmt.Errorf("its result holds a secret")
+		}
+		if err != nil {
+			problems = append(problems, fmt.Sprintf("outputs.%s: %v", name, err))
+		} else {
+			next.values[name] = value
+		}
+	}
+	next.problem, p.outputs = p.redact(release.List(problems, "; ", 5), secrets...), next
+	return nil
+}
+
+// readForOutputs returns the objects with no Secret's data, and that data.
+func (p *pass) readForOutputs(ctx context.Context, items []*release.Item) (objects []any, secrets []string, err error) {
+	objects = []any{}
+	for _, item := range items {
+		live, err := p.run.Client.Get(ctx, item.Ref)
+		if err != nil {
+			return nil, nil, fmt.Errorf("read %s: %w", item.In(p.intent.Release.Namespace), err)
+		} else if live == nil {
+			continue
+		}
+		if live.SetManagedFields(nil); item.GroupKind() == release.KindSecret {
+			secrets = append(secrets, longSecretData(live)...)
+			delete(live.Object, "data")
+			unstructured.RemoveNestedField(live.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+		}
+		objects = append(objects, live.Object)
+	}
+	return objects, secrets, nil
+}
+
+func output(ctx context.Context, text string, objects []any) (any, error) {
+	program, err := expr.Compile(text, "objects")
+	if err != nil {
+		return nil, err
+	}
+	return program.Value(ctx, map[string]any{"objects": objects})
+}

@@ -1,0 +1,165 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/plan"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/rollout"
+	"windvane.dev/windvane/internal/values"
+)
+
+// compare renders the inputs as the head's revision, and settles for the head if it is what
+// they give. Otherwise it returns how they differ.
+func (p *pass) compare(ctx context.Context, s release.Situation, step release.Step, head *history.Record) (difference string, err error) {
+	succession := p.intent.Succession
+	byObjects := succession.ByObjects && p.ledger.Rollout == nil
+	key := renderKey{revision: head.Revision, twice: true}
+	_, _ = fmt.Sscanf(head.Info.Description, "Rollback to %d", &key.revision) // any other description leaves it
+	key.upgrade = key.revision != 1 && !strings.HasPrefix(head.Info.Description, "Install")
+	// Another tool's build metadata cannot be worked out again, and charts put it in their labels.
+	if _, build, _ := strings.Cut(head.ChartInfo().Version, "+"); p.intent.Build != "" || (byObjects && build != "") {
+		key.build = "+" + build
+	}
+	fresh, err := p.render(key, head)
+	if err != nil {
+		return "", err
+	}
+	if err := p.mayTakeOver(ctx, head, fresh.Name); err != nil {
+		return "", err
+	}
+	stored, unreadable := p.run.Parse(head)
+	if unreadable != nil {
+		return "its manifest cannot be read", nil
+	}
+	if step.Do == release.DoRecheck {
+		if !plan.SameObjects(stored, fresh.revision, fresh.again) {
+			return "it has other objects", nil
+		}
+		p.ledger.APIs = fresh.asked
+		return "", nil
+	}
+	for _, revision := range []*manifest.Revision{stored, fresh.revision, fresh.again} {
+		revision.Strip(succession.Leftovers)
+	}
+	if !byObjects {
+		if was := head.ChartInfo(); was.Version != fresh.Version {
+			return "its chart is " + was.String(), nil
+		} else if values.Digest(head.Values) != values.Digest(fresh.values) {
+			return "it has other values: " + release.List(values.Changed(head.Values, fresh.values), ", ", 5), nil
+		}
+		difference = plan.HookDifference(stored, fresh.revision, fresh.again)
+	}
+	if head.Name != p.intent.Release.Name {
+		difference = "it has another name"
+	}
+	if difference = cmp.Or(plan.Difference(stored, fresh.revision, fresh.again), difference); difference != "" {
+		return difference, nil
+	}
+	planned := p.plan(release.Takeover, fresh)
+	planned.Revision.Cause, planned.Revision.Inherited, planned.Revision.Leftovers = "taken over", true, succession.Leftovers
+	return "", p.beginDraft(ctx, s, &rollout.Draft{Plan: planned, Record: head, Revision: stored})
+}
+
+// mayTakeOver refuses a Helm release that only has the same name. A record without a chart's name is of plain manifests.
+func (p *pass) mayTakeOver(ctx context.Context, head *history.Record, chart string) error {
+	if head == nil || p.ledger.Rollout != nil || head.Info.Status == common.StatusUninstalled {
+		return nil
+	}
+	id := p.intent.Release
+	if was := head.ChartInfo().Name; (was != chart && was != "") || head.Namespace != id.Namespace {
+		return release.Problemf(release.ReasonConflict, "the Helm release %s/%s exists, and is of the chart %s in the namespace %s; "+
+			"choose another release name, or uninstall it", id.StorageNamespace, id.Name, was, head.Namespace)
+	}
+	return p.rival(ctx, head)
+}
+
+// rival returns a conflict if the objects of a record are marked as another resource's.
+func (p *pass) rival(ctx context.Context, head *history.Record) error {
+	key := p.intent.Succession.Annotation
+	if key == "" {
+		return nil
+	}
+	revision, err := p.run.Parse(head)
+	if err != nil {
+		return nil // it names no objects, and is never applied
+	}
+	ours := cmp.Or(p.intent.Marks.Annotations[key], p.intent.Marks.Labels[key])
+	for _, o := range revision.Objects {
+		live, err := p.run.Client.Get(ctx, o.Ref())
+		if err != nil {
+			return err
+		} else if live == nil {
+			continue
+		}
+		if theirs := cmp.Or(live.GetAnnotations()[key], live.GetLabels()[key]); theirs != "" && theirs != ours {
+			return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s, says %s on %s; choose another release name, or remove that mark",
+				p.intent.Release, theirs, key, o.Ref().In(p.intent.Release.Namespace))
+		}
+	}
+	return nil
+}
+
+// mayBeFirst refuses the first revision of ours where that would surprise: over a release
+// that was to stay as it is, or beside one that is kept somewhere else.
+func (p *pass) mayBeFirst(ctx context.Context, s release.Situation, difference string) error {
+	succession := p.intent.Succession
+	switch {
+	case p.ledger.Claimed() && (p.ledger.Rollout != nil || !s.Foreign()):
+		return nil
+	case s.Foreign() && succession.Strict && !s.Forced():
+		return release.Problemf(release.ReasonRefused, "revision %d is not what this resource declares: %s; correct the spec, or upgrade with the annotation %s",
+			s.Head.Revision, cmp.Or(difference, "it is not deployed"), v1.AnnotationForce)
+	case s.Head.Revision != 0:
+		return nil
+	case succession.Missing != nil && !s.Forced():
+		return succession.Missing
+	}
+	for _, search := range succession.Elsewhere {
+		resource := corev1.SchemeGroupVersion.WithResource(strings.ToLower(search.Kind) + "s")
+		list, err := p.run.Client.Metadata.Resource(resource).Namespace(search.Namespace).List(ctx, metav1.ListOptions{LabelSelector: search.Selector, Limit: 1})
+		if err == nil && len(list.Items) > 0 {
+			return search.Found
+		} else if err != nil && !apply.LacksRights(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// handOver is the pass over a resource whose release has gone to another. It removes nothing.
+func (p *pass) handOver(ctx context.Context) error {
+	var err error
+	if p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner); err != nil {
+		return err
+	}
+	if own := p.ledger; own != nil {
+		if problem, err := p.openUnderBackoff(ctx); err != nil {
+			return err
+		} else if problem != nil || p.run.Leave(ctx) != nil {
+			p.unhold(ctx)
+		}
+		if err := own.Delete(ctx); err != nil {
+			return err
+		}
+	}
+	p.ledger, p.run = nil, nil
+	p.rest()
+	p.Sources.Forget(p.intent.Owner)
+	if err := p.setFinalizer(ctx, false); err != nil || !p.intent.Deleted.IsZero() {
+		return err
+	}
+	p.outcome.Failure = release.Problemf(release.ReasonHandedOver, "the release was handed to %s; this resource can be deleted", p.intent.Steering.HandedTo)
+	return p.publish(ctx, p.compose())
+}
