@@ -23,6 +23,8 @@ type guard struct{ file, kind, plural string }
 
 // guards ends with Release's, which answers the probe: once that is in force, so are those before it.
 var guards = []guard{
+	{"approval.yaml", "Approval", "approvals"},
+	{"author.yaml", "Pipeline", "pipelines"},
 	{"author.yaml", "Release", "releases"},
 }
 

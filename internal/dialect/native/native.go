@@ -1,4 +1,4 @@
-// Package native is the dialect of Windvane's own Release.
+// Package native has the dialects of Windvane's own Release and Pipeline.
 package native
 
 import (

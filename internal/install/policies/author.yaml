@@ -30,7 +30,9 @@ spec:
     - name: steered
       expression: >-
         ['windvane.dev/rollback-to', 'windvane.dev/handed-to', 'windvane.dev/replaces'].exists(a,
-        object.metadata.?annotations[?a] != oldObject.metadata.?annotations[?a])
+        object.metadata.?annotations[?a] != oldObject.metadata.?annotations[?a]) ||
+        object.metadata.?annotations.orValue({}).exists(a,
+        a.startsWith('promote.windvane.dev/') && object.metadata.?annotations[?a] != oldObject.metadata.?annotations[?a])
     # To give a KIND an owner is to delete it, by way of the garbage collector.
     - name: ownerAdded
       expression: >-

@@ -1,0 +1,146 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The annotations of a Pipeline.
+const (
+	// AnnotationPromote, followed by an environment's name, asks for a promotion into it, once for each new
+	// value. It ends a hold, lifts the candidate's bar and repeats failed checks. The gates still apply.
+	AnnotationPromote = "promote.windvane.dev/"
+	// AnnotationLedger is written by Windvane. It says that the Pipeline has a ledger, so that its loss is noticed.
+	AnnotationLedger = "windvane.dev/ledger"
+)
+
+// ConditionBlocked is present on a Pipeline while an environment is held, or a candidate or promotion has failed.
+const ConditionBlocked = "Blocked"
+
+// Reasons of a Pipeline's events.
+const (
+	// EventApprovalNeeded names a candidate that has passed all environments before one that needs approval.
+	EventApprovalNeeded = "ApprovalNeeded"
+	// EventGatesSkipped records who had a candidate skip the gates, and why.
+	EventGatesSkipped = "GatesSkipped"
+	// EventPromoted records a candidate that was sent to an environment.
+	EventPromoted = "Promoted"
+	// EventPromotionProposed names a pull request.
+	EventPromotionProposed = "PromotionProposed"
+	// EventPromotionRejected names a pull request that was closed without a merge.
+	EventPromotionRejected = "PromotionRejected"
+	// EventPromotionFailed records a new cause for which a candidate cannot be sent.
+	EventPromotionFailed = "PromotionFailed"
+	// EventPromotionHeld records why nothing is promoted into an environment until a person acts.
+	EventPromotionHeld = "PromotionHeld"
+	// EventCandidatePassed records a candidate that may leave an environment.
+	EventCandidatePassed = "CandidatePassed"
+	// EventCandidateFailed records a candidate that failed in an environment.
+	EventCandidateFailed = "CandidateFailed"
+	// EventRolledBack records the return of an environment to its last good candidate.
+	EventRolledBack = "RolledBack"
+)
+
+// PipelineStatus is a report. Windvane's memory of the Pipeline is in its ledger.
+type PipelineStatus struct {
+	// ObservedGeneration is the generation that the report is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Environments are in the spec's order.
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Environments []EnvironmentStatus `json:"environments,omitempty"`
+	// Conditions are Ready, which says that every target can be read, Stalled, Blocked and Suspended.
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:XValidation:rule="self.all(c, c.lastTransitionTime.getFullYear() > 0)",message="lastTransitionTime must be an RFC 3339 time, such as 2030-01-02T15:04:05Z"
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// EnvironmentStatus says what an environment runs, and what it waits for.
+type EnvironmentStatus struct {
+	// Name is the environment's name.
+	Name string `json:"name"`
+	// Current is what all required targets run, while they agree.
+	// +optional
+	Current *CandidateStatus `json:"current,omitempty"`
+	// Candidate is what is on its way here, or else what is here. An Approval names its id.
+	// +optional
+	Candidate *CandidateStatus `json:"candidate,omitempty"`
+	// WaitingFor says what is holding, and until when.
+	// +optional
+	WaitingFor string `json:"waitingFor,omitempty"`
+	// PullRequest is the page of the open request.
+	// +optional
+	PullRequest string `json:"pullRequest,omitempty"`
+	// LastHandledPromote is the value of the environment's promote annotation that was last acted on.
+	// +optional
+	LastHandledPromote string `json:"lastHandledPromote,omitempty"`
+	// Barred lists the candidates that failed or were rejected here, and are not promoted again.
+	// +optional
+	Barred []CandidateStatus `json:"barred,omitempty"`
+	// Targets are in the spec's order.
+	// +optional
+	Targets []TargetStatus `json:"targets,omitempty"`
+	// History has the latest things that happened, newest first.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	History []HistoryEntry `json:"history,omitempty"`
+}
+
+// CandidateStatus names a chart's content together with the carried values.
+type CandidateStatus struct {
+	// ID is a digest of both.
+	ID string `json:"id"`
+	// +optional
+	Version string `json:"version,omitempty"`
+	// +optional
+	Digest string `json:"digest,omitempty"`
+	// +optional
+	Commit string `json:"commit,omitempty"`
+}
+
+// TargetStatus is what one target shows.
+type TargetStatus struct {
+	// Cluster is the name of the kubeconfig's Secret, or empty for this cluster.
+	// +optional
+	Cluster string `json:"cluster,omitempty"`
+	// +optional
+	APIVersion string `json:"apiVersion,omitempty"`
+	// +optional
+	Kind string `json:"kind,omitempty"`
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Name is the resource's name.
+	Name string `json:"name"`
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+	// Ready says that the target is healthy at its current generation.
+	Ready bool `json:"ready"`
+	// Version is the one that it runs.
+	// +optional
+	Version string `json:"version,omitempty"`
+	// Candidate is the id of what it runs.
+	// +optional
+	Candidate string `json:"candidate,omitempty"`
+	// Message says why it is not ready.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Error says why it cannot be read.
+	// +optional
+	Error string `json:"error,omitempty"`
+}
+
+// HistoryEntry is one thing that happened to a candidate in an environment.
+type HistoryEntry struct {
+	// +kubebuilder:validation:XValidation:rule="self.getFullYear() > 0",message="must be an RFC 3339 time, such as 2030-01-02T15:04:05Z"
+	Time metav1.Time `json:"time"`
+	// Reason is that of the event.
+	Reason string `json:"reason"`
+	// ID is the candidate's.
+	// +optional
+	ID string `json:"id,omitempty"`
+	// +optional
+	Version string `json:"version,omitempty"`
+	// Message says what happened, and who approved it.
+	Message string `json:"message"`
+}

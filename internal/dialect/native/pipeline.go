@@ -1,0 +1,138 @@
+package native
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/pipeline"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Pipelines implements [pipeline.Dialect] for [v1.Pipeline], with [v1.Approval] for its approvals.
+type Pipelines struct{}
+
+// Kind returns Pipeline.
+func (Pipelines) Kind() schema.GroupVersionKind { return v1.GroupVersion.WithKind("Pipeline") }
+
+// New returns an empty Pipeline.
+func (Pipelines) New() release.Object { return &v1.Pipeline{} }
+
+// ApprovalKind returns Approval.
+func (Pipelines) ApprovalKind() release.Kind {
+	return release.Typed[v1.Approval, *v1.Approval]{GVK: v1.GroupVersion.WithKind("Approval")}
+}
+
+// Approval believes what admission has let through.
+func (d Pipelines) Approval(resource release.Object) (name, environment string, approval pipeline.Approval) {
+	spec := resource.(*v1.Approval).Spec
+	if spec.Kind != d.Kind().Kind || resource.GetDeletionTimestamp() != nil {
+		return "", "", approval
+	}
+	return string(spec.Name), string(spec.Environment), pipeline.Approval{
+		ID: spec.ID, By: spec.Approver, Reason: spec.Reason, SkipGates: spec.SkipGates, At: resource.GetCreationTimestamp().Time,
+	}
+}
+
+// Pipeline translates a Pipeline.
+func (d Pipelines) Pipeline(resource release.Object, _ release.Lookup) (pipeline.Pipeline, error) {
+	object := resource.(*v1.Pipeline)
+	spec := &object.Spec
+	p := pipeline.Pipeline{
+		Owner: release.OwnerOf(d.Kind().GroupKind(), object), ServiceAccount: string(spec.ServiceAccountName),
+		HoldRollbacks: true, Mark: v1.AnnotationLedger,
+		App: pipeline.App{
+			Kind:  schema.FromAPIVersionAndKind(cmp.Or(spec.App.APIVersion, v1.GroupVersion.String()), cmp.Or(spec.App.Kind, Dialect{}.Kind().Kind)),
+			Ready: spec.App.Ready, Version: spec.App.Version, Carry: spec.Carry,
+			VersionPath: string(spec.App.VersionPath), ValuesPath: string(spec.App.ValuesPath),
+		},
+	}
+	// A backup keeps the annotation, and `kubectl replace` the status.
+	if _, marked := object.Annotations[v1.AnnotationLedger]; marked || len(object.Status.Environments) > 0 {
+		p.WithoutLedger = pipeline.Lost
+	}
+	var err error
+	if p.Steering, err = release.ParseSteering(object.Annotations); err != nil {
+		return p, err
+	}
+	if spec.Suspend {
+		p.Steering.Suspend, p.Steering.SuspendUntil = true, time.Time{}
+		p.Steering.SuspendReason = cmp.Or(p.Steering.SuspendReason, "spec.suspend is true")
+	}
+	for i, written := range spec.Environments {
+		e, err := environment(object, written)
+		if err != nil {
+			return p, fmt.Errorf("spec.environments[%d].%w", i, err)
+		}
+		if len(e.After) == 0 && i > 0 {
+			e.After = []string{p.Environments[i-1].Name}
+		}
+		p.Environments = append(p.Environments, e)
+	}
+	return p, nil
+}
+
+func environment(object *v1.Pipeline, spec v1.Environment) (pipeline.Environment, error) {
+	entry, exit := ptr.Deref(spec.Entry, v1.EntryGates{}), ptr.Deref(spec.Exit, v1.ExitGates{})
+	e := pipeline.Environment{
+		Name: string(spec.Name), Request: object.Annotations[v1.AnnotationPromote+string(spec.Name)], Way: way(spec.Promote),
+		Soak: duration(exit.Soak, 0), Checks: exit.Checks, Timeout: duration(spec.Timeout, 15*time.Minute), Rollback: spec.OnFailure == "Rollback",
+	}
+	for _, name := range spec.After {
+		e.After = append(e.After, string(name))
+	}
+	for _, t := range spec.Targets {
+		target := pipeline.Target{Namespace: cmp.Or(string(t.Namespace), object.Namespace), Name: cmp.Or(t.Name, object.Spec.App.Name), Optional: t.Optional}
+		if t.KubeConfig != nil {
+			ref := t.KubeConfig.SecretRef
+			target.KubeConfig = &pipeline.KubeConfig{Namespace: object.Namespace, SecretKey: release.SecretKey{Name: string(ref.Name), Key: ref.Key}}
+			if target.Cluster = string(ref.Name); ref.Key != "" && ref.Key != "value" {
+				target.Cluster += "/" + ref.Key
+			}
+		}
+		e.Targets = append(e.Targets, target)
+	}
+	if entry.Approvals != nil {
+		e.Approvers = int(ptr.Deref(entry.Approvals.Count, 1))
+	}
+	for i, w := range entry.Windows {
+		window, err := pipeline.NewWindow(w.Kind == "Deny", w.Cron, w.Duration.Duration, w.TimeZone)
+		if err != nil {
+			return e, fmt.Errorf("entry.windows[%d].%w", i, err)
+		}
+		e.Windows = append(e.Windows, window)
+	}
+	if spec.Rollout != nil && spec.Rollout.MaxUnavailable != nil {
+		wave, err := intstr.GetScaledValueFromIntOrPercent(spec.Rollout.MaxUnavailable, len(e.Targets), false)
+		if err != nil {
+			return e, fmt.Errorf("rollout.maxUnavailable: %w", err)
+		}
+		if wave = max(wave, 1); wave < len(e.Targets) {
+			e.Wave = wave
+		}
+	}
+	return e, nil
+}
+
+func way(promote *v1.Promote) pipeline.Way {
+	switch {
+	case promote == nil:
+		return pipeline.Way{Patch: true}
+	case promote.Webhook != nil:
+		hook := promote.Webhook
+		return pipeline.Way{Webhook: &pipeline.Webhook{URL: hook.URL, Secret: name(&hook.SecretRef), CertSecret: name(hook.CertSecretRef)}}
+	case promote.Git != nil:
+		spec := promote.Git
+		git := &pipeline.Git{URL: spec.URL, Branch: spec.Branch, Path: spec.Path, Secret: name(spec.SecretRef), CertSecret: name(spec.CertSecretRef)}
+		if request := spec.PullRequest; request != nil {
+			git.PullRequest = &pipeline.PullRequest{Provider: request.Provider, APIURL: request.APIURL}
+		}
+		return pipeline.Way{Git: git}
+	}
+	return pipeline.Way{}
+}

@@ -1,0 +1,886 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: pipelines.windvane.dev
+spec:
+  group: windvane.dev
+  names:
+    categories:
+    - windvane
+    kind: Pipeline
+    listKind: PipelineList
+    plural: pipelines
+    singular: pipeline
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.app.name
+      name: App
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Pipeline promotes what runs in its first environment through
+          the others, as far as their gates allow.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: PipelineSpec says what is promoted, and through which environments.
+            properties:
+              app:
+                description: App is the resource that each target has.
+                properties:
+                  apiVersion:
+                    description: APIVersion defaults to windvane.dev/v1.
+                    maxLength: 317
+                    type: string
+                  kind:
+                    description: Kind defaults to Release.
+                    maxLength: 63
+                    type: string
+                  name:
+                    description: Name is the resource's name, in each target that
+                      gives no other.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  ready:
+                    description: Ready is CEL over self that says whether the resource
+                      is healthy.
+                    maxLength: 4096
+                    type: string
+                  valuesPath:
+                    description: ValuesPath is where the resource has its inline values.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a JSON Pointer, such as /spec/version
+                      rule: self.startsWith('/')
+                  version:
+                    description: Version is CEL over self that gives the version which
+                      the resource runs.
+                    maxLength: 4096
+                    type: string
+                  versionPath:
+                    description: VersionPath is where a promotion puts the version.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a JSON Pointer, such as /spec/version
+                      rule: self.startsWith('/')
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: set both apiVersion and kind, or neither for a Release
+                  rule: has(self.apiVersion) == has(self.kind) || (has(self.kind)
+                    && self.kind == 'Release')
+              carry:
+                description: Carry lists the inline values that travel with the chart,
+                  spelled as for `helm --set`.
+                items:
+                  minLength: 1
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: set
+              environments:
+                description: Environments are in the order of promotion. Candidates
+                  come from the first.
+                items:
+                  description: Environment is a set of targets that run the same candidate.
+                  properties:
+                    after:
+                      description: After lists the earlier environments that a candidate
+                        must have passed. It defaults to the one before.
+                      items:
+                        description: EnvironmentName is the name of an environment.
+                        maxLength: 63
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be lower-case letters, digits and '-'
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                      maxItems: 8
+                      type: array
+                    entry:
+                      description: Entry holds a candidate back until it may enter.
+                      properties:
+                        approvals:
+                          description: Approvals asks for Approvals that name the
+                            candidate.
+                          properties:
+                            count:
+                              description: Count is the number of different approvers.
+                                It defaults to 1.
+                              format: int32
+                              maximum: 100
+                              minimum: 1
+                              type: integer
+                          type: object
+                        windows:
+                          description: Windows say when. If any is of the kind Allow,
+                            one of those must be open, and no Deny window may be.
+                          items:
+                            description: Window is a recurring span of time.
+                            properties:
+                              cron:
+                                description: Cron says when the window begins.
+                                maxLength: 128
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must have five fields (minute, hour, day,
+                                    month, weekday), such as '0 9 * * 1-4', or be
+                                    like @daily
+                                  rule: self.matches('^(@[a-z]+|[^ ]+( +[^ ]+){4})$')
+                              duration:
+                                description: Duration is how long it lasts.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a duration of at least 1s, such
+                                    as 90s, 5m or 1h30m
+                                  rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4}$')
+                                    && duration(self) >= duration('1s')
+                              kind:
+                                description: Kind is Allow (the default) or Deny.
+                                enum:
+                                - Allow
+                                - Deny
+                                type: string
+                              timeZone:
+                                description: TimeZone is a name such as Europe/Paris.
+                                  It defaults to UTC.
+                                maxLength: 64
+                                type: string
+                            required:
+                            - cron
+                            - duration
+                            type: object
+                          maxItems: 16
+                          type: array
+                      type: object
+                    exit:
+                      description: Exit holds a candidate until it may leave.
+                      properties:
+                        checks:
+                          description: Checks run once the soak is over.
+                          items:
+                            description: Check is a test that a candidate must pass
+                              in an environment.
+                            properties:
+                              http:
+                                description: HTTP gets a URL.
+                                properties:
+                                  expect:
+                                    description: |-
+                                      Expect is CEL over candidate and result, which has status, headers, body and json.
+                                      Without it, any 2xx status passes.
+                                    maxLength: 4096
+                                    type: string
+                                  headers:
+                                    additionalProperties:
+                                      type: string
+                                    description: Headers are sent with the request.
+                                    type: object
+                                  secretRef:
+                                    description: SecretRef names a Secret with username
+                                      and password, or bearerToken; and with ca.crt,
+                                      tls.crt and tls.key if need be.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: 'must be the name of an object
+                                            in this namespace: lower-case letters,
+                                            digits, ''-'' and ''.'''
+                                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                                    required:
+                                    - name
+                                    type: object
+                                  url:
+                                    description: URL may hold variables such as $(WINDVANE_ENVIRONMENT).
+                                    maxLength: 2048
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must begin with https:// or http://
+                                      rule: self.startsWith('https://') || self.startsWith('http://')
+                                required:
+                                - url
+                                type: object
+                              job:
+                                description: Job runs a container, which passes by
+                                  exiting with 0.
+                                properties:
+                                  args:
+                                    description: Args replace the image's arguments.
+                                    items:
+                                      type: string
+                                    type: array
+                                  command:
+                                    description: Command replaces the image's entrypoint.
+                                    items:
+                                      type: string
+                                    type: array
+                                  env:
+                                    additionalProperties:
+                                      type: string
+                                    description: Env holds more environment variables.
+                                    type: object
+                                  image:
+                                    description: Image is the container's image.
+                                    minLength: 1
+                                    type: string
+                                  pod:
+                                    description: Pod is a strategic merge patch of
+                                      the pod's metadata and spec. The container is
+                                      named check.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  secretRef:
+                                    description: SecretRef names a Secret whose keys
+                                      become environment variables.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: 'must be the name of an object
+                                            in this namespace: lower-case letters,
+                                            digits, ''-'' and ''.'''
+                                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - image
+                                type: object
+                              name:
+                                description: Name tells the check from the others
+                                  of its environment.
+                                maxLength: 63
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be lower-case letters, digits and
+                                    '-'
+                                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                              prometheus:
+                                description: Prometheus runs an instant query.
+                                properties:
+                                  expect:
+                                    description: Expect is CEL that must hold for
+                                      each series, over its value, result, and over
+                                      labels and candidate.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    type: string
+                                  headers:
+                                    additionalProperties:
+                                      type: string
+                                    description: Headers are sent with the request.
+                                    type: object
+                                  query:
+                                    description: Query is PromQL. It may hold variables
+                                      such as $(WINDVANE_VERSION).
+                                    minLength: 1
+                                    type: string
+                                  secretRef:
+                                    description: SecretRef names a Secret with username
+                                      and password, or bearerToken; and with ca.crt,
+                                      tls.crt and tls.key if need be.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: 'must be the name of an object
+                                            in this namespace: lower-case letters,
+                                            digits, ''-'' and ''.'''
+                                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                                    required:
+                                    - name
+                                    type: object
+                                  url:
+                                    description: URL may hold variables such as $(WINDVANE_ENVIRONMENT).
+                                    maxLength: 2048
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must begin with https:// or http://
+                                      rule: self.startsWith('https://') || self.startsWith('http://')
+                                required:
+                                - expect
+                                - query
+                                - url
+                                type: object
+                              timeout:
+                                description: Timeout defaults to 10m for a job. For
+                                  the others it defaults to 10s, and is at most 30s.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a duration of at least 1s, such
+                                    as 90s, 5m or 1h30m
+                                  rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4}$')
+                                    && duration(self) >= duration('1s')
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of job, http and prometheus
+                              rule: '(has(self.job) ? 1 : 0) + (has(self.http) ? 1
+                                : 0) + (has(self.prometheus) ? 1 : 0) == 1'
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        soak:
+                          description: Soak is how long all targets must be healthy
+                            without a break.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration, such as 90s, 5m or 1h30m
+                            rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4}$')
+                      type: object
+                    name:
+                      description: Name is the environment's name.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be lower-case letters, digits and '-'
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    onFailure:
+                      description: OnFailure is Hold (the default), or Rollback, which
+                        returns to the last good candidate and bars the failed one.
+                      enum:
+                      - Hold
+                      - Rollback
+                      type: string
+                    promote:
+                      description: Promote says how a candidate gets here. Without
+                        it the targets are patched.
+                      properties:
+                        git:
+                          description: Git edits the marked values in a repository.
+                          properties:
+                            branch:
+                              description: Branch is pushed to, or is the base of
+                                the request. It defaults to the repository's default
+                                branch.
+                              type: string
+                            certSecretRef:
+                              description: CertSecretRef names a Secret with ca.crt,
+                                or tls.crt and tls.key, or all three.
+                              properties:
+                                name:
+                                  description: Name is the object's name.
+                                  maxLength: 253
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be the name of an object in this
+                                      namespace: lower-case letters, digits, ''-''
+                                      and ''.'''
+                                    rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                              required:
+                              - name
+                              type: object
+                            path:
+                              description: Path is the folder or file that is searched
+                                for markers. It defaults to the whole repository.
+                              type: string
+                            pullRequest:
+                              description: PullRequest proposes the change instead
+                                of pushing it.
+                              properties:
+                                apiURL:
+                                  description: APIURL is derived from the repository's
+                                    URL, unless it is given.
+                                  maxLength: 2048
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must begin with https:// or http://
+                                    rule: self.startsWith('https://') || self.startsWith('http://')
+                                provider:
+                                  description: Provider is GitHub, GitLab, Gitea or
+                                    BitbucketServer.
+                                  enum:
+                                  - GitHub
+                                  - GitLab
+                                  - Gitea
+                                  - BitbucketServer
+                                  type: string
+                              required:
+                              - provider
+                              type: object
+                            secretRef:
+                              description: SecretRef names a Secret with credentials,
+                                and with the forge's as token.
+                              properties:
+                                name:
+                                  description: Name is the object's name.
+                                  maxLength: 253
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be the name of an object in this
+                                      namespace: lower-case letters, digits, ''-''
+                                      and ''.'''
+                                    rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: URL is https://, http://, ssh:// or USER@HOST:PATH.
+                              maxLength: 2048
+                              minLength: 1
+                              type: string
+                          required:
+                          - url
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .secretRef
+                            message: a pull request needs a Secret with the forge's
+                              token
+                            rule: '!has(self.pullRequest) || has(self.secretRef)'
+                        webhook:
+                          description: Webhook tells a receiver, which makes the change.
+                          properties:
+                            certSecretRef:
+                              description: CertSecretRef names a Secret with ca.crt,
+                                or tls.crt and tls.key, or all three.
+                              properties:
+                                name:
+                                  description: Name is the object's name.
+                                  maxLength: 253
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be the name of an object in this
+                                      namespace: lower-case letters, digits, ''-''
+                                      and ''.'''
+                                    rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                              required:
+                              - name
+                              type: object
+                            secretRef:
+                              description: SecretRef names a Secret whose key `token`
+                                signs the request.
+                              properties:
+                                name:
+                                  description: Name is the object's name.
+                                  maxLength: 253
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be the name of an object in this
+                                      namespace: lower-case letters, digits, ''-''
+                                      and ''.'''
+                                    rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: URL is the receiver's.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must begin with https:// or http://
+                                rule: self.startsWith('https://') || self.startsWith('http://')
+                          required:
+                          - secretRef
+                          - url
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of git and webhook, or remove promote
+                          to have the targets patched
+                        rule: has(self.git) != has(self.webhook)
+                    rollout:
+                      description: Rollout patches the targets in waves.
+                      properties:
+                        maxUnavailable:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: MaxUnavailable is a number of targets, or a
+                            percentage that is rounded down to at least one. It defaults
+                            to 100%.
+                          maxLength: 4
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a number of at least 1, or a percentage
+                              from 1% to 100%
+                            rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                      type: object
+                    targets:
+                      description: Targets are where the app runs.
+                      items:
+                        description: Target is one instance of the app.
+                        properties:
+                          kubeConfig:
+                            description: KubeConfig says that the target is in another
+                              cluster.
+                            properties:
+                              secretRef:
+                                description: SecretRef names the Secret, in this namespace,
+                                  that holds it.
+                                properties:
+                                  key:
+                                    description: Key defaults to value, then value.yaml.
+                                    type: string
+                                  name:
+                                    description: Name is the Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'must be the name of an object in this
+                                        namespace: lower-case letters, digits, ''-''
+                                        and ''.'''
+                                      rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                          name:
+                            description: Name defaults to the app's.
+                            maxLength: 253
+                            type: string
+                          namespace:
+                            description: Namespace defaults to the Pipeline's.
+                            maxLength: 63
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must be a namespace''s name: lower-case letters,
+                                digits and ''-'''
+                              rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                          optional:
+                            description: Optional targets are promoted too, but nothing
+                              waits for them.
+                            type: boolean
+                        type: object
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                      x-kubernetes-validations:
+                      - message: at least one target must not be optional
+                        rule: size(self) == 0 || self.exists(t, !t.?optional.orValue(false))
+                    timeout:
+                      description: Timeout is how long a target may be unready on
+                        a new candidate before that has failed. It defaults to 15m.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration of at least 1s, such as 90s, 5m
+                          or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h)){1,4}$')
+                          && duration(self) >= duration('1s')
+                  required:
+                  - name
+                  - targets
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .rollout
+                    message: 'waves are for patching, and git or a webhook changes
+                      all targets at once: remove rollout, or split the environment'
+                    rule: '!(has(self.rollout) && has(self.promote))'
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: 'two environments have the same name: rename one'
+                  rule: self.all(e, self.exists_one(o, o.name == e.name))
+                - message: '''after'' names an environment that is not in the list:
+                    correct the name'
+                  rule: self.all(e, !has(e.after) || e.after.all(a, self.exists(o,
+                    o.name == a)))
+                - message: '''after'' may name only environments that are listed earlier,
+                    so that there is no cycle: reorder them'
+                  rule: '[self.map(e, e.name)].all(names, self.all(e, !has(e.after)
+                    || e.after.all(a, names.indexOf(a) < names.indexOf(e.name))))'
+                - message: 'nothing is promoted into the first environment: remove
+                    its entry, promote, rollout and onFailure'
+                  rule: size(self) == 0 || !(has(self[0].entry) || has(self[0].promote)
+                    || has(self[0].rollout) || (has(self[0].onFailure) && self[0].onFailure
+                    == 'Rollback'))
+              serviceAccountName:
+                description: |-
+                  ServiceAccountName is the account, in this namespace, that reads and patches the targets in this
+                  cluster, reads the Secrets, and runs the checks.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be the name of an object in this namespace: lower-case
+                    letters, digits, ''-'' and ''.'''
+                  rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+              suspend:
+                description: Suspend stops promotions, rollbacks and checks. The targets
+                  are still reported.
+                type: boolean
+            required:
+            - app
+            - environments
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: PipelineStatus is a report. Windvane's memory of the Pipeline
+              is in its ledger.
+            properties:
+              conditions:
+                description: Conditions are Ready, which says that every target can
+                  be read, Stalled, Blocked and Suspended.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: lastTransitionTime must be an RFC 3339 time, such as 2030-01-02T15:04:05Z
+                  rule: self.all(c, c.lastTransitionTime.getFullYear() > 0)
+              environments:
+                description: Environments are in the spec's order.
+                items:
+                  description: EnvironmentStatus says what an environment runs, and
+                    what it waits for.
+                  properties:
+                    barred:
+                      description: Barred lists the candidates that failed or were
+                        rejected here, and are not promoted again.
+                      items:
+                        description: CandidateStatus names a chart's content together
+                          with the carried values.
+                        properties:
+                          commit:
+                            type: string
+                          digest:
+                            type: string
+                          id:
+                            description: ID is a digest of both.
+                            type: string
+                          version:
+                            type: string
+                        required:
+                        - id
+                        type: object
+                      type: array
+                    candidate:
+                      description: Candidate is what is on its way here, or else what
+                        is here. An Approval names its id.
+                      properties:
+                        commit:
+                          type: string
+                        digest:
+                          type: string
+                        id:
+                          description: ID is a digest of both.
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - id
+                      type: object
+                    current:
+                      description: Current is what all required targets run, while
+                        they agree.
+                      properties:
+                        commit:
+                          type: string
+                        digest:
+                          type: string
+                        id:
+                          description: ID is a digest of both.
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - id
+                      type: object
+                    history:
+                      description: History has the latest things that happened, newest
+                        first.
+                      items:
+                        description: HistoryEntry is one thing that happened to a
+                          candidate in an environment.
+                        properties:
+                          id:
+                            description: ID is the candidate's.
+                            type: string
+                          message:
+                            description: Message says what happened, and who approved
+                              it.
+                            type: string
+                          reason:
+                            description: Reason is that of the event.
+                            type: string
+                          time:
+                            format: date-time
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an RFC 3339 time, such as 2030-01-02T15:04:05Z
+                              rule: self.getFullYear() > 0
+                          version:
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        - time
+                        type: object
+                      maxItems: 32
+                      type: array
+                    lastHandledPromote:
+                      description: LastHandledPromote is the value of the environment's
+                        promote annotation that was last acted on.
+                      type: string
+                    name:
+                      description: Name is the environment's name.
+                      type: string
+                    pullRequest:
+                      description: PullRequest is the page of the open request.
+                      type: string
+                    targets:
+                      description: Targets are in the spec's order.
+                      items:
+                        description: TargetStatus is what one target shows.
+                        properties:
+                          apiVersion:
+                            type: string
+                          candidate:
+                            description: Candidate is the id of what it runs.
+                            type: string
+                          cluster:
+                            description: Cluster is the name of the kubeconfig's Secret,
+                              or empty for this cluster.
+                            type: string
+                          error:
+                            description: Error says why it cannot be read.
+                            type: string
+                          kind:
+                            type: string
+                          message:
+                            description: Message says why it is not ready.
+                            type: string
+                          name:
+                            description: Name is the resource's name.
+                            type: string
+                          namespace:
+                            type: string
+                          optional:
+                            type: boolean
+                          ready:
+                            description: Ready says that the target is healthy at
+                              its current generation.
+                            type: boolean
+                          version:
+                            description: Version is the one that it runs.
+                            type: string
+                        required:
+                        - name
+                        - ready
+                        type: object
+                      type: array
+                    waitingFor:
+                      description: WaitingFor says what is holding, and until when.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 16
+                type: array
+              observedGeneration:
+                description: ObservedGeneration is the generation that the report
+                  is about.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
