@@ -40,7 +40,7 @@ func (c *loadedChart) violations(ch *chart.Chart, values map[string]any, at stri
 		schema, ok := c.schemas[&ch.Schema[0]]
 		if !ok {
 			var err error
-			if schema, err = compileSchema(ch); err != nil {
+			if schema, err = CompileSchema(ch); err != nil {
 				return nil, fmt.Errorf("%s/%s: %w", ch.ChartFullPath(), schemaFile, err)
 			}
 			c.schemas[&ch.Schema[0]] = schema

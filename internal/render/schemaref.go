@@ -12,10 +12,10 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 )
 
-// compileSchema reads nothing but the chart, whose top folder is the root of
+// CompileSchema reads nothing but the chart, whose top folder is the root of
 // file URLs. What a schema refers to on a host is taken to allow everything:
 // charts mostly point there for Kubernetes' types, which the API server checks.
-func compileSchema(ch *chart.Chart) (*jsonschema.Schema, error) {
+func CompileSchema(ch *chart.Chart) (*jsonschema.Schema, error) {
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(chartFiles{ch})
 	schema, err := compiler.Compile("file:///" + schemaFile)
