@@ -47,6 +47,8 @@ type PullRequest struct {
 	APIURL string
 	// Branch holds the proposal. Empty is "windvane/<namespace>/<pipeline>/<environment>".
 	Branch string
+	// Footer is Markdown for the end of the description.
+	Footer string
 }
 
 // Webhook is a receiver that makes the change itself.

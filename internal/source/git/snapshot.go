@@ -46,7 +46,9 @@ func ListBranches(ctx context.Context, s remote.Session, u *url.URL) (Branches, 
 // Snapshot is a commit that was fetched in order to be edited.
 type Snapshot struct {
 	Commit, Message string
-	Parents         []string
+	// Committer is an e-mail address.
+	Committer string
+	Parents   []string
 
 	objects *objects
 	tree    plumbing.Hash
@@ -76,7 +78,7 @@ func (s *Snapshot) read() error {
 	if commit.Decode(raw) != nil {
 		return errors.New("it is not a valid commit")
 	}
-	s.Message, s.tree = commit.Message, commit.TreeHash
+	s.Message, s.Committer, s.tree = commit.Message, commit.Committer.Email, commit.TreeHash
 	for _, parent := range commit.ParentHashes {
 		s.Parents = append(s.Parents, parent.String())
 	}

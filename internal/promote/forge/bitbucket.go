@@ -1,0 +1,84 @@
+package forge
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+const heads = "refs/heads/"
+
+type bitbucket struct {
+	api
+	project, slug string
+}
+
+type bitbucketPull struct {
+	ID, Version               int
+	State, Title, Description string
+	Reviewers                 []any
+	Links                     struct{ Self []struct{ Href string } }
+	FromRef, ToRef            struct {
+		ID         string
+		Repository struct{ ID int64 }
+	}
+}
+
+func (p bitbucketPull) request() (Request, bool) {
+	r := Request{
+		Number: p.ID, State: map[string]State{"MERGED": Merged, "DECLINED": Closed}[p.State], Title: p.Title, Body: p.Description,
+		Head: strings.TrimPrefix(p.FromRef.ID, heads), Base: strings.TrimPrefix(p.ToRef.ID, heads),
+		version: p.Version, reviewers: p.Reviewers,
+	}
+	if len(p.Links.Self) > 0 {
+		r.URL = p.Links.Self[0].Href
+	}
+	return r, p.FromRef.Repository.ID == p.ToRef.Repository.ID
+}
+
+func (b bitbucket) List(ctx context.Context, head string, open bool) ([]Request, error) {
+	query := url.Values{"state": {"ALL"}, "at": {heads + head}, "direction": {"OUTGOING"}, "order": {"NEWEST"}, "limit": {"100"}}
+	if open {
+		query.Set("state", "OPEN")
+	}
+	return collect(head, open, func(int) ([]bitbucketPull, bool, error) {
+		var page struct {
+			Values        []bitbucketPull
+			IsLastPage    *bool
+			NextPageStart int
+		}
+		if _, err := b.call(ctx, http.MethodGet, "?"+query.Encode(), nil, &page); err != nil {
+			return nil, false, err
+		}
+		if page.IsLastPage == nil {
+			return nil, false, errNotTheAPI
+		}
+		query.Set("start", strconv.Itoa(page.NextPageStart))
+		return page.Values, !*page.IsLastPage, nil
+	})
+}
+
+func (b bitbucket) Create(ctx context.Context, r Request) (Request, error) {
+	ref := func(branch string) any {
+		return map[string]any{"id": heads + branch, "repository": map[string]any{"slug": b.slug, "project": map[string]string{"key": b.project}}}
+	}
+	return send[bitbucketPull](ctx, b.api, http.MethodPost, "",
+		map[string]any{"title": r.Title, "description": r.Body, "fromRef": ref(r.Head), "toRef": ref(r.Base)})
+}
+
+// Update reads the request first, because a push changes its version. Reviewers who are not sent back are removed.
+func (b bitbucket) Update(ctx context.Context, r Request) (Request, error) {
+	now, err := send[bitbucketPull](ctx, b.api, http.MethodGet, numbered(r), nil)
+	if err != nil || now.State != Open {
+		return now, err
+	}
+	return send[bitbucketPull](ctx, b.api, http.MethodPut, numbered(r),
+		map[string]any{"version": now.version, "title": r.Title, "description": r.Body, "reviewers": now.reviewers})
+}
+
+func (b bitbucket) Close(ctx context.Context, r Request) error {
+	_, err := send[bitbucketPull](ctx, b.api, http.MethodPost, numbered(r)+"/decline?version="+strconv.Itoa(r.version), map[string]int{"version": r.version})
+	return err
+}

@@ -1,0 +1,77 @@
+package forge
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+)
+
+type gitHub struct {
+	api
+	owner string
+}
+
+type pull struct {
+	Number             int
+	State, Title, Body string
+	URL                string `json:"html_url"`
+	MergedAt           string `json:"merged_at"`
+	Head, Base         struct {
+		Ref, Label string
+		Repo       struct{ ID int64 }
+	}
+}
+
+func (p pull) request() (Request, bool) {
+	r := Request{Number: p.Number, Head: p.Head.Ref, Base: p.Base.Ref, Title: p.Title, Body: p.Body, URL: p.URL}
+	if p.MergedAt != "" {
+		r.State = Merged
+	} else if p.State != "open" {
+		r.State = Closed
+	}
+	return r, p.Head.Repo.ID == p.Base.Repo.ID
+}
+
+func pullState(open bool) []string {
+	if open {
+		return []string{"open"}
+	}
+	return []string{"closed"}
+}
+
+func (g gitHub) List(ctx context.Context, head string, open bool) ([]Request, error) {
+	query := url.Values{"state": pullState(open), "head": {g.owner + ":" + head}, "per_page": {"100"}}
+	return collect(head, open, linked[pull](ctx, g.api, query))
+}
+
+func (g gitHub) Create(ctx context.Context, r Request) (Request, error) {
+	return send[pull](ctx, g.api, http.MethodPost, "", map[string]string{"title": r.Title, "body": r.Body, "head": r.Head, "base": r.Base})
+}
+
+func (g gitHub) Update(ctx context.Context, r Request) (Request, error) {
+	return send[pull](ctx, g.api, http.MethodPatch, numbered(r), map[string]string{"title": r.Title, "body": r.Body})
+}
+
+func (g gitHub) Close(ctx context.Context, r Request) error {
+	_, err := send[pull](ctx, g.api, http.MethodPatch, numbered(r), map[string]string{"state": "closed"})
+	return err
+}
+
+// gitea has GitHub's API, but cannot list by branch.
+type gitea struct{ gitHub }
+
+type giteaPull struct{ pull }
+
+// Once a branch is deleted, only the label has its name.
+func (p giteaPull) request() (Request, bool) {
+	p.Head.Ref = p.Head.Label
+	return p.pull.request()
+}
+
+func (g gitea) List(ctx context.Context, head string, open bool) ([]Request, error) {
+	query := url.Values{"state": pullState(open), "limit": {"50"}}
+	if !open {
+		query.Set("sort", "recentupdate")
+	}
+	return collect(head, open, linked[giteaPull](ctx, g.api, query))
+}

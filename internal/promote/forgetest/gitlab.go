@@ -1,0 +1,58 @@
+package forgetest
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+type gitLab struct{ *Forge }
+
+func (g gitLab) route(mux *http.ServeMux) string {
+	requests := "/api/v4/projects/" + url.PathEscape(g.name()) + "/merge_requests"
+	mux.HandleFunc("GET "+requests, func(w http.ResponseWriter, r *http.Request) {
+		state, source := cmp.Or(r.FormValue("state"), "all"), r.FormValue("source_branch")
+		g.listLinked(w, r, func(m *Request) bool {
+			return (state == "all" || state == g.spell(m)["state"]) && (source == "" || source == m.Head)
+		}, g.spell)
+	})
+	mux.HandleFunc("POST "+requests, func(w http.ResponseWriter, r *http.Request) {
+		var m Request
+		if g.decode(w, r, object{"title": &m.Title, "description": &m.Body, "source_branch": &m.Head, "target_branch": &m.Base}) {
+			g.create(w, m, http.StatusBadRequest, http.StatusConflict, g.spell)
+		}
+	})
+	mux.HandleFunc("PUT "+requests+"/{number}", g.one(func(w http.ResponseWriter, r *http.Request, m *Request) {
+		var event string
+		if g.decode(w, r, object{"title": &m.Title, "description": &m.Body, "state_event": &event}) {
+			if event == "close" && m.State == Open {
+				m.State = Closed
+			}
+			reply(w, http.StatusOK, g.spell(m))
+		}
+	}))
+	return "/api/v4"
+}
+
+func (gitLab) spell(m *Request) object {
+	return object{
+		"id": 9000 + m.Number, "iid": m.Number, "state": map[string]string{Open: "opened", Merged: "merged", Closed: "closed"}[m.State],
+		"title": m.Title, "description": m.Body, "web_url": m.URL,
+		"source_branch": m.Head, "target_branch": m.Base, "source_project_id": m.repositoryID(), "target_project_id": 1,
+	}
+}
+
+func (gitLab) refuse(w http.ResponseWriter, status int, message string) {
+	if status == http.StatusConflict {
+		reply(w, status, object{"message": []string{message}})
+		return
+	}
+	reply(w, status, object{"message": message})
+}
+
+func (gitLab) limit(w http.ResponseWriter, wait time.Duration) {
+	w.Header().Set("RateLimit-Remaining", "0")
+	w.Header().Set("Retry-After", seconds(wait))
+	http.Error(w, "Retry later", http.StatusTooManyRequests)
+}
