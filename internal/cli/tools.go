@@ -21,7 +21,9 @@ type tool struct {
 }
 
 func tools() []tool {
-	return []tool{}
+	return []tool{
+		{name: "operator-sdk", trigger: "watches-file", flags: sdkFlags},
+	}
 }
 
 // toolFlags adds the tools' flags to a command, each under a heading in its help. The function

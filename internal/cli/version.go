@@ -41,3 +41,15 @@ func moduleVersion(path string) string {
 	}
 	return "unknown"
 }
+
+// commit is the one that the program was built from.
+func commit() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return setting.Value
+			}
+		}
+	}
+	return "unknown"
+}

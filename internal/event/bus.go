@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -52,8 +53,21 @@ func NewBus(events typedcorev1.EventsGetter) *Bus {
 			return string(event.InvolvedObject.UID) + event.InvolvedObject.Name + event.Reason
 		},
 	}))
-	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: events.Events("")})
+	broadcaster.StartRecordingToSink(sink{&typedcorev1.EventSinkImpl{Interface: events.Events("")}})
 	return &Bus{broadcaster: broadcaster}
+}
+
+// sink makes a new event of a repeated one where events may be created, and not patched.
+type sink struct{ record.EventSink }
+
+func (s sink) Patch(event *corev1.Event, patch []byte) (*corev1.Event, error) {
+	patched, err := s.EventSink.Patch(event, patch)
+	if !apierrors.IsForbidden(err) {
+		return patched, err
+	}
+	again := event.DeepCopy()
+	again.Name, again.GenerateName, again.ResourceVersion = "", event.InvolvedObject.Name+"-", ""
+	return s.Create(again)
 }
 
 // Close drops what has not been sent.

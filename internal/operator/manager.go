@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 )
 
 // newManager provides leader election and the listeners.
@@ -16,11 +15,11 @@ func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 		Scheme: runtime.NewScheme(),
 		// What the library has to say is for debugging; its errors still show.
 		Logger:                        logr.FromSlogHandler(o.Log.Handler()).V(4),
-		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
+		Metrics:                       o.MetricsAccess.server(cmp.Or(o.MetricsAddress, "0")),
 		HealthProbeBindAddress:        o.ProbeAddress,
 		LeaderElection:                o.LeaderElect,
 		LeaderElectionID:              cmp.Or(o.LeaseName, "windvane"),
-		LeaderElectionNamespace:       o.SystemNamespace,
+		LeaderElectionNamespace:       cmp.Or(o.LeaseNamespace, o.SystemNamespace),
 		LeaderElectionReleaseOnCancel: true,
 	})
 }

@@ -32,8 +32,9 @@ type Options struct {
 	ProbeAddress   string
 	WebhookAddress string
 	LeaderElect    bool
-	// LeaseName is "windvane" if it is empty.
-	LeaseName string
+	// LeaseName is "windvane" if it is empty, and LeaseNamespace is SystemNamespace.
+	LeaseName, LeaseNamespace string
+	MetricsAccess             MetricsAccess
 	// AllowHosts are the hosts, *.domains and CIDRs that may be contacted on a resource's behalf. Empty allows all.
 	AllowHosts    []string
 	RenderTimeout time.Duration

@@ -142,6 +142,9 @@ type Values struct {
 	From []ValuesRef
 	// Inline is a JSON or YAML document.
 	Inline []byte
+	// Integers hands the whole numbers of Inline, which must be JSON, to the chart as
+	// integers, as helm --set does. Otherwise all numbers are floats, as with helm -f.
+	Integers bool
 	// Unset lists paths, spelled as for helm --set, whose defaults are removed.
 	Unset []string
 	// Reuse merges all of these over the values of the revision before.

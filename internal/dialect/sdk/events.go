@@ -1,0 +1,30 @@
+package sdk
+
+import (
+	"fmt"
+	"strings"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Retell passes the engine's events on, and names the overrides whenever a revision has become good.
+func (d Dialect) Retell(_ release.Object, event release.Event) []release.Event {
+	events := []release.Event{event}
+	if event.Reason == v1.EventSynced {
+		for _, override := range d.Watch.Overrides.Entries {
+			if override.Computed || d.Settings.HideOverrides {
+				override.Value = "****"
+			}
+			events = append(events, release.Event{Warning: true, Reason: "OverrideValuesInUse",
+				Message: fmt.Sprintf("Chart value %q overridden to %q by operator's watches.yaml", override.Path, override.Value)})
+		}
+	}
+	for i := range events {
+		events[i].Component = strings.ToLower(d.Kind().Kind) + "-controller"
+	}
+	return events
+}
+
+// Narrate has nothing to add.
+func (Dialect) Narrate(_, _ release.Object) []release.Event { return nil }

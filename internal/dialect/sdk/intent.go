@@ -1,0 +1,136 @@
+package sdk
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+const (
+	// timeout bounds a hook. The SDK has no bound, so it is generous.
+	timeout = 30 * time.Minute
+	// never stands for a period of zero, and for a wait without end.
+	never = 10 * 365 * 24 * time.Hour
+	// longestName is Helm's limit.
+	longestName = 53
+)
+
+// switches are the annotations that hold a boolean, with their defaults.
+var switches = map[string]bool{annotationUpgradeForce: false, annotationRollbackForce: true, annotationUninstallWait: false}
+
+// Intent translates a resource.
+func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Intent, error) {
+	intent, steeringErr := release.NewIntent(d.Kind().GroupKind(), resource)
+	intent.Finalizer, intent.OldFinalizers = Finalizer, []string{oldFinalizer}
+	namespace := cmp.Or(resource.GetNamespace(), d.Settings.Namespace)
+	intent.Release = release.Identity{Name: releaseName(resource.GetName()), Namespace: namespace, StorageNamespace: namespace}
+	intent.Source = release.Source{Local: d.Watch.Chart.Dir, Format: release.FormatHelm, SkipDependencies: true, Interval: pace(d.period())}
+	intent.Marks = release.Marks{
+		Labels: map[string]string{labelChart: d.Watch.Chart.Name}, OnCRDs: true,
+		Reference: metav1.NewControllerRef(resource, d.Kind()),
+		Unreferenced: map[string]string{
+			annotationOwner: resource.GetNamespace() + "/" + resource.GetName(), annotationOwnerKind: d.Kind().GroupKind().String(),
+		},
+	}
+	// The SDK makes no revision unless the manifest changes, so the rest of its records may be stale.
+	intent.Succession = release.Succession{ByObjects: true, Claimed: statusOf(resource).DeployedRelease != nil}
+	intent.Actions = policies(resource.GetAnnotations())
+	intent.Policy = intent.Actions[release.Upgrade]
+
+	period, periodErr := d.periodOf(resource)
+	intent.Drift.Mode = release.DriftHeal
+	if period > 0 {
+		intent.Resync = pace(period)
+	}
+	if !d.Watch.Dependents {
+		intent.Drift.Period = pace(period)
+	}
+	var valuesErr error
+	intent.Values, valuesErr = d.values(resource)
+	return intent, cmp.Or(steeringErr, periodErr, valuesErr)
+}
+
+// releaseName is the resource's own, where Helm allows that.
+func releaseName(name string) string {
+	const digits = 8
+	if len(name) <= longestName {
+		return name
+	}
+	return strings.TrimRight(name[:longestName-digits-1], "-.") + "-" + release.ShortDigest(name, digits)
+}
+
+// pace keeps a period from being a busy loop.
+func pace(period time.Duration) time.Duration {
+	if period <= 0 {
+		return never
+	}
+	return max(period, time.Second)
+}
+
+func (d Dialect) periodOf(resource release.Object) (time.Duration, error) {
+	text, set := resource.GetAnnotations()[annotationPeriod]
+	if !set {
+		return d.period(), nil
+	}
+	period, err := time.ParseDuration(strings.TrimSpace(text))
+	if err != nil {
+		return d.period(), fmt.Errorf("annotation %s: %q is not a duration; write it as 30s or 5m", annotationPeriod, text)
+	}
+	return period, nil
+}
+
+// values keeps whole numbers whole, as they reach a chart under the SDK: there 1000000 does not print as 1e+06.
+func (d Dialect) values(resource release.Object) (release.Values, error) {
+	written := resource.(*unstructured.Unstructured).Object["spec"]
+	spec, isMap := written.(map[string]any)
+	if !isMap && written != nil {
+		return release.Values{}, errors.New("spec must be a map of the chart's values")
+	}
+	inline, err := json.Marshal(loader.MergeMaps(spec, d.Watch.Overrides.Values))
+	return release.Values{Inline: inline, Integers: true}, err
+}
+
+// policies wait for nothing but hooks. What fails is undone, and tried again for as long as it takes.
+func policies(annotations map[string]string) map[release.Action]release.Policy {
+	on := func(annotation string) bool {
+		if value, err := strconv.ParseBool(annotations[annotation]); err == nil {
+			return value
+		}
+		return switches[annotation]
+	}
+	base := release.Policy{
+		Timeout: timeout, WatchHealth: true, HookTries: 1, CRDs: release.CRDsCreate, Adopt: release.AdoptNever, AllowEmpty: true, MaxHistory: 10,
+		Deletion: release.AsHelm, DeletionTimeout: timeout, AwaitGone: on(annotationUninstallWait),
+	}
+	if base.AwaitGone {
+		base.DeletionTimeout = never
+	}
+	install, upgrade, rollback := base, base, base
+	install.Remedy = release.Remedy{Retries: -1, Undo: release.Uninstall}
+	upgrade.Remedy = release.Remedy{Retries: -1, Undo: release.Rollback}
+	upgrade.RecreateImmutable, rollback.RecreateImmutable = on(annotationUpgradeForce), on(annotationRollbackForce)
+	return map[release.Action]release.Policy{release.Install: install, release.Upgrade: upgrade, release.Rollback: rollback, release.Uninstall: base}
+}
+
+// Misread tells of the annotations that hold no boolean, and so have their defaults.
+func Misread(resource release.Object) []string {
+	var found []string
+	for _, annotation := range []string{annotationUpgradeForce, annotationRollbackForce, annotationUninstallWait} {
+		if text, set := resource.GetAnnotations()[annotation]; set {
+			if _, err := strconv.ParseBool(text); err != nil {
+				found = append(found, fmt.Sprintf("annotation %s: %q is neither true nor false, and is taken as %t", annotation, text, switches[annotation]))
+			}
+		}
+	}
+	return found
+}

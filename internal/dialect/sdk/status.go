@@ -1,0 +1,132 @@
+package sdk
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+const (
+	// These keep a resource well within the size that the API server stores.
+	longestManifest = 512 << 10
+	longestNotes    = 24 << 10
+)
+
+// status is the SDK's, with additions.
+type status struct {
+	Conditions      []condition      `json:"conditions"`
+	DeployedRelease *deployedRelease `json:"deployedRelease,omitempty"`
+	additions       `json:",inline"`
+}
+
+// additions are what the SDK's status lacks, and a project's CRD may prune.
+type additions struct {
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	Revision           int   `json:"revision,omitempty"`
+	// LastGoodRevision is the one that DeployedRelease shows.
+	LastGoodRevision int `json:"lastGoodRevision,omitempty"`
+}
+
+// condition is not a standard one: it need have no reason and no message.
+type condition struct {
+	Type               string                 `json:"type"`
+	Status             metav1.ConditionStatus `json:"status"`
+	Reason             string                 `json:"reason,omitempty"`
+	Message            string                 `json:"message,omitempty"`
+	LastTransitionTime string                 `json:"lastTransitionTime,omitempty"`
+}
+
+type deployedRelease struct {
+	Name     string `json:"name,omitempty"`
+	Manifest string `json:"manifest,omitempty"`
+}
+
+// statusOf takes a status that does not fit for none.
+func statusOf(resource release.Object) status {
+	var s status
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Map(resource.(*unstructured.Unstructured).Object, "status"), &s) != nil {
+		return status{}
+	}
+	return s
+}
+
+func (s status) condition(kind string) condition {
+	if at := slices.IndexFunc(s.Conditions, func(c condition) bool { return c.Type == kind }); at >= 0 {
+		return s.Conditions[at]
+	}
+	return condition{}
+}
+
+// WriteStatus replaces the status. The SDK's conditions come first, and then those of a Release.
+func (Dialect) WriteStatus(resource release.Object, report release.Report) {
+	old := statusOf(resource)
+	now := status{additions: additions{ObservedGeneration: report.Generation, Revision: report.Revision}}
+	deployed := now.describeDeployed(old, report)
+	now.Conditions = conditions(deployed, report)
+	for i := range now.Conditions {
+		c := &now.Conditions[i]
+		c.LastTransitionTime = time.Now().UTC().Format(time.RFC3339)
+		if was := old.condition(c.Type); was.Status == c.Status && was.LastTransitionTime != "" {
+			c.LastTransitionTime = was.LastTransitionTime
+		}
+	}
+	// Where a CRD prunes the additions, they alone must cause no write.
+	if reflect.DeepEqual(old, status{Conditions: now.Conditions, DeployedRelease: now.DeployedRelease}) {
+		return
+	}
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&now) // it is plain data
+	resource.(*unstructured.Unstructured).Object["status"] = content
+}
+
+// describeDeployed fills in the revision that is in place, and returns its condition, which is empty if there is none.
+func (s *status) describeDeployed(old status, report release.Report) condition {
+	facts, deployed := report.Facts, old.condition(conditionDeployed)
+	if facts.Uninstalled {
+		return condition{Type: conditionDeployed, Status: metav1.ConditionFalse, Reason: reasonUninstalled}
+	}
+	s.DeployedRelease, s.LastGoodRevision = old.DeployedRelease, old.LastGoodRevision
+	if good := report.LastGood; good != 0 && (good != old.LastGoodRevision || old.DeployedRelease == nil) {
+		if record := facts.Record(good); record != nil {
+			return s.describe(good, facts.Intent.Release.Name, record)
+		}
+	}
+	if s.LastGoodRevision == 0 && s.DeployedRelease != nil {
+		// The SDK wrote these, secrets and all.
+		s.DeployedRelease = &deployedRelease{Name: old.DeployedRelease.Name, Manifest: manifest.WithoutSecretData(old.DeployedRelease.Manifest)}
+		deployed.Message = ""
+	}
+	return deployed
+}
+
+func (s *status) describe(revision int, name string, record *release.Record) condition {
+	s.DeployedRelease, s.LastGoodRevision = &deployedRelease{Name: name, Manifest: record.Manifest}, revision
+	if len(record.Manifest) > longestManifest {
+		s.DeployedRelease.Manifest = "# It is too large to be shown here; see `helm get manifest " + name + "`.\n"
+	}
+	deployed := condition{Type: conditionDeployed, Status: metav1.ConditionTrue, Reason: reasonUpgraded, Message: release.Shorten(record.Notes, longestNotes)}
+	if revision == 1 {
+		deployed.Reason = reasonInstalled
+	}
+	return deployed
+}
+
+// ReadStatus returns what the status says, whether Windvane or the SDK wrote it.
+func (d Dialect) ReadStatus(resource release.Object) release.Report {
+	s := statusOf(resource)
+	report := release.Report{Generation: s.ObservedGeneration, Revision: s.Revision, LastGood: s.LastGoodRevision}
+	if report.Generation == 0 && len(s.Conditions) > 0 {
+		report.Generation = resource.GetGeneration()
+	}
+	if s.DeployedRelease != nil || s.Revision != 0 {
+		report.Chart.Name = d.Watch.Chart.Name
+	}
+	s.readConditions(&report)
+	return report
+}

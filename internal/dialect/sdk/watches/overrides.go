@@ -1,0 +1,71 @@
+package watches
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+	"helm.sh/helm/v4/pkg/strvals"
+)
+
+// Overrides are the values that are forced over every resource's spec.
+type Overrides struct {
+	// Entries are sorted by path.
+	Entries []Override
+	// Values is all of them as one document. Its scalars are strings.
+	Values map[string]any
+}
+
+// Override is one forced value.
+type Override struct {
+	// Path is spelled as for helm --set.
+	Path, Value string
+	// Computed is set unless Value stands in the file as it is. It may then be a secret of the environment.
+	Computed bool
+	// Unset lists the variables that it names and that the environment lacks.
+	Unset []string
+}
+
+// readOverrides expands variables, then runs each value as a template, and then reads it as helm --set-string does.
+func readOverrides(written map[string]string) (Overrides, error) {
+	all := Overrides{Values: map[string]any{}}
+	for _, path := range slices.Sorted(maps.Keys(written)) {
+		o := Override{Path: path}
+		expanded := os.Expand(written[path], func(name string) string {
+			value, set := os.LookupEnv(name)
+			if !set {
+				o.Unset = append(o.Unset, name)
+			}
+			return value
+		})
+		var err error
+		if o.Value, err = execute(path, expanded); err != nil {
+			if expanded != written[path] {
+				// The cause may quote the environment.
+				return all, fmt.Errorf("overrideValues: %s is no template that works once its $variables are replaced, a template's own among them", path)
+			}
+			return all, fmt.Errorf("overrideValues: %w", err)
+		}
+		o.Computed = o.Value != written[path]
+		if strvals.ParseIntoString(path+"="+o.Value, all.Values) != nil {
+			return all, fmt.Errorf(`overrideValues: %s cannot be set as by helm --set-string; write a comma in its value as \, `+
+				"and see that no other path sets what holds it", path)
+		}
+		all.Entries = append(all.Entries, o)
+	}
+	return all, nil
+}
+
+func execute(name, text string) (string, error) {
+	parsed, err := template.New(name).Funcs(sprig.TxtFuncMap()).Parse(text)
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	err = parsed.Execute(&out, nil)
+	return out.String(), err
+}
