@@ -41,3 +41,8 @@ corpus-git: tools
 	@test -n "$(BITNAMI)" -a -n "$(PODINFO)" || { echo "run make corpus-git BITNAMI=clone/of/bitnami/charts PODINFO=clone/of/stefanprodan/podinfo" >&2; exit 2; }
 	bitnami=$$(cd $(BITNAMI) && pwd) && podinfo=$$(cd $(PODINFO) && pwd) && \
 		WINDVANE_BITNAMI=$$bitnami WINDVANE_PODINFO=$$podinfo go test -count=1 -tags corpus -timeout 20m -v -run '^TestFromGit' ./test/corpus
+
+.PHONY: corpus-prometheus
+corpus-prometheus: tools
+	@test -n "$(PROMETHEUS)" || { echo "run make corpus-prometheus PROMETHEUS=path/to/the/program" >&2; exit 2; }
+	WINDVANE_PROMETHEUS="$(abspath $(PROMETHEUS))" go test -count=1 -tags corpus -v -run '^TestRealPrometheus$$' ./internal/check

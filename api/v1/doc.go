@@ -17,6 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "windvane.dev", Version: "v1"}
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &Release{}, &ReleaseList{})
 	scheme.AddKnownTypes(GroupVersion, &Pipeline{}, &PipelineList{}, &Approval{}, &ApprovalList{})
+	scheme.AddKnownTypes(GroupVersion, &Notifier{}, &NotifierList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -25,6 +25,7 @@ type guard struct{ file, kind, plural string }
 var guards = []guard{
 	{"approval.yaml", "Approval", "approvals"},
 	{"author.yaml", "Pipeline", "pipelines"},
+	{"notifier.yaml", "Notifier", "notifiers"},
 	{"author.yaml", "Release", "releases"},
 }
 

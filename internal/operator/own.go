@@ -6,5 +6,6 @@ import "windvane.dev/windvane/internal/dialect/native"
 func own() []Service {
 	return []Service{
 		Dialects{native.Dialect{}},
+		notifiers{},
 	}
 }

@@ -1,0 +1,69 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Notifier sends the events of its namespace's releases and pipelines to Slack or to a webhook.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=windvane
+// +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.spec.type`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type Notifier struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec NotifierSpec `json:"spec"`
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status NotifierStatus `json:"status,omitzero"`
+}
+
+// NotifierList is a list of Notifiers.
+//
+// +kubebuilder:object:root=true
+type NotifierList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Notifier `json:"items"`
+}
+
+// The types of Notifier.
+const (
+	NotifierSlack   = "Slack"
+	NotifierWebhook = "Webhook"
+)
+
+// NotifierSpec says which events go where.
+type NotifierSpec struct {
+	// Type is Slack, for an incoming webhook, or Webhook, for signed JSON.
+	// +kubebuilder:validation:Enum=Slack;Webhook
+	Type string `json:"type"`
+	// SecretRef names a Secret whose key `address` is the URL. For a Webhook, its key `token` signs.
+	SecretRef LocalReference `json:"secretRef"`
+	// Selector chooses releases and pipelines by their labels. It defaults to all.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	// Reasons chooses events, such as ReleaseSyncFailed. It defaults to all.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=128
+	// +optional
+	Reasons []string `json:"reasons,omitempty"`
+}
+
+// NotifierStatus says whether sending works.
+type NotifierStatus struct {
+	// ObservedGeneration is the generation that the status is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions has Ready.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}

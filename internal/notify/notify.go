@@ -1,0 +1,131 @@
+// Package notify serves Notifiers: it sends the events of releases and pipelines to Slack and to webhooks.
+package notify
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/event"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/source/remote"
+)
+
+// earlyLimit bounds the events that are kept until the Notifiers are known.
+const earlyLimit = 4096
+
+var kind = release.Typed[v1.Notifier, *v1.Notifier]{GVK: v1.GroupVersion.WithKind("Notifier")}
+
+// Config is what the service is built from.
+type Config struct {
+	Resources *resources.Cache
+	Scope     resources.Scope
+	Home      *cluster.Connection
+	Network   *remote.Network
+	// Namespace is the operator's. Its Notifiers also hear of the resources that are in none.
+	Namespace string
+	Log       *slog.Logger
+}
+
+// Service gives each Notifier a queue and a goroutine, so that a slow receiver holds up nobody else.
+type Service struct {
+	Config
+	counts  *prometheus.CounterVec
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	started bool
+	early   []event.Notice
+	// senders are by namespace and name.
+	senders map[string]map[string]*sender
+}
+
+// New does no I/O.
+func New(config Config) *Service {
+	return &Service{Config: config, senders: map[string]map[string]*sender{}, counts: prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "windvane_notifications_total", Help: "Events that a Notifier has sent, has failed to send once, or has dropped.",
+	}, []string{"namespace", "name", "result"})}
+}
+
+// Metrics returns what the service counts.
+func (s *Service) Metrics() prometheus.Collector { return s.counts }
+
+// Started says whether all Notifiers are known.
+func (s *Service) Started() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.started
+}
+
+// Start serves until the context ends. What is still queued then is lost.
+func (s *Service) Start(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	watch := s.Resources.Watch(kind, s.Scope, func(old, now release.Object) { s.changed(ctx, old, now) })
+	defer func() {
+		watch.Close()
+		s.mu.Lock()
+		stop()
+		s.mu.Unlock()
+		s.running.Wait()
+	}()
+	if err := watch.Told(ctx); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	for _, notice := range s.early {
+		s.route(notice)
+	}
+	s.started, s.early = true, nil
+	s.mu.Unlock()
+	<-ctx.Done()
+	return nil
+}
+
+// Hear queues an event for the Notifiers that want it. It does no I/O.
+func (s *Service) Hear(notice event.Notice) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.started {
+		s.route(notice)
+	} else if len(s.early) < earlyLimit {
+		s.early = append(s.early, notice)
+	}
+}
+
+func (s *Service) route(notice event.Notice) {
+	for _, d := range s.senders[cmp.Or(notice.Subject.Namespace, s.Namespace)] {
+		d.offer(notice)
+	}
+}
+
+func (s *Service) changed(ctx context.Context, old, now release.Object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	namespace, name := cmp.Or(now, old).GetNamespace(), cmp.Or(now, old).GetName()
+	d := s.senders[namespace][name]
+	if d != nil && (now == nil || now.GetUID() != old.GetUID()) {
+		d.stop()
+		d = nil
+		s.counts.DeletePartialMatch(prometheus.Labels{"namespace": namespace, "name": name})
+		if delete(s.senders[namespace], name); len(s.senders[namespace]) == 0 {
+			delete(s.senders, namespace)
+		}
+	}
+	if now == nil || ctx.Err() != nil {
+		return
+	}
+	if d != nil {
+		d.update(now.(*v1.Notifier))
+		return
+	}
+	if s.senders[namespace] == nil {
+		s.senders[namespace] = map[string]*sender{}
+	}
+	s.senders[namespace][name] = s.startSender(ctx, now.(*v1.Notifier))
+}

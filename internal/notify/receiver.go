@@ -1,0 +1,143 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/redact"
+	"windvane.dev/windvane/internal/source/remote"
+)
+
+const (
+	sendTimeout = 15 * time.Second
+	longestWait = 10 * time.Minute
+)
+
+// receiver is where a Notifier's events go.
+type receiver struct {
+	kind   string
+	secret map[string][]byte
+	token  []byte
+	client *remote.Client
+}
+
+// newReceiver words its error as a predicate of the Secret.
+func newReceiver(network *remote.Network, kind string, secret map[string][]byte) (*receiver, error) {
+	// A Secret that was made from a file usually ends in a newline, and on Windows may begin with a BOM.
+	text := func(key string) string { return strings.TrimSpace(strings.TrimPrefix(string(secret[key]), "\uFEFF")) }
+	switch {
+	case secret == nil:
+		return nil, errors.New("does not exist")
+	case text("address") == "":
+		return nil, errors.New("has no key address; put the URL there")
+	case kind == v1.NotifierWebhook && text("token") == "":
+		return nil, errors.New("has no key token; put the key that signs there")
+	}
+	address, err := remote.ParseURL(text("address"), "https", "http")
+	if err != nil {
+		return nil, fmt.Errorf("has a bad address: %w", err)
+	}
+	client, err := network.NewClient(address, secret, nil)
+	if err != nil {
+		return nil, fmt.Errorf("cannot be used: %s", strings.TrimPrefix(err.Error(), "secretRef: "))
+	}
+	return &receiver{kind: kind, secret: secret, token: []byte(text("token")), client: client}, nil
+}
+
+func (r *receiver) close() {
+	if r != nil {
+		r.client.Close()
+	}
+}
+
+// failure is an attempt that did not deliver.
+type failure struct {
+	// cause holds no part of the address.
+	cause string
+	// final is set if the receiver refuses this very event.
+	final bool
+	// wait is the pause that the receiver asks for.
+	wait time.Duration
+}
+
+func (r *receiver) send(ctx context.Context, l letter) *failure {
+	ctx, cancel := context.WithTimeoutCause(ctx, sendTimeout, &remote.Error{Text: "no answer within " + sendTimeout.String()})
+	defer cancel()
+	body, header := slackBody(l), http.Header{"Content-Type": {"application/json"}}
+	if r.kind == v1.NotifierWebhook {
+		body = webhookBody(l)
+		mac := hmac.New(sha256.New, r.token)
+		mac.Write(body)
+		header.Set("X-Signature", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
+	}
+	address := *r.client.Home()
+	address.User = nil // the client has this login, unless the Secret overrides it
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return r.unreachable(err)
+	}
+	request.Header = header
+	client := r.client.HTTP()
+	// Most redirects would turn the POST into a GET, whose success means nothing.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	resp, err := client.Do(request)
+	if err != nil {
+		return r.unreachable(err)
+	}
+	defer resp.Body.Close()
+	answer, _ := io.ReadAll(io.LimitReader(resp.Body, 4096)) // the status decides
+	if resp.StatusCode/100 == 2 {
+		return nil
+	}
+	return r.refused(resp, answer)
+}
+
+func (r *receiver) unreachable(err error) *failure {
+	return &failure{cause: "the address cannot be reached: " + r.conceal(strings.ReplaceAll(r.client.Explain(err).Error(), "certSecretRef", "the Secret"))}
+}
+
+func (r *receiver) conceal(text string) string {
+	u := r.client.Home()
+	return redact.Text(text, []string{u.Hostname(), u.Path, u.EscapedPath(), u.RawQuery, string(r.token)})
+}
+
+// slackCode is how Slack says why, as in channel_is_archived.
+var slackCode = regexp.MustCompile(`^[a-z]{1,20}(_[a-z]{1,20}){1,5}$`)
+
+func (r *receiver) refused(resp *http.Response, answer []byte) *failure {
+	status := resp.StatusCode
+	f := &failure{
+		cause: strings.TrimSpace(fmt.Sprintf("the receiver answered %d %s", status, http.StatusText(status))),
+		final: slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, status),
+	}
+	if code := string(bytes.TrimSpace(answer)); r.kind == v1.NotifierSlack && slackCode.MatchString(code) && !strings.Contains(r.client.Home().String(), code) {
+		f.cause += ": " + code
+	}
+	switch {
+	case status/100 == 3:
+		f.cause += "; redirects are not followed, so put the final address in the Secret"
+	case f.final:
+		f.cause += "; that event was dropped"
+	case status/100 == 4 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout:
+		f.cause += "; check the Secret"
+	}
+	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 32); err == nil {
+		f.wait = time.Duration(seconds) * time.Second
+	} else if at, err := http.ParseTime(resp.Header.Get("Retry-After")); err == nil {
+		f.wait = time.Until(at)
+	}
+	f.wait = min(f.wait, longestWait)
+	return f
+}

@@ -1,0 +1,105 @@
+package notify
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/release"
+)
+
+const (
+	reasonReady        release.Reason = "NotifierReady"
+	reasonSecretFailed release.Reason = "SecretFailed"
+	reasonSendFailed   release.Reason = "SendFailed"
+
+	// retryAfter spaces out requests to the API server that failed.
+	retryAfter = 5 * time.Second
+)
+
+// secret is a copy of a Notifier's Secret.
+type secret struct {
+	key   release.Key
+	stamp uint64
+	read  time.Time
+	data  map[string][]byte
+}
+
+// prepare brings the receiver up to date, or says why there is none.
+func (d *sender) prepare(ctx context.Context, n *v1.Notifier, watch *cluster.Subscription, alarm *release.Alarm) *release.Problem {
+	if _, err := selectorOf(n); err != nil {
+		return release.AsProblem(err, release.ReasonInvalidSpec)
+	}
+	key := release.Key{Kind: release.KindSecret.Kind, Namespace: n.Namespace, Name: string(n.Spec.SecretRef.Name)}
+	watch.Follow(ctx, cluster.References, []cluster.Interest{{Ref: release.Ref{Key: key, Version: "v1"}}})
+	view := watch.View(cluster.References, key)
+	if key != d.secret.key || view.Stamp != d.secret.stamp || (!view.Watched && time.Since(d.secret.read) >= cluster.PollEvery) {
+		data, err := d.service.Home.Client().Data(ctx, key)
+		if err != nil {
+			alarm.Set(time.Now().Add(retryAfter))
+			return release.Problemf(reasonSecretFailed, "spec.secretRef: %v", err)
+		}
+		d.secret = secret{key, view.Stamp, time.Now(), data}
+	}
+	if !view.Watched {
+		alarm.Set(d.secret.read.Add(cluster.PollEvery))
+	}
+	if old := d.receiver; old != nil && old.kind == n.Spec.Type && maps.EqualFunc(old.secret, d.secret.data, slices.Equal) {
+		return nil
+	}
+	if d.receiver != nil {
+		d.receiver.close()
+		d.backoff, d.news = release.Backoff{}, true // a failure was the old receiver's
+	}
+	var err error
+	if d.receiver, err = newReceiver(d.service.Network, n.Spec.Type, d.secret.data); err != nil {
+		return release.Problemf(reasonSecretFailed, "spec.secretRef: Secret %s %v", key.Name, err)
+	}
+	return nil
+}
+
+// report writes the status if it differs. Several processes may send for one Notifier, so what the
+// status says of sending is replaced only by a later attempt: they cannot undo each other's writes for ever.
+func (d *sender) report(ctx context.Context, n *v1.Notifier, problem *release.Problem, alarm *release.Alarm) {
+	old := meta.FindStatusCondition(n.Status.Conditions, v1.ConditionReady)
+	if problem == nil {
+		current := old != nil && old.ObservedGeneration == n.Generation
+		if !d.news && current && (old.Reason == string(reasonReady) || old.Reason == string(reasonSendFailed)) {
+			return
+		}
+		problem = d.backoff.Problem
+	}
+	ready := metav1.Condition{
+		Type: v1.ConditionReady, ObservedGeneration: n.Generation,
+		Status: metav1.ConditionTrue, Reason: string(reasonReady), Message: "events are sent as they happen",
+	}
+	if problem != nil {
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, string(problem.Reason), problem.Message
+	}
+	updated := n.DeepCopy()
+	updated.Status.ObservedGeneration = n.Generation
+	if !meta.SetStatusCondition(&updated.Status.Conditions, ready) {
+		d.news = false
+		return
+	}
+	written, err := d.service.Resources.PatchStatus(ctx, kind, n, updated)
+	switch {
+	case err == nil:
+		d.news = false
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.notifier == n { // the next pass must not judge by an older status
+			d.notifier = written.(*v1.Notifier)
+		}
+	case !apierrors.IsConflict(err) && !apierrors.IsNotFound(err): // the watch tells of those
+		d.log.Warn("Status not written", "cause", err)
+		alarm.Set(time.Now().Add(retryAfter))
+	}
+}
