@@ -57,7 +57,7 @@ func TestAJobRunsOnceAndIsToldOfTheCandidate(t *testing.T) {
 func TestAJobsNameIsAStoredFormat(t *testing.T) {
 	f := newFixture(t)
 	f.Pipeline.SetUID("00000000-0000-0000-0000-000000000001")
-	f.want(request(t, "job: {image: sandbox/hang}"), "running: Job/shop-staging-smoke-HASH has not finished")
+	f.want(request(t, "job: {image: sandbox/hang}"), "running: Job/shop-staging-smoke-529d8a04d8 has not finished")
 	f.Pipeline.SetName(strings.Repeat("long.", 50) + "one")
 	f.await(request(t, "job: {image: sandbox/ok}"), "passed")
 }
