@@ -28,6 +28,8 @@ type Artifact struct {
 	Commit string
 	// ChartName and ChartVersion are what Chart.yaml says, for FormatHelm.
 	ChartName, ChartVersion string
+	// Defaults lists those of the source's Defaults that exist.
+	Defaults []string
 	// Annotations are those of an OCI manifest.
 	Annotations map[string]string
 }

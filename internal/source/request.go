@@ -1,15 +1,21 @@
 package source
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source/remote"
 )
 
 // Request is a source with the data that it refers to. The manager keeps the
@@ -17,9 +23,12 @@ import (
 type Request struct {
 	Source release.Source
 	// The data of the Secrets that Source names.
-	Secret, CertSecret, VerifyKeys, WebhookSecret map[string][]byte
-	// ConfigMap holds the data and binaryData of Source.ConfigMap.
+	Secret, CertSecret, ProxySecret, VerifyKeys, WebhookSecret map[string][]byte
+	PullSecrets                                                []map[string][]byte
+	// ConfigMap holds the data and binaryData of Source.ConfigMap, or by their paths those of Source.ConfigMaps.
 	ConfigMap map[string][]byte
+	// Included has a request for each of Source.Include.
+	Included []Request
 	// Sync fetches now whenever it takes a new value.
 	Sync string
 }
@@ -28,19 +37,71 @@ type Request struct {
 // Read returns the data of a Secret or ConfigMap, or nil if there is no such object.
 func NewRequest(s release.Source, namespace string, read func(release.Key) (map[string][]byte, error)) (Request, error) {
 	var errs []error
-	found := map[[2]string]map[string][]byte{}
+	found := map[release.Key]map[string][]byte{}
 	for _, ref := range s.References(namespace) {
 		data, err := read(ref.Key)
-		if err == nil && data == nil {
+		if err == nil && data == nil && !ref.Optional {
 			err = release.Problemf(ref.Reason, "%s: there is no %s %s in the namespace %s; create it", ref.Field, ref.Kind, ref.Name, ref.Namespace)
 		}
-		found[[2]string{ref.Kind, ref.Name}], errs = data, append(errs, err)
+		found[ref.Key], errs = data, append(errs, err)
 	}
-	secret := func(name string) map[string][]byte { return found[[2]string{release.KindSecret.Kind, name}] }
-	return Request{
-		Source: s, Secret: secret(s.Secret), CertSecret: secret(s.CertSecret), VerifyKeys: secret(s.Verify.Secret), WebhookSecret: secret(s.WebhookSecret),
-		ConfigMap: found[[2]string{release.KindConfigMap.Kind, s.ConfigMap}],
-	}, errors.Join(errs...)
+	r, err := gather(s, namespace, found)
+	return r, cmp.Or(errors.Join(errs...), err)
+}
+
+func gather(s release.Source, namespace string, found map[release.Key]map[string][]byte) (Request, error) {
+	namespace = cmp.Or(s.Namespace, namespace)
+	data := func(kind schema.GroupKind, name string) map[string][]byte {
+		return found[release.Key{Kind: kind.Kind, Namespace: namespace, Name: name}]
+	}
+	secret := func(name string) map[string][]byte { return data(release.KindSecret, name) }
+	r := Request{
+		Source: s, Secret: secret(s.Secret), CertSecret: secret(s.CertSecret), ProxySecret: secret(s.ProxySecret),
+		VerifyKeys: secret(s.Verify.Secret), WebhookSecret: secret(s.WebhookSecret), ConfigMap: data(release.KindConfigMap, s.ConfigMap),
+	}
+	for _, name := range s.PullSecrets {
+		r.PullSecrets = append(r.PullSecrets, secret(name))
+	}
+	for _, include := range s.Include {
+		included, err := gather(include.Source, namespace, found)
+		if r.Included = append(r.Included, included); err != nil {
+			return r, err
+		}
+	}
+	if len(s.ConfigMaps) > 0 {
+		r.ConfigMap = map[string][]byte{}
+	}
+	origins := map[string]string{}
+	for _, at := range s.ConfigMaps {
+		files := data(release.KindConfigMap, at.Name)
+		for _, key := range slices.Sorted(maps.Keys(files)) {
+			name := strings.TrimPrefix(path.Join(at.Path, key), "/")
+			if first := origins[name]; first != "" {
+				return r, release.Problemf(release.ReasonSourceFailed, "source.configMaps: %s and %s both make the file %s; give one another path", first, at.Name, name)
+			}
+			r.ConfigMap[name], origins[name] = files[key], at.Name
+		}
+	}
+	return r, nil
+}
+
+// access is all that decides what a server will show to the request.
+func (r Request) access() remote.Access {
+	s := r.Source
+	a := remote.Access{Secret: r.Secret, CertSecret: r.CertSecret, Proxy: r.ProxySecret, PullSecrets: r.PullSecrets, TrustServer: s.TrustServer, PassCredentials: s.PassCredentials}
+	if s.SecretKeys == nil && len(s.Credentials) == 0 {
+		return a
+	}
+	a.Secret = map[string][]byte{}
+	if maps.Copy(a.Secret, s.Credentials); s.SecretKeys == nil {
+		maps.Copy(a.Secret, r.Secret)
+	}
+	for usual, actual := range s.SecretKeys {
+		if value, ok := r.Secret[actual]; ok {
+			a.Secret[usual] = value
+		}
+	}
+	return a
 }
 
 // State is what is known of one owner's request.
@@ -58,22 +119,19 @@ type State struct {
 	NextAttempt time.Time
 }
 
-// what returns the part of the source that decides its content.
-func (r Request) what() release.Source {
-	s := r.Source
-	s.Namespace, s.Secret, s.CertSecret, s.WebhookSecret, s.Verify.Secret, s.Interval = "", "", "", "", "", 0
+// what returns the part of the request that decides its artifact.
+func (r Request) what() Request {
+	s := &r.Source
+	s.Namespace, s.Secret, s.CertSecret, s.ProxySecret, s.WebhookSecret, s.Verify.Secret, s.PullSecrets = "", "", "", "", "", "", nil
+	s.Interval, s.Timeout, r.Sync, r.WebhookSecret = 0, 0, "", nil
 	if len(s.ValuesFiles) == 0 {
 		s.ValuesFiles = nil
 	}
-	return s
+	return r
 }
 
 // sameTarget is a cheap way to tell that two requests have the same targetKey.
-func (r Request) sameTarget(other Request) bool {
-	same := func(a, b map[string][]byte) bool { return maps.EqualFunc(a, b, bytes.Equal) }
-	return reflect.DeepEqual(r.what(), other.what()) && same(r.Secret, other.Secret) && same(r.CertSecret, other.CertSecret) &&
-		same(r.VerifyKeys, other.VerifyKeys) && same(r.ConfigMap, other.ConfigMap)
-}
+func (r Request) sameTarget(other Request) bool { return reflect.DeepEqual(r.what(), other.what()) }
 
 type key [sha256.Size]byte
 
@@ -81,18 +139,19 @@ type key [sha256.Size]byte
 func (r Request) feedKey() key {
 	field, url := r.location()
 	if url == "" {
-		// Nothing is polled, so there is nothing to share but the result.
+		// No server is polled, so there is nothing to share but the result.
 		return r.targetKey()
 	}
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", field, url, r.Secret, r.CertSecret))
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q", field, url, r.access().ID()))
 }
 
-// targetKey is equal for requests of one feed that make the same artifact.
+// targetKey is equal for requests that make the same artifact in the same way.
 func (r Request) targetKey() key {
-	s, hash := r.what(), sha256.New()
-	fmt.Fprintf(hash, "%#v %#v %#v %#v ", s.Helm, s.OCI, s.Git, s.HTTP)
-	s.Helm, s.OCI, s.Git, s.HTTP = nil, nil, nil, nil
-	fmt.Fprintf(hash, "%#v %q %q", s, r.VerifyKeys, r.ConfigMap)
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%s %q %t %q %q", release.Digest(r.what().Source), r.access().ID(), r.Source.TLSOptional, r.VerifyKeys, r.ConfigMap)
+	for _, included := range r.Included {
+		fmt.Fprintf(hash, " %x", included.targetKey())
+	}
 	return key(hash.Sum(nil))
 }
 
@@ -109,6 +168,10 @@ func (r Request) location() (field, url string) {
 		return "source.http", s.HTTP.URL
 	case s.ConfigMap != "":
 		return "source.configMap", ""
+	case len(s.ConfigMaps) > 0:
+		return "source.configMaps", ""
+	case s.Local != "":
+		return "chart", ""
 	}
 	return "source", ""
 }
@@ -118,4 +181,11 @@ func (r Request) interval() time.Duration {
 		return time.Minute
 	}
 	return r.Source.Interval
+}
+
+func (r Request) timeout() time.Duration {
+	if r.Source.Timeout <= 0 {
+		return fetchTimeout
+	}
+	return min(r.Source.Timeout, fetchTimeout)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime/debug"
 	"time"
 
@@ -17,7 +18,9 @@ const (
 	maxBackoff   = 30 * time.Second
 )
 
-var errTimeout = fmt.Errorf("the fetch took longer than %s", fetchTimeout)
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the fetch took longer than %s", timeout))
+}
 
 // target is one artifact and the owners that follow it.
 type target struct {
@@ -47,7 +50,11 @@ func (m *Manager) startTarget(t *target) {
 	if t.rebuild {
 		t.rebuild, last.offer = false, ""
 	}
-	ctx, cancel := context.WithTimeoutCause(m.ctx, fetchTimeout, errTimeout)
+	var longest time.Duration
+	for _, f := range t.followers {
+		longest = max(longest, f.request.timeout())
+	}
+	ctx, cancel := withTimeout(m.ctx, longest)
 	t.cancel = cancel
 	m.workers.Go(func() {
 		next, err := m.fetchSafely(ctx, t.request, since, last)
@@ -64,6 +71,9 @@ func (m *Manager) fetchSafely(ctx context.Context, req Request, since time.Time,
 		if cause := recover(); cause != nil {
 			m.log.Error("Fetching a source panicked", "cause", cause, "stack", string(debug.Stack()))
 			err = errors.New("its content could not be read, because of a bug in Windvane")
+		}
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx) // whichever step it cut short
 		}
 		if err != nil {
 			field, _ := req.location()
@@ -137,10 +147,9 @@ func (m *Manager) share(a *release.Artifact) *release.Artifact {
 			if held == nil || !bytes.Equal(held.Archive, a.Archive) {
 				continue
 			}
-			if held.Content == a.Content && held.Digest == a.Digest && held.Version == a.Version && held.Commit == a.Commit {
+			if a.Archive = held.Archive; reflect.DeepEqual(held, a) {
 				return held
 			}
-			a.Archive = held.Archive
 		}
 	}
 	return a

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
 
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/bundle"
@@ -34,8 +37,8 @@ func Find(ctx context.Context, s remote.Session, req Request) (bundle.Offer, err
 
 // Open checks a download against req, and only then unpacks it.
 func Open(ctx context.Context, s remote.Session, req Request, file *remote.File) (*bundle.Contents, error) {
-	if req.Digest != "" && file.Digest != req.Digest {
-		return nil, fmt.Errorf("%s has the digest %s, but source.digest pins %s", remote.Show(req.URL), file.Digest, req.Digest)
+	if err := checkPin(req, file); err != nil {
+		return nil, err
 	}
 	if err := req.Verify.Among("an archive from an HTTP server", release.VerifyProvenance); err != nil {
 		return nil, err
@@ -49,10 +52,26 @@ func Open(ctx context.Context, s remote.Session, req Request, file *remote.File)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", remote.Show(req.URL), err)
 	}
-	return &bundle.Contents{Files: files, Digest: file.Digest}, nil
+	return &bundle.Contents{Files: files, Archive: true, Digest: file.Digest}, nil
 }
 
-func checkProvenance(ctx context.Context, s remote.Session, req Request, digest string) error {
+func checkPin(req Request, file *remote.File) error {
+	if req.Digest == "" || req.Digest == file.Digest {
+		return nil
+	}
+	name, _, _ := strings.Cut(req.Digest, ":")
+	algorithm := digest.Algorithm(name)
+	if !algorithm.Available() {
+		return fmt.Errorf("the digest %s cannot be checked; use sha256, sha384 or sha512", req.Digest)
+	}
+	found, err := algorithm.FromReader(file.Open())
+	if err == nil && found.String() != req.Digest {
+		err = fmt.Errorf("%s has the digest %s, but source.digest pins %s", remote.Show(req.URL), found, req.Digest)
+	}
+	return err
+}
+
+func checkProvenance(ctx context.Context, s remote.Session, req Request, sum string) error {
 	u := *req.URL
 	u.Path += ".prov"
 	if u.RawPath != "" {
@@ -69,5 +88,5 @@ func checkProvenance(ctx context.Context, s remote.Session, req Request, digest 
 	if err != nil {
 		return err
 	}
-	return req.Verify.Provenance(data, req.SignedAs, digest)
+	return req.Verify.Provenance(data, req.SignedAs, sum)
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"windvane.dev/windvane/internal/release"
@@ -16,7 +15,7 @@ import (
 
 // Offer is what a source points at now, found as cheaply as its server allows.
 type Offer struct {
-	// ID changes whenever the files may have.
+	// ID changes whenever the files may have. It is empty if only reading them can tell.
 	ID string
 	// Open fetches the files and checks their signature.
 	Open func() (*Contents, error)
@@ -25,6 +24,8 @@ type Offer struct {
 // Contents are a source's files and where they came from.
 type Contents struct {
 	Files *Node
+	// Archive says that Files came packed, and so may all lie in one folder.
+	Archive bool
 	// Path is the release's folder in Files.
 	Path string
 	// Chart says that the files were published as a chart, so Chart.yaml must be there.
@@ -36,6 +37,7 @@ type Contents struct {
 	Mount func(Submodule) (*Node, error)
 
 	Digest, Version, Commit string
+	Annotations             map[string]string
 }
 
 // Builder makes the artifacts of one source.
@@ -44,41 +46,40 @@ type Builder struct {
 	Cache  *cache.Cache
 	// Dependency fetches a chart that another depends on.
 	Dependency func(Dependency) (*Node, error)
+	// Downloaded has the attachments at URLs that exist.
+	Downloaded map[string][]byte
 	// Previous, if set, lends its archive when the content has not moved.
 	Previous *release.Artifact
 }
 
-// Build makes the artifact.
+// Build makes the artifact, from the files that Select returned.
 func (b Builder) Build(c *Contents) (*release.Artifact, error) {
-	t := &tree{root: c.Files, mount: c.Mount}
-	folder, dir, err := t.find(strings.TrimPrefix(c.Path, "/"))
+	t := &tree{root: c.Files}
+	a := &release.Artifact{Version: c.Version, Commit: c.Commit, Annotations: c.Annotations}
+	files, dir, err := b.files(t, c, a)
 	if err != nil {
-		return nil, fmt.Errorf("path: %w", err)
+		if b.Source.Layout != "" {
+			err = release.AsProblem(err, release.ReasonRenderFailed)
+		}
+		return nil, cmp.Or(release.FaultOf(err), release.FaultFiles).Mark(err)
 	}
-	if !folder.isFolder() {
-		return nil, fmt.Errorf("path: %s is a file; name its folder", c.Path)
-	}
-
-	a := &release.Artifact{Format: cmp.Or(b.Source.Format, detect(folder, c)), Version: c.Version, Commit: c.Commit}
-	var files *Node
-	switch a.Format {
-	case release.FormatHelm:
-		files, err = b.chart(t, dir, c.Workspace)
-	case release.FormatKustomize:
-		files, a.Root, err = kustomization(t, dir)
-	case release.FormatPlain:
-		files, err = b.manifests(t, dir)
-	default:
-		err = fmt.Errorf("format %q is none of Helm, Kustomize and Plain", a.Format)
-	}
-	if err != nil {
-		return nil, err
+	if a.Format == release.FormatHelm {
+		// The render tells what is wrong with a Chart.yaml.
+		m, _ := (&tree{root: files}).metadata("Chart.yaml")
+		if a.ChartName, a.ChartVersion = m.Name, m.Version; len(b.Source.Defaults) > 0 {
+			if a.Defaults, err = b.replaceDefaults(t, files); err != nil {
+				return nil, release.FaultDefaults.Mark(fmt.Errorf("valuesFiles: %w", err))
+			}
+		}
 	}
 	if err := refuseEncrypted(a.Format, files); err != nil {
-		return nil, err
+		return nil, release.FaultFiles.Mark(err)
 	}
-	if a.Values, err = b.values(t, dir); err != nil {
+	if a.Values, err = t.valuesFiles(dir, b.Source.ValuesFiles, false); err != nil {
 		return nil, fmt.Errorf("valuesFiles: %w", err)
+	}
+	if a.Attached, err = b.attach(t, dir); err != nil {
+		return nil, err
 	}
 	if a.Content, err = content(a, files); err != nil {
 		return nil, err
@@ -92,6 +93,25 @@ func (b Builder) Build(c *Contents) (*release.Artifact, error) {
 	return a, nil
 }
 
+// files returns what a render can reach, and the release's folder. It sets the artifact's Format and Root.
+func (b Builder) files(t *tree, c *Contents, a *release.Artifact) (files *Node, dir string, err error) {
+	folder, dir, err := b.locate(t, strings.TrimPrefix(cmp.Or(c.Path, b.Source.Path), "/"))
+	if err != nil {
+		return nil, "", err
+	}
+	switch a.Format = cmp.Or(b.Source.Format, detect(folder, c)); a.Format {
+	case release.FormatHelm:
+		files, err = b.chart(t, dir, c.Workspace && !t.packaged)
+	case release.FormatKustomize:
+		files, a.Root, err = kustomization(t, dir)
+	case release.FormatPlain:
+		files, err = b.manifests(t, dir)
+	default:
+		err = fmt.Errorf("format %q is none of Helm, Kustomize and Plain", a.Format)
+	}
+	return files, dir, err
+}
+
 func detect(folder *Node, c *Contents) release.Format {
 	switch {
 	case c.Chart || folder.Children["Chart.yaml"] != nil:
@@ -103,36 +123,20 @@ func detect(folder *Node, c *Contents) release.Format {
 }
 
 func (b Builder) manifests(t *tree, dir string) (*Node, error) {
+	if b.Source.Layout == release.LayoutFlat {
+		return flat(t, dir)
+	}
 	found := false
 	files, err := t.copy(dir, func(name string, isFolder bool) bool {
 		// Hidden files, like hidden folders, configure tools: .sops.yaml, .gitlab-ci.yml.
 		if strings.HasPrefix(path.Base(name), ".") {
 			return true
 		}
-		isManifest := !isFolder && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
-		found = found || isManifest
-		return !isFolder && !isManifest
+		found = found || !isFolder && isManifest(name)
+		return !isFolder && !isManifest(name)
 	})
 	if err == nil && !found && b.Source.Format == release.FormatAuto {
 		return nil, errors.New("there is no Chart.yaml, kustomization.yaml or manifest (a file whose name ends in .yaml, .yml or .json); set format to Plain if the release is meant to be empty")
 	}
 	return files, err
-}
-
-func (b Builder) values(t *tree, dir string) ([]release.File, error) {
-	var files []release.File
-	for _, name := range b.Source.ValuesFiles {
-		data, err := t.read(join(dir, name))
-		if err != nil {
-			return nil, err
-		}
-		if err := t.charge(&Node{Data: cache.Bytes(data)}); err != nil {
-			return nil, err
-		}
-		if isEncrypted(data) {
-			return nil, encryptedError(name)
-		}
-		files = append(files, release.File{Name: name, Data: data})
-	}
-	return files, nil
 }

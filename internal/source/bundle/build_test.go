@@ -39,7 +39,7 @@ func describe(t *testing.T, a *release.Artifact, err error) string {
 	if err != nil {
 		return err.Error()
 	}
-	root, err := Unpack(newCache(t), cache.Bytes(a.Archive))
+	root, err := UnpackChart(newCache(t), cache.Bytes(a.Archive))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +94,7 @@ func TestRepackagingMovesNothing(t *testing.T) {
 			tar.Header{Name: `other\values.yaml`, ModTime: time.Now(), Mode: 0o755}, tar.Header{Name: "other/Chart.yaml", Uid: 7}),
 		tarOf(t, tar.Header{Name: "./Chart.yaml"}, tar.Header{Name: "./values.yaml"}),
 	} {
-		root, err := Unpack(newCache(t), cache.Bytes(archive))
+		root, err := UnpackChart(newCache(t), cache.Bytes(archive))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -122,7 +122,7 @@ func TestHostileArchivesAreRefused(t *testing.T) {
 		"leaves the source":    {{Name: "shop/a.yaml", Typeflag: tar.TypeSymlink, Linkname: "../outside"}},
 		"loop of symbolic lin": {{Name: "shop/a.yaml", Typeflag: tar.TypeSymlink, Linkname: "a.yaml"}},
 	} {
-		root, err := Unpack(newCache(t), cache.Bytes(tarOf(t, headers...)))
+		root, err := UnpackChart(newCache(t), cache.Bytes(tarOf(t, headers...)))
 		if err == nil {
 			_, err = Builder{}.Build(&Contents{Files: root})
 		}
@@ -168,7 +168,7 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(tarOf(f, tar.Header{Name: "a/b.yaml"}, tar.Header{Name: "a/c", Typeflag: tar.TypeSymlink, Linkname: "b.yaml"}, tar.Header{Name: "a/.wh.d"}))
 	c := newCache(f)
 	f.Fuzz(func(t *testing.T, archive []byte) {
-		root, err := Unpack(c, cache.Bytes(archive))
+		root, err := UnpackChart(c, cache.Bytes(archive))
 		if err != nil {
 			return
 		}

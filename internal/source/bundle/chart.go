@@ -63,8 +63,8 @@ func (b Builder) workspaceChart(t *tree, dir string, parents []string) (*Node, e
 	chart, err := t.copy(dir, func(name string, isFolder bool) bool {
 		return rules.Ignore(name, fileKind{isFolder: isFolder})
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || b.Source.SkipDependencies {
+		return chart, err
 	}
 	return chart, b.addDependencies(t, dir, chart, append(parents, dir))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/version"
 )
 
@@ -47,7 +48,7 @@ func (b Builder) addDependencies(t *tree, dir string, chart *Node, parents []str
 	for _, dep := range declared {
 		added, err := b.dependency(t, dir, dep, locked, present, parents)
 		if err != nil {
-			return fmt.Errorf("dependency %s of %s: %w", dep.Name, path.Join(dir, "Chart.yaml"), err)
+			return release.FaultDependency.Mark(fmt.Errorf("dependency %s of %s: %w", dep.Name, path.Join(dir, "Chart.yaml"), err))
 		}
 		if added == nil {
 			continue
@@ -100,7 +101,7 @@ func (b Builder) subcharts(t *tree, dir string, charts *Node, parents []string) 
 				err = b.addDependencies(t, at, node, append(parents, at))
 			}
 		case path.Ext(entry) == ".tgz":
-			if node, err = Unpack(b.Cache, node.Data); err != nil {
+			if node, err = UnpackChart(b.Cache, node.Data); err != nil {
 				err = fmt.Errorf("%s: %w", at, err)
 			}
 		default:

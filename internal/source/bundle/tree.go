@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"windvane.dev/windvane/internal/source/cache"
 )
@@ -21,6 +22,8 @@ type Node struct {
 	Children  map[string]*Node
 	Link      string
 	Submodule *Submodule
+	// open, if set, makes the node that this one stands for.
+	open func() (*Node, error)
 }
 
 // Submodule is a folder that is fetched only if a build reaches it.
@@ -32,6 +35,21 @@ type Submodule struct {
 
 // NewFolder returns an empty folder.
 func NewFolder() *Node { return &Node{Children: map[string]*Node{}} }
+
+// LazyFolder returns a folder that is made only if a build reaches it.
+func LazyFolder(open func() (*Node, error)) *Node {
+	return &Node{Children: map[string]*Node{}, open: sync.OnceValues(open)}
+}
+
+// LazyFile is LazyFolder for a file.
+func LazyFile(open func() (*Node, error)) *Node { return &Node{open: sync.OnceValues(open)} }
+
+func (n *Node) opened() (*Node, error) {
+	if n.open == nil {
+		return n, nil
+	}
+	return n.open()
+}
 
 func (n *Node) isFolder() bool { return n.Children != nil }
 
@@ -68,10 +86,11 @@ func (n *Node) files(prefix string, visit func(name string, data cache.Blob) err
 	return nil
 }
 
-// tree reads a source's files by path, through links and submodules. It never changes them.
+// tree reads a source's files by path, through links and lazy nodes. It never changes them.
 type tree struct {
-	root  *Node
-	mount func(Submodule) (*Node, error)
+	root *Node
+	// packaged says that root is an archive that lay in the source.
+	packaged bool
 	// visited and taken bound what links and repeated dependencies can multiply.
 	visited int
 	taken   int64
@@ -108,7 +127,7 @@ func (t *tree) find(name string) (*Node, string, error) {
 			todo = append(strings.Split(node.Link, "/"), todo...)
 		default:
 			steps = append(steps, step)
-			node, err := t.mounted(node, steps)
+			node, err := node.opened()
 			if err != nil {
 				return nil, "", err
 			}
@@ -116,17 +135,6 @@ func (t *tree) find(name string) (*Node, string, error) {
 		}
 	}
 	return nodes[len(nodes)-1], path.Join(".", path.Join(steps...)), nil
-}
-
-func (t *tree) mounted(node *Node, at []string) (*Node, error) {
-	if node.Submodule == nil {
-		return node, nil
-	}
-	root, err := t.mount(*node.Submodule)
-	if err != nil {
-		return nil, fmt.Errorf("submodule %s: %w", path.Join(at...), err)
-	}
-	return root, nil
 }
 
 // join is path.Join, but keeps an absolute name absolute for find to refuse.
@@ -176,7 +184,7 @@ func (t *tree) charge(node *Node) error {
 // skipFunc picks what a copy leaves out, by its path below the copied folder.
 type skipFunc func(name string, isFolder bool) bool
 
-// copy returns the folder dir without links, submodules and what is skipped.
+// copy returns the folder dir without links, lazy nodes and what is skipped.
 func (t *tree) copy(dir string, skip skipFunc) (*Node, error) { return t.copyBelow(dir, "", skip, nil) }
 
 func (t *tree) copyBelow(top, below string, skip skipFunc, parents []*Node) (*Node, error) {
@@ -193,7 +201,7 @@ func (t *tree) copyBelow(top, below string, skip skipFunc, parents []*Node) (*No
 	folder := NewFolder()
 	for _, name := range node.names() {
 		child, relative := node.Children[name], path.Join(below, name)
-		isFolder := child.isFolder() || child.Submodule != nil
+		isFolder := child.isFolder()
 		if child.Link != "" {
 			// A link that leads nowhere counts as a file, and fails only if it is wanted.
 			target, _, err := t.find(path.Join(top, relative))

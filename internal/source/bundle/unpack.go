@@ -52,14 +52,16 @@ func Unpack(c *cache.Cache, archive cache.Blob) (*Node, error) {
 	return u.Files(), nil
 }
 
-// Files returns the result. If it all lies in one folder, that folder is the top.
-func (u *Unpacker) Files() *Node {
-	for _, only := range u.root.Children {
-		if len(u.root.Children) == 1 && only.isFolder() {
-			return only
-		}
+// Files returns the result.
+func (u *Unpacker) Files() *Node { return u.root }
+
+// UnpackChart returns the files of an archive, without the one folder that holds them all.
+func UnpackChart(c *cache.Cache, archive cache.Blob) (*Node, error) {
+	files, err := Unpack(c, archive)
+	if err != nil {
+		return nil, err
 	}
-	return u.root
+	return unwrap(files)
 }
 
 // AddFile adds one file.

@@ -27,7 +27,7 @@ func Open(c *cache.Cache, data map[string][]byte, policy verify.Policy) (*bundle
 			if err != nil {
 				return nil, fmt.Errorf("key %s: %w", key, err)
 			}
-			return &bundle.Contents{Files: unpacked}, nil
+			return &bundle.Contents{Files: unpacked, Archive: true}, nil
 		}
 		files.Children[key] = &bundle.Node{Data: cache.Bytes(value)}
 	}
@@ -38,4 +38,26 @@ func Open(c *cache.Cache, data map[string][]byte, policy verify.Policy) (*bundle
 		}
 	}
 	return &bundle.Contents{Files: files}, nil
+}
+
+// OpenPaths makes each key, which is a clean path, a file.
+func OpenPaths(c *cache.Cache, data map[string][]byte, policy verify.Policy) (*bundle.Contents, error) {
+	if err := policy.Among("a ConfigMap"); err != nil {
+		return nil, err
+	}
+	files, err := bundle.NewUnpacker(c)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(data)) {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if _, isFile := data[dir]; isFile {
+				return nil, fmt.Errorf("%s is both a file and a folder; rename one", dir)
+			}
+		}
+		if err := files.AddFile(name, cache.Bytes(data[name])); err != nil {
+			return nil, err
+		}
+	}
+	return &bundle.Contents{Files: files.Files()}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ import (
 	"windvane.dev/windvane/internal/source/version"
 )
 
+var abbreviation = regexp.MustCompile(`^[0-9a-f]{7,39}$`)
+
 // Request names a folder at a ref, at the newest tag in a range, or else at HEAD.
 type Request struct {
 	URL     *url.URL
@@ -26,6 +29,8 @@ type Request struct {
 	Version version.Want
 	Path    string
 	Verify  verify.Policy
+	// SignedCommit and SignedTag say what must be signed. With neither, one of the two will do.
+	SignedCommit, SignedTag bool
 }
 
 // Find resolves the request to a commit.
@@ -44,6 +49,12 @@ func Find(ctx context.Context, s remote.Session, req Request) (bundle.Offer, err
 		return bundle.Offer{}, err
 	}
 	found, tag, err := refs.resolve(req)
+	if err != nil && abbreviation.MatchString(req.Ref) && req.Version.Range == "" {
+		var hash *plumbing.Hash
+		if hash, err = repo.expand(ctx, req.Ref); err == nil {
+			found = ref{object: *hash, commit: *hash}
+		}
+	}
 	if err != nil {
 		return bundle.Offer{}, fmt.Errorf("%s: %w", remote.Show(req.URL), err)
 	}
@@ -57,7 +68,7 @@ func Find(ctx context.Context, s remote.Session, req Request) (bundle.Offer, err
 			return nil, err
 		}
 		if req.Verify.Method != "" {
-			if err := c.verify(req.Verify.Keys, tag); err != nil {
+			if err := c.verify(req, tag); err != nil {
 				return nil, err
 			}
 		}
@@ -98,7 +109,7 @@ func (a *advertisement) resolve(req Request) (found ref, tag string, err error) 
 	if req.Ref == "" {
 		return ref{}, "", fmt.Errorf("there is no default branch, so set ref; the branches are %s", branches)
 	}
-	return ref{}, "", fmt.Errorf("ref %q is not a branch, a tag or a whole commit hash; the branches are %s; the tags are %s",
+	return ref{}, "", fmt.Errorf("ref %q is not a branch, a tag or a commit hash; the branches are %s; the tags are %s",
 		req.Ref, branches, version.List(a.names("refs/tags/")))
 }
 
@@ -113,17 +124,25 @@ func (a *advertisement) names(prefix string) []string {
 	return names
 }
 
-// verify accepts a trusted signature on the commit, or on the tag that was asked for.
-func (c *checkout) verify(keys verify.Keys, tag string) error {
-	err := keys.Git(c.signed)
+// verify looks for trusted signatures on the commit, and on the tag that was asked for.
+func (c *checkout) verify(req Request, tag string) error {
+	if !req.SignedTag || req.SignedCommit {
+		err := req.Verify.Git(c.signed)
+		mayTryTag := !req.SignedCommit && c.signedTag.Signature != ""
+		if err == nil && !req.SignedTag || err != nil && !mayTryTag {
+			return err
+		}
+	}
 	switch {
-	case err == nil || c.signedTag.Signature == "":
-		return err
+	case tag == "":
+		return verify.Failed("a tag must be signed, but the ref names none")
+	case c.tag == "":
+		return verify.Failed("tag %s is not signed", tag)
 	case c.tag != tag:
 		// Whoever can push could otherwise pass an old signed tag off as a new one.
 		return verify.Failed("the signed tag is named %s, not %s", c.tag, tag)
 	}
-	return keys.Git(c.signedTag)
+	return req.Verify.Git(c.signedTag)
 }
 
 // mount needs no signature: the parent's commit names the submodule's.

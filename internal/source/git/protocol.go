@@ -104,7 +104,7 @@ func (a *advertisement) wants(object plumbing.Hash) (wants []plumbing.Hash, shal
 	for _, r := range a.refs {
 		tips[r.object] = true
 	}
-	if tips[object] || a.offers("allow-reachable-sha1-in-want") {
+	if tips[object] || !object.IsZero() && a.offers("allow-reachable-sha1-in-want") {
 		return []plumbing.Hash{object}, a.offers("shallow")
 	}
 	for _, r := range a.refs {

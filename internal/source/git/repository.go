@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -75,7 +76,28 @@ func (r repository) fetch(ctx context.Context, object plumbing.Hash, also string
 	return c, cache.Size{Disk: objects.spool.Size(), Memory: 256 * int64(x.entries)}, nil
 }
 
-// download returns an object and all its files.
+// expand finds the commit whose hash begins with prefix. No server does that, so it takes the whole history.
+func (r repository) expand(ctx context.Context, prefix string) (*plumbing.Hash, error) {
+	return cache.Immutable(ctx, r.Cache, r.key("expand", prefix), r.Since, func() (*plumbing.Hash, cache.Size, error) {
+		all, err := r.download(ctx, plumbing.ZeroHash, "")
+		if err != nil {
+			return nil, cache.Size{}, err
+		}
+		defer all.spool.Discard()
+		var matches []plumbing.Hash
+		for hash, object := range all.byHash {
+			if object.kind == plumbing.CommitObject && strings.HasPrefix(hash.String(), prefix) {
+				matches = append(matches, hash)
+			}
+		}
+		if len(matches) != 1 {
+			return nil, cache.Size{}, fmt.Errorf("ref %q is not a branch or a tag, and %d commit hashes begin with it", prefix, len(matches))
+		}
+		return &matches[0], cache.Size{}, nil
+	})
+}
+
+// download returns an object and all its files, or for the zero hash everything.
 func (r repository) download(ctx context.Context, object plumbing.Hash, also string) (*objects, error) {
 	download, err := r.Cache.NewSpool()
 	if err != nil {

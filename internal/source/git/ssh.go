@@ -3,6 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -58,15 +59,17 @@ func dialSSH(ctx context.Context, s remote.Session, u *url.URL, service string) 
 
 func sshConfig(s remote.Session, u *url.URL, address string) (*ssh.ClientConfig, error) {
 	identity, known := s.Secret("identity"), s.Secret("known_hosts")
-	if len(identity) == 0 || len(known) == 0 {
+	if len(identity) == 0 || len(known) == 0 && !s.Trusts(u) {
 		return nil, &remote.Error{Text: "SSH needs a secretRef with the keys identity and known_hosts"}
 	}
-	signer, err := ssh.ParsePrivateKey(identity)
-	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-		signer, err = ssh.ParsePrivateKeyWithPassphrase(identity, []byte(strings.TrimRight(string(s.Secret("password")), "\r\n")))
-	}
+	signers, err := parseIdentity(identity, strings.TrimRight(string(s.Secret("password")), "\r\n"))
 	if err != nil {
-		return nil, &remote.Error{Text: "secretRef: key identity is not an SSH private key, or password is not its passphrase"}
+		return nil, err
+	}
+	config := &ssh.ClientConfig{User: cmp.Or(u.User.Username(), "git"), Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)}}
+	if s.Trusts(u) {
+		config.HostKeyCallback = ssh.InsecureIgnoreHostKey()
+		return config, nil
 	}
 	var hosts *knownhosts.HostKeyDB
 	if err := s.Cache.WithFile(known, func(name string) { hosts, _ = knownhosts.NewDB(name) }); err != nil {
@@ -76,21 +79,34 @@ func sshConfig(s remote.Session, u *url.URL, address string) (*ssh.ClientConfig,
 		return nil, &remote.Error{Text: "secretRef: key known_hosts is not valid; make it with ssh-keyscan"}
 	}
 	// Otherwise the server may choose a kind of key that known_hosts does not list.
-	algorithms := hosts.HostKeyAlgorithms(address)
-	if len(algorithms) == 0 {
+	if config.HostKeyAlgorithms = hosts.HostKeyAlgorithms(address); len(config.HostKeyAlgorithms) == 0 {
 		return nil, &remote.Error{Text: fmt.Sprintf("known_hosts in secretRef has no key for %s; add it with ssh-keyscan", knownhosts.Normalize(address))}
 	}
-	return &ssh.ClientConfig{
-		User:              cmp.Or(u.User.Username(), "git"),
-		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer)},
-		HostKeyAlgorithms: algorithms,
-		HostKeyCallback: func(host string, addr net.Addr, key ssh.PublicKey) error {
-			if hosts.HostKeyCallback()(host, addr, key) != nil {
-				return &remote.Error{Text: fmt.Sprintf("the server's host key, %s, is not trusted by known_hosts in secretRef", ssh.FingerprintSHA256(key))}
-			}
-			return nil
-		},
-	}, nil
+	config.HostKeyCallback = func(host string, addr net.Addr, key ssh.PublicKey) error {
+		if hosts.HostKeyCallback()(host, addr, key) != nil {
+			return &remote.Error{Text: fmt.Sprintf("the server's host key, %s, is not trusted by known_hosts in secretRef", ssh.FingerprintSHA256(key))}
+		}
+		return nil
+	}
+	return config, nil
+}
+
+// parseIdentity reads private keys that follow one another, and passes over those that it cannot use.
+func parseIdentity(identity []byte, passphrase string) ([]ssh.Signer, error) {
+	var signers []ssh.Signer
+	for block, rest := pem.Decode(identity); block != nil; block, rest = pem.Decode(rest) {
+		signer, err := ssh.ParsePrivateKey(pem.EncodeToMemory(block))
+		if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+			signer, err = ssh.ParsePrivateKeyWithPassphrase(pem.EncodeToMemory(block), []byte(passphrase))
+		}
+		if err == nil {
+			signers = append(signers, signer)
+		}
+	}
+	if len(signers) == 0 {
+		return nil, &remote.Error{Text: "secretRef: key identity is not an SSH private key, or password is not its passphrase"}
+	}
+	return signers, nil
 }
 
 func (c *sshConnection) start(service, repository string) (err error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 
+	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/archive"
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/cache"
@@ -43,18 +44,32 @@ type listing struct {
 	memory int64
 }
 
+func list(ctx context.Context, s remote.Session, indexURL *url.URL) (*listing, error) {
+	return cache.Fresh(ctx, s.Cache, s.Key("index", indexURL.String()), s.Since, func(old *listing) (*listing, cache.Size, error) {
+		return refresh(ctx, s, indexURL, old)
+	})
+}
+
+// Index offers the repository's index itself, which has a digest and no files.
+func Index(ctx context.Context, s remote.Session, repository *url.URL) (bundle.Offer, error) {
+	current, err := list(ctx, s, repository.JoinPath("index.yaml"))
+	if err != nil {
+		return bundle.Offer{}, err
+	}
+	digest := current.file.Digest
+	return bundle.Offer{ID: digest, Open: func() (*bundle.Contents, error) { return &bundle.Contents{Digest: digest}, nil }}, nil
+}
+
 // Lookup finds the chart in the repository's current index.
 func Lookup(ctx context.Context, s remote.Session, req Request) (Chart, error) {
 	indexURL := req.URL.JoinPath("index.yaml")
-	current, err := cache.Fresh(ctx, s.Cache, s.Key("index", indexURL.String()), s.Since, func(old *listing) (*listing, cache.Size, error) {
-		return refresh(ctx, s, indexURL, old)
-	})
+	current, err := list(ctx, s, indexURL)
 	if err != nil {
 		return Chart{}, err
 	}
 	e, err := current.index.find(query{chart: req.Chart, want: req.Version, digest: req.Digest})
 	if err != nil {
-		return Chart{}, fmt.Errorf("%s: %w", remote.Show(req.URL), err)
+		return Chart{}, release.FaultChoice.Mark(fmt.Errorf("%s: %w", remote.Show(req.URL), err))
 	}
 	if len(e.URLs) > 0 {
 		if u, err := indexURL.Parse(e.URLs[0]); err == nil && (u.Scheme == "https" || u.Scheme == "http" || u.Scheme == "oci") {
@@ -79,7 +94,7 @@ func refresh(ctx context.Context, s remote.Session, u *url.URL, old *listing) (*
 	}
 	if old == nil || file.Digest != old.file.Digest {
 		if next.index, err = newIndex(file.Blob); err != nil {
-			return nil, cache.Size{}, fmt.Errorf("%s: %w", remote.Show(u), err)
+			return nil, cache.Size{}, release.FaultFiles.Mark(fmt.Errorf("%s: %w", remote.Show(u), err))
 		}
 		next.memory = 128 * int64(len(next.index.charts))
 	}

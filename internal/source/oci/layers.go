@@ -11,6 +11,7 @@ import (
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/verify"
+	"windvane.dev/windvane/internal/source/version"
 )
 
 const (
@@ -29,6 +30,11 @@ func (r *repository) open(ctx context.Context, top ocispec.Descriptor, req Reque
 	}
 	if err != nil {
 		return nil, err
+	}
+	if req.Layer != "" {
+		if m.Layers, err = r.only(m, req.Layer); err != nil {
+			return nil, err
+		}
 	}
 	chart, isChart := m.layer(chartLayer)
 	if !isChart && len(m.Layers) == 1 {
@@ -49,7 +55,18 @@ func (r *repository) open(ctx context.Context, top ocispec.Descriptor, req Reque
 		m.Layers = []ocispec.Descriptor{chart}
 	}
 	files, err := r.unpack(ctx, m.Layers)
-	return &bundle.Contents{Files: files, Chart: isChart, Workspace: chart.Digest == ""}, err
+	return &bundle.Contents{Files: files, Archive: true, Chart: isChart, Workspace: chart.Digest == "", Annotations: m.Annotations}, err
+}
+
+func (r *repository) only(m manifest, mediaType string) ([]ocispec.Descriptor, error) {
+	var types []string
+	for _, layer := range m.Layers {
+		if layer.MediaType == mediaType || mediaType == release.AnyLayer {
+			return []ocispec.Descriptor{layer}, nil
+		}
+		types = append(types, layer.MediaType)
+	}
+	return nil, release.FaultFiles.Mark(fmt.Errorf("%s has no layer of the media type %s; it has %s", r.name, mediaType, version.List(types)))
 }
 
 func (m manifest) layer(mediaType string) (ocispec.Descriptor, bool) {
@@ -92,7 +109,7 @@ func (r *repository) unpack(ctx context.Context, layers []ocispec.Descriptor) (*
 			err = unpacker.AddFile(title, blob)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("layer %s of %s: %w", layer.Digest, r.name, err)
+			return nil, release.FaultFiles.Mark(fmt.Errorf("layer %s of %s: %w", layer.Digest, r.name, err))
 		}
 	}
 	return unpacker.Files(), nil

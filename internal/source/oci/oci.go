@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,7 +27,11 @@ type Request struct {
 	Digest    string
 	Tag       string
 	Version   version.Want
-	Verify    verify.Policy
+	// TagFilter is a regular expression for the tags that Version chooses among.
+	TagFilter string
+	// Layer is the media type of the only layer to take, or release.AnyLayer.
+	Layer  string
+	Verify verify.Policy
 	// Expected lists digests, each of which must be the manifest's or the chart archive's.
 	Expected []string
 }
@@ -88,19 +93,30 @@ func (r *repository) choose(ctx context.Context, req Request) (found ocispec.Des
 			}
 		}
 		return found, spelled(req.Tag), err
-	case req.Version.IsExact():
+	case req.Version.IsExact() && req.TagFilter == "":
 		// This spares the list, which can be long, and which some logins may not read.
 		if found, err = r.resolve(ctx, req.Version.Range); remote.Status(err) != http.StatusNotFound {
 			return found, spelled(req.Version.Range), err
 		}
 	}
+	return r.newest(ctx, req)
+}
+
+func (r *repository) newest(ctx context.Context, req Request) (found ocispec.Descriptor, tag string, err error) {
+	filter, err := regexp.Compile(req.TagFilter)
+	if err != nil {
+		return found, "", release.FaultChoice.Mark(fmt.Errorf("the filter for tags: %w", err))
+	}
 	tags, err := r.tags(ctx)
 	if err != nil {
 		return found, "", err
 	}
+	if req.TagFilter != "" {
+		tags = slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !filter.MatchString(strings.ReplaceAll(tag, "+", "_")) })
+	}
 	if tag, err = req.Version.Pick(tags); err != nil {
 		if req.Version.Range != "" || !slices.Contains(tags, "latest") {
-			return found, "", fmt.Errorf("%s: %w", r.name, err)
+			return found, "", release.FaultChoice.Mark(fmt.Errorf("%s: %w", r.name, err))
 		}
 		tag = "latest"
 	}

@@ -17,6 +17,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/remote"
 )
@@ -38,7 +39,7 @@ type repository struct {
 func newRepository(ctx context.Context, s remote.Session, u *url.URL, plainHTTP bool) (*repository, error) {
 	reference := registry.Reference{Registry: u.Host, Repository: strings.Trim(u.Path, "/")}
 	if reference.ValidateRegistry() != nil || reference.ValidateRepository() != nil {
-		return nil, fmt.Errorf("%s is not a repository in a registry; a tag, version or digest has a field of its own", remote.Show(u))
+		return nil, release.FaultAddress.Mark(fmt.Errorf("%s is not a repository in a registry; a tag, version or digest has a field of its own", remote.Show(u)))
 	}
 	// Tokens outlive a poll, which would otherwise cost three requests.
 	tokens, err := cache.Immutable(ctx, s.Cache, s.Key("tokens", u.Host, fmt.Sprint(plainHTTP)), s.Since, func() (*auth.Cache, cache.Size, error) {
@@ -168,7 +169,10 @@ func (r *repository) read(ctx context.Context, d ocispec.Descriptor, limit int64
 }
 
 // manifest is an image manifest or an index.
-type manifest struct{ Layers, Manifests []ocispec.Descriptor }
+type manifest struct {
+	Layers, Manifests []ocispec.Descriptor
+	Annotations       map[string]string
+}
 
 func (r *repository) manifest(ctx context.Context, d ocispec.Descriptor) (manifest, error) {
 	var m manifest

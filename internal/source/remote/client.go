@@ -1,15 +1,12 @@
 package remote
 
 import (
-	"context"
+	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
-	"time"
 )
 
 // Client reaches servers with one source's credentials.
@@ -18,34 +15,82 @@ type Client struct {
 
 	id          string
 	home        *url.URL
-	secret      map[string][]byte
+	access      Access
 	credentials credentials
+	ownProxy    *url.URL
 	// own presents the client certificate, and so is only for the source's own server.
 	own, others *http.Transport
 }
 
-// NewClient binds the data of a source's Secrets to the server in its URL, home.
+// Access is how a source reaches its servers. The maps are the data of Secrets.
+type Access struct {
+	Secret, CertSecret, Proxy map[string][]byte
+	// PullSecrets have logins for the registries that Secret has none for.
+	PullSecrets []map[string][]byte
+	// TrustServer skips the check of the source's own server.
+	TrustServer bool
+	// PassCredentials makes Lend work.
+	PassCredentials bool
+}
+
+// ID is equal for equal access, and empty for that of a stranger.
+func (a Access) ID() string {
+	if len(a.Secret)+len(a.CertSecret)+len(a.Proxy)+len(a.PullSecrets) == 0 && !a.TrustServer {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %t", a.Secret, a.CertSecret, a.Proxy, a.PullSecrets, a.TrustServer, a.PassCredentials)))
+}
+
+// NewClient is Bind for an access that is only two Secrets.
 func (n *Network) NewClient(home *url.URL, secret, certSecret map[string][]byte) (*Client, error) {
-	credentials, err := parseCredentials(home, secret)
+	return n.Bind(home, Access{Secret: secret, CertSecret: certSecret})
+}
+
+// Bind ties a source's access to the server in its URL, home.
+func (n *Network) Bind(home *url.URL, access Access) (*Client, error) {
+	credentials, err := parseCredentials(home, access.Secret)
+	for _, secret := range access.PullSecrets {
+		err = cmp.Or(err, credentials.addPullSecret(secret))
+	}
 	if err != nil {
 		return nil, err
 	}
-	settings, err := parseTLS(secret, certSecret)
+	settings, err := parseTLS(access.Secret, access.CertSecret)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Network: n, home: home, secret: secret, credentials: credentials, others: n.shared}
-	if settings.roots != nil {
-		c.others = n.newTransport(&tls.Config{RootCAs: settings.roots})
+	c := &Client{Network: n, home: home, access: access, credentials: credentials, others: n.shared}
+	if c.ownProxy, err = parseProxy(access.Proxy); err != nil {
+		return nil, err
 	}
-	c.own = c.others
-	if settings.certificate != nil {
-		c.own = n.newTransport(&tls.Config{RootCAs: settings.roots, Certificates: []tls.Certificate{*settings.certificate}})
+	if settings.roots != nil || c.ownProxy != nil {
+		c.others = c.transport(&tls.Config{RootCAs: settings.roots})
 	}
-	if len(secret)+len(certSecret) > 0 || home.User != nil {
-		c.id = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", origin(home), home.User.String(), secret, certSecret)))
+	if c.own = c.others; settings.certificates != nil || access.TrustServer {
+		c.own = c.transport(&tls.Config{RootCAs: settings.roots, Certificates: settings.certificates, InsecureSkipVerify: access.TrustServer})
+	}
+	if id := access.ID(); id != "" || home.User != nil {
+		c.id = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s %t", origin(home), home.User.String(), id, access.PassCredentials)))
 	}
 	return c, nil
+}
+
+func (c *Client) transport(config *tls.Config) *http.Transport {
+	transport := c.newTransport(config)
+	if c.ownProxy != nil {
+		transport.Proxy = http.ProxyURL(c.ownProxy)
+	}
+	return transport
+}
+
+// Trusts says that u is on the source's own server, and that this needs no check.
+func (c *Client) Trusts(u *url.URL) bool { return c.access.TrustServer && u.Host == c.home.Host }
+
+// Lend sends the login of the source's own server to u's too, if the source allows it and u's has none.
+func (c *Client) Lend(u *url.URL) {
+	if login, ok := c.credentials.loginFor(c.home); ok && c.access.PassCredentials {
+		c.credentials.sites = append(c.credentials.sites, site{url: &url.URL{Scheme: u.Scheme, Host: u.Host}, login: login})
+	}
 }
 
 // Close drops the idle connections that only this client uses.
@@ -58,7 +103,7 @@ func (c *Client) Close() {
 }
 
 // Secret returns one key of the source's Secret.
-func (c *Client) Secret(key string) []byte { return c.secret[key] }
+func (c *Client) Secret(key string) []byte { return c.access.Secret[key] }
 
 // Home returns the source's own URL.
 func (c *Client) Home() *url.URL { return c.home }
@@ -81,91 +126,4 @@ func (c *Client) NamedRepository(name string) *url.URL {
 		}
 	}
 	return nil
-}
-
-// HTTP returns a client that sends each server its own login, on redirects too.
-// Pass its errors through Explain.
-func (c *Client) HTTP() *http.Client {
-	return &http.Client{Transport: roundTripper{c}, CheckRedirect: checkRedirect}
-}
-
-func checkRedirect(req *http.Request, via []*http.Request) error {
-	if len(via) >= 10 {
-		return &Error{Text: "the server redirects without end"}
-	}
-	if via[len(via)-1].URL.Scheme == "https" && req.URL.Scheme != "https" {
-		return &Error{Text: "the server redirects from HTTPS to plain HTTP, which is refused"}
-	}
-	// net/http would pass the query on as the referrer, and the login to other ports and to subdomains.
-	req.Header.Del("Referer")
-	if origin(req.URL) != origin(via[0].URL) {
-		req.Header.Del("Authorization")
-		if req.Body != nil && req.Body != http.NoBody {
-			return &Error{Text: "the server redirects a POST to another server, which is refused"}
-		}
-	}
-	return nil
-}
-
-type roundTripper struct{ *Client }
-
-func (c roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
-	ctx, err := c.admit(req.Context(), req.URL)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	silence := time.AfterFunc(c.Patience, func() { cancel(c.silent()) })
-	body := &watchedBody{client: c.Client, ctx: ctx, cancel: cancel, silence: silence}
-
-	req = req.Clone(ctx)
-	if req.Header.Get("User-Agent") == "" {
-		req.Header.Set("User-Agent", c.userAgent)
-	}
-	if login, ok := c.credentials.loginFor(req.URL); ok && req.Header.Get("Authorization") == "" {
-		req.Header.Set("Authorization", login.header())
-	}
-	transport := c.others
-	if origin(req.URL) == origin(&url.URL{Scheme: "https", Host: c.home.Host}) {
-		transport = c.own
-	}
-	resp, err := transport.RoundTrip(req)
-	silence.Stop()
-	if err != nil {
-		defer cancel(nil)
-		return nil, body.explain(err)
-	}
-	body.ReadCloser, resp.Body = resp.Body, body
-	return resp, nil
-}
-
-// watchedBody ends a download that stalls, however long a moving one takes.
-type watchedBody struct {
-	io.ReadCloser
-	client  *Client
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	silence *time.Timer
-}
-
-func (b *watchedBody) Read(p []byte) (int, error) {
-	b.silence.Reset(b.client.Patience)
-	n, err := b.ReadCloser.Read(p)
-	b.silence.Stop()
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = b.explain(err)
-	}
-	return n, err
-}
-
-func (b *watchedBody) Close() error {
-	defer b.cancel(nil)
-	return b.ReadCloser.Close()
-}
-
-func (b *watchedBody) explain(err error) error {
-	if cause := context.Cause(b.ctx); cause != nil {
-		err = cause
-	}
-	return b.client.Explain(err)
 }

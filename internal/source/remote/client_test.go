@@ -80,7 +80,7 @@ func TestEachServerGetsOnlyItsOwnLogin(t *testing.T) {
 	} {
 		expect(t, text(t, s, address), "user="+user+" referrer=.")
 	}
-	expect(t, text(t, session(t, strings.Replace(home, "http", "https", 1), s.secret), home), "user= referrer=.")
+	expect(t, text(t, session(t, strings.Replace(home, "http", "https", 1), s.access.Secret), home), "user= referrer=.")
 
 	inURL := strings.Replace(home, "://", "://url:p@", 1)
 	expect(t, text(t, session(t, inURL, nil), inURL), "user=url referrer=.")

@@ -66,19 +66,27 @@ func parseCredentials(home *url.URL, secret map[string][]byte) (credentials, err
 	default:
 		c.sites = append(c.sites, site{url: &url.URL{Scheme: home.Scheme, Host: home.Host}, login: own})
 	}
-	if err := c.addDockerConfig(secret[".dockerconfigjson"]); err != nil {
+	if err := c.addPullSecret(secret); err != nil {
 		return c, err
 	}
 	return c, c.addRepositories(secret["repositories.yaml"])
 }
 
+// addPullSecret takes either form of an image pull Secret. The older one has just the logins.
+func (c *credentials) addPullSecret(secret map[string][]byte) error {
+	if old := secret[".dockercfg"]; len(old) > 0 && len(secret[".dockerconfigjson"]) == 0 {
+		return c.addDockerConfig(".dockercfg", slices.Concat([]byte(`{"auths":`), old, []byte("}")))
+	}
+	return c.addDockerConfig(".dockerconfigjson", secret[".dockerconfigjson"])
+}
+
 // Parse errors quote their input, so none is passed on from here.
-func (c *credentials) addDockerConfig(data []byte) error {
+func (c *credentials) addDockerConfig(key string, data []byte) error {
 	var config struct {
 		Auths map[string]struct{ Username, Password, Auth, IdentityToken, RegistryToken string }
 	}
 	if len(data) > 0 && json.Unmarshal(data, &config) != nil {
-		return errors.New("secretRef: key .dockerconfigjson is not a Docker config")
+		return fmt.Errorf("secretRef: key %s is not a Docker config", key)
 	}
 	for _, server := range slices.Sorted(maps.Keys(config.Auths)) {
 		auth, host := config.Auths[server], registryKey(server)
@@ -86,7 +94,7 @@ func (c *credentials) addDockerConfig(data []byte) error {
 		if auth.Auth != "" {
 			pair, err := base64.StdEncoding.DecodeString(auth.Auth)
 			if err != nil {
-				return fmt.Errorf("secretRef: in key .dockerconfigjson, the auth of %s is not base64", host)
+				return fmt.Errorf("secretRef: in key %s, the auth of %s is not base64", key, host)
 			}
 			login.Username, login.Password, _ = strings.Cut(string(pair), ":")
 		}

@@ -87,7 +87,9 @@ func (c *Client) Explain(err error) error {
 		} else {
 			err = op.Err
 		}
-		if op.Op == "proxyconnect" {
+		if c.ownProxy != nil && (op.Op == "proxyconnect" || op.Op == "socks connect") {
+			err = fmt.Errorf("the proxy in proxySecretRef: %w", err)
+		} else if op.Op == "proxyconnect" {
 			err = fmt.Errorf("the operator's proxy: %w", err)
 		}
 	}
@@ -114,7 +116,11 @@ var volatile = sync.OnceValue(func() *regexp.Regexp {
 
 // Scrub makes text that a server or a library wrote fit for a message.
 func (c *Client) Scrub(text string) string {
-	for _, secret := range c.credentials.secrets() {
+	secrets := c.credentials.secrets()
+	if password := strings.TrimRight(string(c.access.Proxy["password"]), "\r\n"); password != "" {
+		secrets = append(secrets, password)
+	}
+	for _, secret := range secrets {
 		text = strings.ReplaceAll(text, secret, "***")
 	}
 	text = strings.Join(strings.Fields(volatile().ReplaceAllString(text, "$1")), " ")

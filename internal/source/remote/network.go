@@ -92,8 +92,7 @@ func (n *Network) newTransport(config *tls.Config) *http.Transport {
 	}
 }
 
-// admit checks a request that a proxy will dial for us, as far as can be known
-// here: a name that only the proxy can resolve is judged as a name.
+// admit checks a request that goes to the operator's own proxy.
 func (n *Network) admit(ctx context.Context, u *url.URL) (context.Context, error) {
 	proxy, err := n.proxy(u)
 	if err != nil {
@@ -102,20 +101,25 @@ func (n *Network) admit(ctx context.Context, u *url.URL) (context.Context, error
 	if proxy == nil {
 		return ctx, nil
 	}
-	host := u.Hostname()
+	return context.WithValue(ctx, viaProxy{}, true), n.checkRelayed(ctx, u.Hostname())
+}
+
+// checkRelayed checks a host that a proxy will dial for us, as far as can be known
+// here: a name that only the proxy can resolve is judged as a name.
+func (n *Network) checkRelayed(ctx context.Context, host string) error {
 	if err := n.guard.checkName(host); err != nil {
-		return nil, err
+		return err
 	}
 	brief, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	addrs, _ := n.lookup(brief, "ip", host)
 	if len(addrs) == 0 && !n.guard.allowsName(host) {
-		return nil, notAllowed(host)
+		return notAllowed(host)
 	}
 	for _, addr := range addrs {
 		if err := n.guard.check(host, addr); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return context.WithValue(ctx, viaProxy{}, true), nil
+	return nil
 }

@@ -9,8 +9,8 @@ import (
 
 // tlsSettings are a source's private CAs and client certificate.
 type tlsSettings struct {
-	roots       *x509.CertPool
-	certificate *tls.Certificate
+	roots        *x509.CertPool
+	certificates []tls.Certificate
 }
 
 // parseTLS reads both Secrets. Where both have a key, certSecret wins.
@@ -55,7 +55,7 @@ func (s *tlsSettings) read(secret map[string][]byte) error {
 		if err != nil {
 			return errors.New("keys tls.crt and tls.key are not a PEM certificate and its private key")
 		}
-		s.certificate = &pair
+		s.certificates = []tls.Certificate{pair}
 	}
 	return nil
 }

@@ -1,0 +1,83 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source/cache"
+	"windvane.dev/windvane/internal/values"
+)
+
+// MaxValues is the size limit of a values file.
+const MaxValues = maxParsed
+
+// valuesFiles reads files by their paths from dir.
+func (t *tree) valuesFiles(dir string, names []string, optional bool) ([]release.File, error) {
+	var files []release.File
+	for _, name := range names {
+		data, err := t.read(join(dir, name))
+		if optional && errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if err := t.charge(&Node{Data: cache.Bytes(data)}); err != nil {
+			return nil, err
+		}
+		if isEncrypted(data) {
+			return nil, encryptedError(name)
+		}
+		files = append(files, release.File{Name: name, Data: data})
+	}
+	return files, nil
+}
+
+// replaceDefaults gives a chart the source's Defaults as its values.yaml, and returns those that exist.
+func (b Builder) replaceDefaults(t *tree, chart *Node) (found []string, err error) {
+	var documents []release.File
+	for _, name := range b.Source.Defaults {
+		files, err := t.valuesFiles(".", []string{strings.TrimPrefix(name, "/")}, b.Source.OptionalDefaults)
+		if err != nil {
+			return nil, err
+		}
+		if documents = append(documents, files...); len(files) > 0 {
+			found = append(found, name)
+		}
+	}
+	merged, err := values.Merge(documents, nil, nil, nil)
+	if err != nil {
+		return nil, errors.New(err.Error()) // it is the source that fails, not the user's values
+	}
+	data, err := yaml.Marshal(merged)
+	chart.Children["values.yaml"] = &Node{Data: cache.Bytes(data)}
+	return found, err
+}
+
+// attach adds the attachments that lie in the source to those that were downloaded.
+func (b Builder) attach(t *tree, dir string) (map[string][]byte, error) {
+	if len(b.Source.Attachments) == 0 {
+		return nil, nil
+	}
+	attached := map[string][]byte{}
+	for _, wanted := range b.Source.Attachments {
+		if wanted.URL {
+			if data, found := b.Downloaded[wanted.Name]; found {
+				attached[wanted.Name] = data
+			}
+			continue
+		}
+		files, err := t.valuesFiles(dir, []string{wanted.Name}, true)
+		if err != nil {
+			return nil, fmt.Errorf("values: %w", err)
+		}
+		for _, file := range files {
+			attached[file.Name] = file.Data
+		}
+	}
+	return attached, nil
+}

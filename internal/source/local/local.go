@@ -1,0 +1,64 @@
+// Package local reads a folder or an archive among the operator's own files.
+// As for Helm, symbolic links are followed wherever they lead.
+package local
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"windvane.dev/windvane/internal/source/bundle"
+	"windvane.dev/windvane/internal/source/cache"
+	"windvane.dev/windvane/internal/source/verify"
+)
+
+// Open reads only what a build asks for, so what a chart ignores costs nothing.
+func Open(c *cache.Cache, name string, policy verify.Policy) (*bundle.Contents, error) {
+	if err := policy.Among("the operator's own files"); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		files, err := folder(name)
+		return &bundle.Contents{Files: files, Workspace: true}, err
+	}
+	archive, err := file(name)
+	if err != nil {
+		return nil, err
+	}
+	files, err := bundle.Unpack(c, archive.Data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return &bundle.Contents{Files: files, Archive: true}, nil
+}
+
+func folder(dir string) (*bundle.Node, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	node := bundle.NewFolder()
+	for _, entry := range entries {
+		name := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(name); err == nil && info.IsDir() {
+			node.Children[entry.Name()] = bundle.LazyFolder(func() (*bundle.Node, error) { return folder(name) })
+		} else {
+			node.Children[entry.Name()] = bundle.LazyFile(func() (*bundle.Node, error) { return file(name) })
+		}
+	}
+	return node, nil
+}
+
+func file(name string) (*bundle.Node, error) {
+	info, err := os.Stat(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is neither a file nor a folder", name)
+	case info.Size() > bundle.MaxArchive:
+		return nil, fmt.Errorf("%s: %w", name, cache.TooLargeError(bundle.MaxArchive))
+	}
+	data, err := os.ReadFile(name)
+	return &bundle.Node{Data: cache.Bytes(data)}, err
+}

@@ -1,0 +1,103 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// HTTP returns a client that sends each server its own login, on redirects too.
+// Pass its errors through Explain.
+func (c *Client) HTTP() *http.Client {
+	return &http.Client{Transport: roundTripper{c}, CheckRedirect: checkRedirect}
+}
+
+func checkRedirect(req *http.Request, via []*http.Request) error {
+	if len(via) >= 10 {
+		return &Error{Text: "the server redirects without end"}
+	}
+	if via[len(via)-1].URL.Scheme == "https" && req.URL.Scheme != "https" {
+		return &Error{Text: "the server redirects from HTTPS to plain HTTP, which is refused"}
+	}
+	// net/http would pass the query on as the referrer, and the login to other ports and to subdomains.
+	req.Header.Del("Referer")
+	if origin(req.URL) != origin(via[0].URL) {
+		req.Header.Del("Authorization")
+		if req.Body != nil && req.Body != http.NoBody {
+			return &Error{Text: "the server redirects a POST to another server, which is refused"}
+		}
+	}
+	return nil
+}
+
+type roundTripper struct{ *Client }
+
+func (c roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, err := req.Context(), error(nil)
+	if c.ownProxy == nil {
+		ctx, err = c.admit(ctx, req.URL)
+	} else {
+		// Unlike the operator's, this proxy is dialled through the guard.
+		err = c.checkRelayed(ctx, req.URL.Hostname())
+	}
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	silence := time.AfterFunc(c.Patience, func() { cancel(c.silent()) })
+	body := &watchedBody{client: c.Client, ctx: ctx, cancel: cancel, silence: silence}
+
+	req = req.Clone(ctx)
+	if req.Header.Get("User-Agent") == "" {
+		req.Header.Set("User-Agent", c.userAgent)
+	}
+	if login, ok := c.credentials.loginFor(req.URL); ok && req.Header.Get("Authorization") == "" {
+		req.Header.Set("Authorization", login.header())
+	}
+	transport := c.others
+	if origin(req.URL) == origin(&url.URL{Scheme: "https", Host: c.home.Host}) {
+		transport = c.own
+	}
+	resp, err := transport.RoundTrip(req)
+	silence.Stop()
+	if err != nil {
+		defer cancel(nil)
+		return nil, body.explain(err)
+	}
+	body.ReadCloser, resp.Body = resp.Body, body
+	return resp, nil
+}
+
+// watchedBody ends a download that stalls, however long a moving one takes.
+type watchedBody struct {
+	io.ReadCloser
+	client  *Client
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	silence *time.Timer
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	b.silence.Reset(b.client.Patience)
+	n, err := b.ReadCloser.Read(p)
+	b.silence.Stop()
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = b.explain(err)
+	}
+	return n, err
+}
+
+func (b *watchedBody) Close() error {
+	defer b.cancel(nil)
+	return b.ReadCloser.Close()
+}
+
+func (b *watchedBody) explain(err error) error {
+	if cause := context.Cause(b.ctx); cause != nil {
+		err = cause
+	}
+	return b.client.Explain(err)
+}
