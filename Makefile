@@ -46,3 +46,8 @@ corpus-git: tools
 corpus-prometheus: tools
 	@test -n "$(PROMETHEUS)" || { echo "run make corpus-prometheus PROMETHEUS=path/to/the/program" >&2; exit 2; }
 	WINDVANE_PROMETHEUS="$(abspath $(PROMETHEUS))" go test -count=1 -tags corpus -v -run '^TestRealPrometheus$$' ./internal/check
+
+.PHONY: corpus-gitea
+corpus-gitea:
+	@test -x "$(GITEA)" || { echo "run make corpus-gitea GITEA=path/to/the/gitea/program" >&2; exit 2; }
+	WINDVANE_GITEA="$(abspath $(GITEA))" go test -count=1 -tags corpus -v -run '^TestRealGitea$$' ./internal/promote
