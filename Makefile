@@ -28,6 +28,7 @@ lint: tools
 
 generate:
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=internal/install/crds
+	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./internal/foreign/fluxv1 output:crd:dir=internal/install/crds/flux-v1
 
 bench: tools build
 	go run ./test/bench -windvane bin/windvane $(BENCH_FLAGS)

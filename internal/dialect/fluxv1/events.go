@@ -1,0 +1,31 @@
+package fluxv1
+
+import (
+	"fmt"
+	"strings"
+
+	v1 "windvane.dev/windvane/api/v1"
+	api "windvane.dev/windvane/internal/foreign/fluxv1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Retell words successes and failures as the Helm Operator did, and passes on the events that it lacked.
+func (Dialect) Retell(resource release.Object, event release.Event) []release.Event {
+	hr := resource.(*api.HelmRelease)
+	subject := fmt.Sprintf("release '%s' in namespace '%s'", hr.ReleaseName(), hr.TargetNamespace())
+	switch {
+	case event.Reason == v1.EventSynced && strings.HasPrefix(event.Message, "rolled back"):
+		event.Reason = string(api.RolledBack) // a sync that ends so has not succeeded
+	case event.Reason == v1.EventSynced:
+		event.Message = "managed " + subject + " synchronized"
+	case event.Reason == v1.EventSyncFailed && hr.Status.Phase == api.Succeeded:
+		event.Reason = string(release.ReasonUnhealthy) // nor has one failed whose pods fall ill later
+	case event.Reason == v1.EventSyncFailed:
+		event.Reason, event.Message = "FailedReleaseSync", "synchronization of "+subject+" failed: "+ownFields.Replace(event.Message)
+	}
+	event.Component = "helm-operator"
+	return []release.Event{event}
+}
+
+// Narrate has nothing to add.
+func (Dialect) Narrate(_, _ release.Object) []release.Event { return nil }

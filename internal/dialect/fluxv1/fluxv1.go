@@ -1,0 +1,87 @@
+// Package fluxv1 is the dialect of the HelmRelease of Flux v1's Helm Operator.
+package fluxv1
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	helm "helm.sh/helm/v4/pkg/chart/v2/util"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	v1 "windvane.dev/windvane/api/v1"
+	api "windvane.dev/windvane/internal/foreign/fluxv1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Dialect implements [release.Dialect] and [release.Narrator] for [api.HelmRelease]. Its fields are the operator's settings.
+type Dialect struct {
+	// SyncInterval is how often repositories and URLs are read, and the pause before a retry.
+	SyncInterval time.Duration
+	// GitInterval is how often git is polled. GitTimeout bounds a fetch from it, unless it is zero.
+	GitInterval, GitTimeout time.Duration
+	DefaultRef              string
+	UpdateDependencies      bool
+	TillerNamespace         string
+	HealDrift               bool
+	// Equip, which may be nil, gives a source the operator's own credentials. Every HelmRelease may use them.
+	Equip func(*release.Source)
+}
+
+// New returns the dialect with the Helm Operator's defaults.
+func New() Dialect {
+	return Dialect{SyncInterval: 3 * time.Minute, GitInterval: 5 * time.Minute, DefaultRef: "master", UpdateDependencies: true, TillerNamespace: "kube-system"}
+}
+
+// Kind returns HelmRelease.
+func (Dialect) Kind() schema.GroupVersionKind { return api.Kind }
+
+// New returns an empty HelmRelease.
+func (Dialect) New() release.Object { return &api.HelmRelease{} }
+
+// Intent translates a HelmRelease.
+func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Intent, error) {
+	hr := resource.(*api.HelmRelease)
+	intent, steeringErr := release.NewIntent(api.Kind.GroupKind(), hr)
+	intent.Steering.Sync += "@" + optionsDigest(&hr.Spec)
+	intent.Finalizer = v1.Finalizer
+	intent.Release = release.Identity{Name: hr.ReleaseName(), Namespace: hr.TargetNamespace(), StorageNamespace: hr.TargetNamespace()}
+	intent.Access.Trusted = true
+	intent.Resync = d.SyncInterval
+	intent.Marks.Annotations = map[string]string{api.AnnotationAntecedent: hr.Namespace + ":helmrelease/" + hr.Name}
+	intent.Succession = d.succession(hr)
+	intent.Actions = d.policies(&hr.Spec)
+	intent.Policy = intent.Actions[release.Upgrade]
+	if intent.Drift.Mode = release.DriftReport; d.HealDrift {
+		intent.Drift.Mode = release.DriftHeal
+	}
+	sourceErr := d.source(hr, &intent.Source)
+	valuesErr := d.values(hr, &intent)
+	return intent, cmp.Or(check(hr), sourceErr, valuesErr, steeringErr)
+}
+
+// check refuses what the CRD lets through.
+func check(hr *api.HelmRelease) error {
+	spec := &hr.Spec
+	switch {
+	case spec.HelmVersion == "v2":
+		return fmt.Errorf("helmVersion: v2 asks for Tiller, which Windvane does not use; %s", howToConvert(hr))
+	case len(validation.IsDNS1123Label(hr.TargetNamespace())) > 0:
+		return fmt.Errorf("targetNamespace: %q is not a namespace's name; use at most 63 lower-case letters, digits and '-'", spec.TargetNamespace)
+	case helm.ValidateReleaseName(hr.ReleaseName()) != nil:
+		return fmt.Errorf("Helm does not allow the release name %q; set releaseName to at most 53 lower-case letters, digits, '-' and '.'", hr.ReleaseName())
+	case spec.MaxHistory != nil && *spec.MaxHistory < 0:
+		return errors.New("maxHistory is negative; 0 keeps all revisions")
+	case spec.Rollback.MaxRetries != nil && *spec.Rollback.MaxRetries < 0:
+		return errors.New("rollback.maxRetries is negative; 0 means no limit")
+	case spec.Timeout != nil && *spec.Timeout < 0:
+		return errors.New("timeout is negative; give a number of seconds")
+	case spec.Rollback.Timeout != nil && *spec.Rollback.Timeout < 0:
+		return errors.New("rollback.timeout is negative; give a number of seconds")
+	case spec.Test.Timeout != nil && *spec.Test.Timeout < 0:
+		return errors.New("test.timeout is negative; give a number of seconds")
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package fluxv1
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	api "windvane.dev/windvane/internal/foreign/fluxv1"
+	"windvane.dev/windvane/internal/redact"
+	"windvane.dev/windvane/internal/release"
+)
+
+const valuesKey = "values.yaml"
+
+func (d Dialect) source(hr *api.HelmRelease, s *release.Source) error {
+	chart := hr.Spec.Chart
+	s.Format = release.FormatHelm
+	switch {
+	case chart.InGit():
+		s.Git = &release.GitSource{URL: chart.Git, Ref: cmp.Or(chart.Ref, d.DefaultRef), Path: strings.TrimLeft(chart.Path, "/"), SkipSubmodules: true}
+		s.Interval, s.Timeout, s.SkipDependencies = d.GitInterval, d.GitTimeout, chart.SkipDepUpdate || !d.UpdateDependencies
+		if usesSecret(chart) {
+			s.Secret, s.Namespace = chart.SecretRef.Name, chart.SecretRef.Namespace
+			s.SecretKeys = map[string]string{"username": "username", "password": "password"}
+		}
+	case chart.Repository == "" || chart.Name == "" || chart.Version == "":
+		return release.Problemf(release.ReasonSourceFailed, "chart: set git and path, or else repository, name and version")
+	default:
+		s.Helm, s.Interval = &release.HelmSource{URL: chart.Repository, Chart: chart.Name, Version: chart.Version}, d.SyncInterval
+		if !hasScheme(chart.Repository, "http", "https") {
+			return release.Problemf(release.ReasonSourceFailed, "chart.repository: %s would need a downloader plugin, and Windvane runs none; "+
+				"serve the chart over https://, or from git", redact.Text(chart.Repository, nil))
+		}
+	}
+	if d.Equip != nil {
+		d.Equip(s)
+	}
+	return nil
+}
+
+func hasScheme(url string, schemes ...string) bool {
+	scheme, _, found := strings.Cut(url, "://")
+	return found && slices.Contains(schemes, strings.ToLower(scheme))
+}
+
+func usesSecret(chart api.Chart) bool {
+	return chart.SecretRef != nil && chart.InGit() && hasScheme(chart.Git, "https")
+}
+
+// values fills in the Intent's values, and the attachments of its source.
+func (d Dialect) values(hr *api.HelmRelease, intent *release.Intent) (err error) {
+	spec, out := &hr.Spec, &intent.Values
+	if out.Reuse = !ptr.Deref(spec.ResetValues, true); spec.Values != nil {
+		out.Inline = spec.Values.Raw
+	}
+	key := func(kind string, ref *api.KeyReference) {
+		out.From = append(out.From, release.ValuesRef{Kind: kind, Namespace: ref.Namespace, Name: ref.Name, Key: cmp.Or(ref.Key, valuesKey), Optional: ref.Optional})
+	}
+	attach := func(attachment release.Attachment, optional bool) {
+		out.From = append(out.From, release.ValuesRef{Kind: release.KindAttachment, Name: attachment.Name, Optional: optional})
+		intent.Source.Attachments = append(intent.Source.Attachments, attachment)
+	}
+	for _, secret := range spec.ValueFileSecrets {
+		key(release.KindSecret.Kind, &api.KeyReference{Reference: api.Reference{Name: secret.Name}})
+	}
+	for i, from := range spec.ValuesFrom {
+		switch {
+		case from.ConfigMapKeyRef != nil:
+			key(release.KindConfigMap.Kind, from.ConfigMapKeyRef)
+		case from.SecretKeyRef != nil:
+			key(release.KindSecret.Kind, from.SecretKeyRef)
+		case from.ExternalSourceRef != nil:
+			attach(release.Attachment{Name: from.ExternalSourceRef.URL, URL: true}, from.ExternalSourceRef.Optional)
+			intent.Source.Interval = min(intent.Source.Interval, d.SyncInterval)
+		case from.ChartFileRef == nil:
+		case spec.Chart.InGit():
+			attach(release.Attachment{Name: strings.TrimLeft(from.ChartFileRef.Path, "/")}, from.ChartFileRef.Optional)
+		case !from.ChartFileRef.Optional:
+			err = cmp.Or(err, fmt.Errorf("valuesFrom[%d]: chartFileRef needs a chart from git; put the values into a ConfigMap", i))
+		}
+	}
+	return err
+}
+
+// unused names the fields that have no effect. The Helm Operator released in spite of them, so they are no error.
+func unused(spec *api.Spec) []string {
+	var notes []string
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	chart := spec.Chart
+	note(chart.ChartPullSecret != nil, "chart.chartPullSecret (use the operator's --helm-repository-import)")
+	note(chart.SecretRef != nil && !usesSecret(chart), "chart.secretRef (it is for git over https)")
+	note(chart.InGit() && chart.Repository != "", "chart.repository (git wins)")
+	note(!chart.InGit() && chart.Git != "", "chart.git (it lacks a path)")
+	note(spec.Rollback.Enable && spec.Rollback.Recreate, "rollback.recreate (only pods whose template changes are replaced)")
+	note(spec.Test.Enable && ptr.Deref(spec.Test.Cleanup, false), "test.cleanup (give the tests a helm.sh/hook-delete-policy)")
+	for i, from := range spec.ValuesFrom {
+		set := len(slices.DeleteFunc([]bool{from.ConfigMapKeyRef != nil, from.SecretKeyRef != nil, from.ExternalSourceRef != nil, from.ChartFileRef != nil},
+			func(set bool) bool { return !set }))
+		note(set == 0, "valuesFrom[%d] (it is empty)", i)
+		note(set > 1, "all but one reference in valuesFrom[%d] (give each an entry)", i)
+		note(set == 1 && from.ChartFileRef != nil && from.ChartFileRef.Optional && !chart.InGit(), "valuesFrom[%d] (chartFileRef needs a chart from git)", i)
+	}
+	return notes
+}

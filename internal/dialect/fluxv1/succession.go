@@ -1,0 +1,53 @@
+package fluxv1
+
+import (
+	"fmt"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "windvane.dev/windvane/api/v1"
+	api "windvane.dev/windvane/internal/foreign/fluxv1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// succession reads from the status what the Helm Operator had done.
+func (d Dialect) succession(hr *api.HelmRelease) release.Succession {
+	status, name := &hr.Status, hr.ReleaseName()
+	s := release.Succession{Annotation: api.AnnotationAntecedent}
+	for _, kind := range []string{release.KindConfigMap.Kind, release.KindSecret.Kind} {
+		s.Elsewhere = append(s.Elsewhere, release.Search{
+			Kind: kind, Namespace: d.TillerNamespace, Selector: "OWNER=TILLER,STATUS notin (DELETED,SUPERSEDED),NAME=" + name,
+			Found: release.Problemf(release.ReasonConflict, "the release %s lives in Tiller, whose %ss are in the namespace %s, and is not installed over; %s",
+				name, kind, d.TillerNamespace, howToConvert(hr)),
+		})
+	}
+	if status.ReleaseName != "" && status.ReleaseName != name {
+		return s
+	}
+
+	// The Helm Operator also told the status of a release that it had refused as another's; only a success sets the revision.
+	succeeded := status.Revision != "" && status.ReleaseStatus != common.StatusUninstalled.String()
+	s.Claimed = succeeded && hr.Spec.HelmVersion != "v2"
+	if status.ReleaseStatus == common.StatusDeployed.String() || (succeeded && status.ReleaseStatus != "") {
+		s.Missing = release.Problemf(release.ReasonConflict, "the status says that the release %s exists, but Helm 3 has no record of it, so it may live in a Tiller; "+
+			"%s; or, if it is gone, have it installed by setting the annotation %s", name, howToConvert(hr), v1.AnnotationForce)
+	}
+	if status.ObservedGeneration == hr.Generation && has(status.Condition(api.ConditionRolledBack), metav1.ConditionTrue) && outOfRetries(hr) {
+		s.Failed = release.Problemf(release.ReasonRolledBack, "the upgrade to this spec had failed, and was rolled back")
+	}
+	return s
+}
+
+func outOfRetries(hr *api.HelmRelease) bool {
+	limit := retries(hr.Spec.Rollback)
+	return limit == 0 || (limit != unlimited && hr.Status.RollbackCount > int64(limit))
+}
+
+func howToConvert(hr *api.HelmRelease) string {
+	how := fmt.Sprintf("convert it with `helm 2to3 convert --delete-v2-releases %s`, and set helmVersion: v3", hr.ReleaseName())
+	if _, asked := hr.Annotations["helm.fluxcd.io/migrate"]; asked {
+		how += " (the annotation helm.fluxcd.io/migrate converts nothing here)"
+	}
+	return how
+}

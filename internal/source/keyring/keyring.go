@@ -1,0 +1,129 @@
+// Package keyring reads credentials from the operator's own files, as ssh, git and helm keep them,
+// and gives each source those for its URL.
+package keyring
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/jdx/go-netrc"
+	sshconfig "github.com/kevinburke/ssh_config"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source/git"
+)
+
+// Files say where to look. Only Repositories, and the files that they name, must exist.
+type Files struct {
+	// Home, unless it is empty, has .ssh/config, .ssh/known_hosts and .netrc.
+	Home                   string
+	Identities, KnownHosts []string
+	// Repositories are Helm's repositories.yaml files. Of two entries with one name, the first counts.
+	Repositories []string
+}
+
+// Keyring is what the files held at one time. It never changes.
+type Keyring struct {
+	// Unused names what the files ask for in vain.
+	Unused []string
+
+	files Files
+	// content has each file that was found.
+	content      map[string][]byte
+	ssh          *sshconfig.Config
+	netrc        *netrc.Netrc
+	repositories []repository
+	// listing is the repositories as one file.
+	listing []byte
+}
+
+// Load reads the files. No error quotes them.
+func Load(files Files) (*Keyring, error) {
+	k := &Keyring{files: files, content: map[string][]byte{}, ssh: &sshconfig.Config{}, netrc: &netrc.Netrc{}}
+	if files.Home != "" {
+		k.files.KnownHosts = append(slices.Clone(files.KnownHosts), filepath.Join(files.Home, ".ssh", "known_hosts"))
+		name := filepath.Join(files.Home, ".netrc")
+		text, err := k.readIfAny(name)
+		if err != nil {
+			return nil, err
+		}
+		if k.netrc, err = netrc.ParseString(string(text)); err != nil {
+			return nil, fmt.Errorf("%s is not a netrc file", name)
+		}
+	}
+	return k, errors.Join(k.loadSSH(), k.loadRepositories())
+}
+
+func (k *Keyring) read(name string) ([]byte, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return nil, fmt.Errorf("%s is not the text that its byte order mark announces", name)
+	}
+	k.content[name] = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	return k.content[name], nil
+}
+
+func (k *Keyring) readIfAny(name string) ([]byte, error) {
+	data, err := k.read(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// join returns those of the files that were found, one after another.
+func (k *Keyring) join(names []string) (all []byte) {
+	for _, name := range names {
+		if text := bytes.TrimSpace(k.content[name]); len(text) > 0 {
+			all = append(append(all, text...), '\n')
+		}
+	}
+	return all
+}
+
+// Found lists the files that were read.
+func (k *Keyring) Found() []string { return slices.Sorted(maps.Keys(k.content)) }
+
+// Digest changes with any of them.
+func (k *Keyring) Digest() [sha256.Size]byte { return sha256.Sum256(fmt.Appendf(nil, "%q", k.content)) }
+
+// Equip gives a git or Helm source its credentials. It changes a git URL where the SSH configuration says so.
+func (k *Keyring) Equip(s *release.Source) {
+	if s.Git != nil {
+		k.forGit(s)
+	} else if s.Helm != nil {
+		k.forRepository(s)
+	}
+	maps.DeleteFunc(s.Credentials, func(_ string, value []byte) bool { return len(value) == 0 })
+}
+
+// forGit also provides for the dependencies of the chart.
+func (k *Keyring) forGit(s *release.Source) {
+	s.Credentials = map[string][]byte{"repositories.yaml": k.listing}
+	for _, r := range k.repositories {
+		s.Credentials["ca.crt"] = append(s.Credentials["ca.crt"], k.join([]string{r.CAFile})...)
+	}
+	switch u, err := git.ParseURL(s.Git.URL); {
+	case err != nil: // the fetch will say so
+	case u.Scheme == "ssh":
+		s.Git.URL = k.forSSH(s.Git.URL, u, s.Credentials)
+	case u.User == nil && s.Secret == "":
+		// A default entry is not used: any author could have it sent to a server of their own.
+		if machine := k.netrc.Machine(strings.ToLower(u.Hostname())); machine != nil && !machine.IsDefault {
+			s.Credentials["username"], s.Credentials["password"] = []byte(machine.Get("login")), []byte(machine.Get("password"))
+		}
+	}
+}
