@@ -18,6 +18,8 @@ type connection struct {
 	kubeconfig string
 	context    string
 	namespace  string
+	// server, unless it is empty, replaces the kubeconfig's.
+	server string
 }
 
 func (c *connection) addFlags(flags *pflag.FlagSet) {
@@ -40,7 +42,7 @@ func (c *connection) load() (*rest.Config, string, error) {
 	rules.ExplicitPath = c.kubeconfig
 	rules.MigrationRules = nil // They would write to the user's home.
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: c.context}
-	overrides.Context.Namespace = c.namespace
+	overrides.Context.Namespace, overrides.ClusterInfo.Server = c.namespace, c.server
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 
 	cfg, err := loader.ClientConfig()

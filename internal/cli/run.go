@@ -90,7 +90,7 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 	flags.StringSliceVar(&options.AllowHosts, "allow-hosts", nil, "the hosts, *.domains and CIDRs that sources may be fetched from (default any)")
 	flags.DurationVar(&options.RenderTimeout, "render-timeout", options.RenderTimeout, "how long one chart may take to render")
 	flags.Var(choice{&s.logLevel, []string{"debug", "info", "warn", "error"}}, "log-level", "the least that is logged")
-	flags.Var(choice{&s.logFormat, []string{"text", "json"}}, "log-format", "how log lines are written")
+	flags.Var(choice{&s.logFormat, []string{"text", "json", "fmt"}}, "log-format", "how log lines are written; fmt is text")
 	addServeFlag(flags, &s.serve, "also serve the resources of other tools")
 	configureTools = toolFlags(cmd, s)
 	return cmd

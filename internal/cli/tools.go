@@ -23,6 +23,7 @@ type tool struct {
 func tools() []tool {
 	return []tool{
 		{name: "operator-sdk", trigger: "watches-file", flags: sdkFlags},
+		{name: "flux-v1", flags: fluxV1Flags},
 	}
 }
 

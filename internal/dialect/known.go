@@ -2,6 +2,7 @@
 package dialect
 
 import (
+	"windvane.dev/windvane/internal/dialect/fluxv1"
 	"windvane.dev/windvane/internal/dialect/native"
 	"windvane.dev/windvane/internal/release"
 )
@@ -10,5 +11,6 @@ import (
 func Known() []release.Dialect {
 	return []release.Dialect{
 		native.Dialect{},
+		fluxv1.New(),
 	}
 }

@@ -6,6 +6,8 @@ import "time"
 // Release's does. They are valid during one call, and must not be changed.
 type Facts struct {
 	Intent *Intent
+	// Began is when the pass did.
+	Began time.Time
 	// Ledger is nil if the pass failed before it was open, or the release is someone else's.
 	Ledger *Ledger
 	// Findings are all that stood in the way, of which the Report tells the first.

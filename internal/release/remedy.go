@@ -19,6 +19,8 @@ type Remedy struct {
 	// Such an uninstall deletes by the deletion policy of an install.
 	Undo     Action
 	UndoLast bool
+	// UndoOnly, unless it is empty, undoes only what failed in that phase.
+	UndoOnly Phase
 }
 
 // Failures counts the revisions that failed.
@@ -97,7 +99,7 @@ func (s Situation) undo() (Step, bool) {
 		return Step{}, false
 	}
 	remedy := s.Intent.PolicyFor(rollout.Action).Remedy
-	if !remedy.UndoLast && s.Ledger.RetryAt(s.Intent).IsZero() {
+	if (!remedy.UndoLast && s.Ledger.RetryAt(s.Intent).IsZero()) || (remedy.UndoOnly != "" && remedy.UndoOnly != s.Ledger.Failures.Phase) {
 		return Step{}, false
 	}
 	step := Step{Why: fmt.Sprintf("revision %d failed", rollout.Revision), Undoes: Problemf(rollout.Failure.Reason,

@@ -36,7 +36,7 @@ func (r *Reader) Inspect(ctx context.Context, e Entry) Status {
 }
 
 func (r *Reader) inspect(ctx context.Context, e Entry, s *Status) error {
-	if e.Report.Revision == 0 { // Any record of this name is someone else's.
+	if e.Report.Revision == 0 && !e.Intent.Succession.Claimed { // Any record of this name is someone else's.
 		return nil
 	}
 	connection, err := cluster.Connect(r.config, health.Judge{}, slog.New(slog.DiscardHandler))

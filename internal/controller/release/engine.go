@@ -102,6 +102,9 @@ func (e *Engine) enqueue(owner release.Owner, priority int, after time.Duration)
 	e.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, owner)
 }
 
+// Waiting counts the releases that wait for a worker.
+func (e *Engine) Waiting() int { return e.queue.Len() }
+
 // Started says whether the engine is at work.
 func (e *Engine) Started() bool { return e.started.Load() }
 

@@ -12,7 +12,7 @@ import (
 // facts gathers what lies behind the report. A record that cannot be read for now leaves its error in unread.
 func (p *pass) facts(ctx context.Context, unread *error) *release.Facts {
 	f := &release.Facts{
-		Intent: p.intent, Findings: p.outcome.Findings, Want: p.wanted.inputs, Uninstalled: p.uninstalled,
+		Intent: p.intent, Began: p.now, Findings: p.outcome.Findings, Want: p.wanted.inputs, Uninstalled: p.uninstalled,
 		Record: func(int) *release.Record { return nil },
 	}
 	for _, problem := range f.Findings.All() {

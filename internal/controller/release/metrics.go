@@ -74,7 +74,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	for labels, count := range counts {
 		gauge(releasesDesc, count, labels[:]...)
 	}
-	gauge(queueDesc, e.queue.Len())
+	gauge(queueDesc, e.Waiting())
 	gauge(watchesDesc, e.Home.Watches())
 	m.steps.Collect(out)
 }

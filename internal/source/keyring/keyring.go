@@ -4,7 +4,7 @@ package keyring
 
 import (
 	"bytes"
-	"crypto/sha256"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,11 +13,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/jdx/go-netrc"
 	sshconfig "github.com/kevinburke/ssh_config"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/git"
@@ -41,7 +42,7 @@ type Keyring struct {
 	// content has each file that was found.
 	content      map[string][]byte
 	ssh          *sshconfig.Config
-	netrc        *netrc.Netrc
+	netrc        map[string]*login
 	repositories []repository
 	// listing is the repositories as one file.
 	listing []byte
@@ -49,17 +50,13 @@ type Keyring struct {
 
 // Load reads the files. No error quotes them.
 func Load(files Files) (*Keyring, error) {
-	k := &Keyring{files: files, content: map[string][]byte{}, ssh: &sshconfig.Config{}, netrc: &netrc.Netrc{}}
+	k := &Keyring{files: files, content: map[string][]byte{}, ssh: &sshconfig.Config{}}
 	if files.Home != "" {
-		k.files.KnownHosts = append(slices.Clone(files.KnownHosts), filepath.Join(files.Home, ".ssh", "known_hosts"))
-		name := filepath.Join(files.Home, ".netrc")
-		text, err := k.readIfAny(name)
+		text, err := k.readIfAny(filepath.Join(files.Home, ".netrc"))
 		if err != nil {
 			return nil, err
 		}
-		if k.netrc, err = netrc.ParseString(string(text)); err != nil {
-			return nil, fmt.Errorf("%s is not a netrc file", name)
-		}
+		k.netrc = parseNetrc(string(text))
 	}
 	return k, errors.Join(k.loadSSH(), k.loadRepositories())
 }
@@ -97,8 +94,21 @@ func (k *Keyring) join(names []string) (all []byte) {
 // Found lists the files that were read.
 func (k *Keyring) Found() []string { return slices.Sorted(maps.Keys(k.content)) }
 
-// Digest changes with any of them.
-func (k *Keyring) Digest() [sha256.Size]byte { return sha256.Sum256(fmt.Appendf(nil, "%q", k.content)) }
+// Follow reads the files again at each interval, until the context ends, and tells of each change and each new failure.
+func (k *Keyring) Follow(ctx context.Context, interval time.Duration, changed func(*Keyring), failed func(error)) {
+	last, trouble := k, ""
+	wait.UntilWithContext(ctx, func(context.Context) {
+		next, err := Load(k.files)
+		switch {
+		case err != nil && err.Error() != trouble:
+			failed(err)
+		case err == nil && !maps.EqualFunc(last.content, next.content, bytes.Equal):
+			last = next
+			changed(next)
+		}
+		trouble = fmt.Sprint(err)
+	}, interval)
+}
 
 // Equip gives a git or Helm source its credentials. It changes a git URL where the SSH configuration says so.
 func (k *Keyring) Equip(s *release.Source) {
@@ -121,9 +131,8 @@ func (k *Keyring) forGit(s *release.Source) {
 	case u.Scheme == "ssh":
 		s.Git.URL = k.forSSH(s.Git.URL, u, s.Credentials)
 	case u.User == nil && s.Secret == "":
-		// A default entry is not used: any author could have it sent to a server of their own.
-		if machine := k.netrc.Machine(strings.ToLower(u.Hostname())); machine != nil && !machine.IsDefault {
-			s.Credentials["username"], s.Credentials["password"] = []byte(machine.Get("login")), []byte(machine.Get("password"))
+		if l := k.netrc[strings.ToLower(u.Hostname())]; l != nil {
+			s.Credentials["username"], s.Credentials["password"] = []byte(l.username), []byte(l.password)
 		}
 	}
 }

@@ -20,7 +20,7 @@ var harmless = []string{
 }
 
 func (k *Keyring) loadSSH() error {
-	names := slices.Concat(k.files.Identities, k.files.KnownHosts)
+	names := slices.Concat(k.files.Identities, k.knownHosts())
 	if k.files.Home != "" {
 		name := filepath.Join(k.files.Home, ".ssh", "config")
 		text, err := k.readIfAny(name)
@@ -33,6 +33,9 @@ func (k *Keyring) loadSSH() error {
 		for _, host := range k.ssh.Hosts {
 			for _, node := range host.Nodes {
 				setting, ok := node.(*sshconfig.KV)
+				if _, included := node.(*sshconfig.Include); included {
+					k.Unused = append(k.Unused, "the keys and known hosts of what "+name+" includes")
+				}
 				if !ok {
 					continue
 				}
@@ -51,6 +54,13 @@ func (k *Keyring) loadSSH() error {
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+func (k *Keyring) knownHosts() []string {
+	if k.files.Home == "" {
+		return k.files.KnownHosts
+	}
+	return append(slices.Clone(k.files.KnownHosts), filepath.Join(k.files.Home, ".ssh", "known_hosts"))
 }
 
 // paths splits settings into the files that they name.
@@ -73,7 +83,7 @@ func (k *Keyring) forSSH(address string, u *url.URL, data map[string][]byte) str
 	one := func(key string) string { value, _ := k.ssh.Get(alias, key); return value }
 	// A host's own keys go first, since a forge takes the first that it knows, whichever repository that is for.
 	data["identity"] = k.join(slices.Concat(k.paths(all("IdentityFile")...), k.files.Identities))
-	data["known_hosts"] = k.join(slices.Concat(k.paths(one("UserKnownHostsFile")), k.files.KnownHosts))
+	data["known_hosts"] = k.join(slices.Concat(k.paths(one("UserKnownHostsFile")), k.knownHosts()))
 
 	host := strings.ReplaceAll(cmp.Or(one("HostName"), alias), "%h", alias)
 	user, port := cmp.Or(u.User.Username(), one("User")), cmp.Or(u.Port(), one("Port"))

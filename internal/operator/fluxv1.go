@@ -1,0 +1,65 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	helmop "windvane.dev/windvane/internal/controller/fluxv1"
+	engine "windvane.dev/windvane/internal/controller/release"
+	"windvane.dev/windvane/internal/dialect/fluxv1"
+	"windvane.dev/windvane/internal/source/keyring"
+)
+
+// FluxV1 is the Service that stands in for Flux v1's Helm Operator.
+type FluxV1 struct {
+	fluxv1.Dialect
+	Credentials keyring.Files
+	// Listen is the address of the Helm Operator's own routes.
+	Listen   string
+	LogDiffs bool
+	// Unused are the flags that were given and mean nothing here.
+	Unused []string
+}
+
+func (f FluxV1) start(_ context.Context, p *parts) error {
+	if err := p.require("flux-v1", f.Kind()); err != nil {
+		return err
+	}
+	keys, err := keyring.Load(f.Credentials)
+	if err != nil {
+		return fmt.Errorf("--serve flux-v1: read credentials: %w", err)
+	}
+	if len(f.Unused) > 0 {
+		p.Log.Info("These flags of the Helm Operator have no effect", "flags", f.Unused)
+	}
+	config := helmop.Config{Releases: p.resources.Watch(f.Dialect, p.Scope, nil), Waiting: p.engine.Waiting}
+	if f.LogDiffs {
+		config.Diffs = p.Log
+	}
+	witness := helmop.NewWitness(config)
+	p.measure(witness)
+	p.events.Listen(witness.Hear)
+	serve := func(keys *keyring.Keyring) {
+		p.Log.Info("Every HelmRelease may use these credentials", "files", keys.Found())
+		if len(keys.Unused) > 0 {
+			p.Log.Warn("These settings have no effect", "settings", keys.Unused)
+		}
+		dialect := f.Dialect
+		dialect.Equip = keys.Equip
+		p.engine.Serve(engine.Served{Dialect: dialect, Scope: p.Scope, Witness: witness})
+	}
+	serve(keys)
+	if err := p.listen("flux-v1", f.Listen, helmop.NewHandler(p.sources, promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))); err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	return p.lead(func(ctx context.Context) error {
+		keys.Follow(ctx, min(f.SyncInterval, time.Minute), serve, func(err error) {
+			p.Log.Warn("The credentials cannot be read again, so the last ones stay in use", "error", err)
+		})
+		return nil
+	})
+}

@@ -1,0 +1,36 @@
+package keyring
+
+import "strings"
+
+type login struct{ username, password string }
+
+// parseNetrc returns the first login for each machine. It leaves the default
+// entry out: any author could have that sent to a server of their own.
+func parseNetrc(text string) map[string]*login {
+	var words []string
+	macro := false
+	for line := range strings.Lines(text) {
+		fields := strings.Fields(line)
+		if macro = len(fields) > 0 && (macro || fields[0] == "macdef"); len(fields) > 0 && !macro && !strings.HasPrefix(fields[0], "#") {
+			words = append(words, fields...)
+		}
+	}
+	logins, current := map[string]*login{}, &login{}
+	for len(words) > 1 {
+		key, value, rest := words[0], words[1], words[2:]
+		switch key {
+		case "machine":
+			if current = (&login{}); logins[strings.ToLower(value)] == nil {
+				logins[strings.ToLower(value)] = current
+			}
+		case "login":
+			current.username = value
+		case "password":
+			current.password = value
+		case "default":
+			current, rest = &login{}, words[1:]
+		}
+		words = rest
+	}
+	return logins
+}
