@@ -30,7 +30,8 @@ type Notice struct {
 // About makes a notice of an event of a resource.
 func About(kind schema.GroupVersionKind, resource metav1.Object, event release.Event) Notice {
 	return Notice{Event: event, Labels: resource.GetLabels(), Time: time.Now(), Subject: corev1.ObjectReference{
-		APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: resource.GetNamespace(), Name: resource.GetName(), UID: resource.GetUID(),
+		APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: resource.GetNamespace(), Name: resource.GetName(),
+		UID: resource.GetUID(), ResourceVersion: resource.GetResourceVersion(),
 	}}
 }
 

@@ -57,7 +57,9 @@ type Intent struct {
 	Values  Values
 	Patches []Patch
 	// Build replaces the build metadata of the chart's version. A change to it alone makes no revision.
-	Build      string
+	Build string
+	// Route names the way to the source, for a kind that has several. A change to it alone makes no revision.
+	Route      string
 	Health     []HealthRule
 	Drift      Drift
 	Marks      Marks

@@ -26,6 +26,9 @@ type Ledger struct {
 	// Sync and Force are the annotations' values that were last acted on.
 	Sync  string `json:"sync,omitempty"`
 	Force string `json:"force,omitempty"`
+	// Renew is the last value of the steering of that name.
+	Renew    string   `json:"renew,omitempty"`
+	Delivery Delivery `json:"delivery,omitzero"`
 	// APIs says, for each API that the templates ask about, whether it was served.
 	APIs map[string]bool `json:"apis,omitempty"`
 	// Established is set once a revision was good, ours or not. Until then each is an install.

@@ -52,6 +52,9 @@ type Succession struct {
 	// Annotation is the key of one of the labels or annotations of Marks. If a live object has
 	// another value for it, the release is someone else's.
 	Annotation string
+	// NamespaceLabel and NameLabel are keys of labels of Marks. If a live object has those
+	// of another resource of the owner's kind, and that exists, the release is that one's.
+	NamespaceLabel, NameLabel string
 
 	// Missing refuses the first install, unless it is forced: the release is known to exist, without Helm's records.
 	Missing *Problem

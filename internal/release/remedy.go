@@ -89,6 +89,9 @@ func (l *Ledger) RetryAt(intent *Intent) time.Time {
 	if !l.failed() || intent.Steering.Pin != 0 {
 		return time.Time{}
 	}
+	if l.Rollout == nil && l.Failures.Action == Upgrade {
+		return l.Failures.At // what was uninstalled gets an install, which has a remedy of its own
+	}
 	return l.Failures.RetryAt(intent)
 }
 
@@ -115,7 +118,7 @@ func (s Situation) undo() (Step, bool) {
 
 // Vacated notes the end of an uninstall whose owner lives on.
 func (l *Ledger) Vacated() {
-	next := Ledger{Owner: l.Owner, Release: l.Release, Cluster: l.Cluster, Sync: l.Sync, Force: l.Force, Kept: l.Kept}
+	next := Ledger{Owner: l.Owner, Release: l.Release, Cluster: l.Cluster, Sync: l.Sync, Force: l.Force, Renew: l.Renew, Delivery: l.Delivery, Kept: l.Kept}
 	if undoes := l.Rollout.Undoes; undoes != nil {
 		next.Attempted, next.Declared, next.Failures = l.Attempted, l.Declared, l.Failures
 		next.Abandoned = Problemf(undoes.Reason, "%s; it was uninstalled", undoes)
@@ -138,6 +141,14 @@ func (l *Ledger) Wanted(want Inputs, generation int64) {
 		// They are again those of the revision that an automatic rollback restored.
 		l.Attempted, l.Failures, r.Undoes = want, Failures{}, nil
 	}
+}
+
+// Renewed applies a value of [Steering.Renew]: inputs that have failed count as never attempted.
+func (l *Ledger) Renewed(value string) {
+	if l.Renew != "" && l.Renew != value && l.failed() {
+		l.Attempted, l.Declared, l.Abandoned = Inputs{}, "", nil
+	}
+	l.Renew = value
 }
 
 // Synced applies a new value of the sync annotation: what had been given up is tried again.

@@ -22,6 +22,8 @@ type Steering struct {
 	Force string
 	// Fetch is Sync without the retry of what was given up.
 	Fetch string
+	// Renew makes a revision for each new value after the first, but only from inputs that have failed.
+	Renew string
 	// HandedTo names the resource that has the release now. This one lets go of it, and removes nothing.
 	HandedTo string
 }

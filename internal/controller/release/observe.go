@@ -63,7 +63,8 @@ func (p *pass) note(ctx context.Context, s *release.Situation) error {
 		ledger.Synced(sync, now)
 		p.reclaimed = nil
 	}
-	if s.Want != nil {
+	if ledger.Renewed(p.intent.Steering.Renew); s.Want != nil {
+		ledger.Delivered(p.intent, p.wanted.source.Artifact)
 		if ledger.Wanted(*s.Want, p.intent.Generation); *s.Want == ledger.Attempted {
 			ledger.Declared = p.wanted.declared
 		}

@@ -5,9 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/health"
@@ -172,15 +169,10 @@ func (p *pass) claim(ctx context.Context, id release.ClusterID) error {
 // succeed takes the ledger of an owner that no longer exists, or has handed its release on.
 // It is stored as ours only after this owner's account has read the release's history.
 func (p *pass) succeed(ctx context.Context, entry *ledger.Entry) error {
-	conflict := release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s; choose another release name, or delete that one",
-		entry.Release, entry.Owner)
 	if !p.intent.Deleted.IsZero() {
-		return conflict
+		return belongsTo(entry.Release, entry.Owner)
 	}
-	owner, err := p.Home.Client().Get(ctx, release.NewRef(entry.Owner.GroupKind().WithVersion(""), entry.Owner.Namespace, entry.Owner.Name))
-	if apierrors.IsForbidden(err) || (owner != nil && owner.GetAnnotations()[v1.AnnotationHandedTo] == "") {
-		return conflict
-	}
+	err := p.vacatedBy(ctx, entry.Release, entry.Owner)
 	if err == nil {
 		err = history.Open(p.actor, nil, p.intent.Release).List(ctx)
 	}

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -150,5 +151,5 @@ func (p *pass) cause(step release.Step, next release.Revision, head *history.Rec
 	if p.ledger.Newest().Inputs.Patches != next.Inputs.Patches {
 		causes = append(causes, "patches changed")
 	}
-	return strings.Join(causes, "; ")
+	return cmp.Or(strings.Join(causes, "; "), "tried again")
 }

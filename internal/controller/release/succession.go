@@ -8,6 +8,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/release/common"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -88,7 +89,7 @@ func (p *pass) mayTakeOver(ctx context.Context, head *history.Record, chart stri
 // rival returns a conflict if the objects of a record are marked as another resource's.
 func (p *pass) rival(ctx context.Context, head *history.Record) error {
 	key := p.intent.Succession.Annotation
-	if key == "" {
+	if key == "" && p.intent.Succession.NameLabel == "" {
 		return nil
 	}
 	revision, err := p.run.Parse(head)
@@ -102,6 +103,8 @@ func (p *pass) rival(ctx context.Context, head *history.Record) error {
 			return err
 		} else if live == nil {
 			continue
+		} else if key == "" {
+			return p.namedOwner(ctx, live.GetLabels())
 		}
 		if theirs := cmp.Or(live.GetAnnotations()[key], live.GetLabels()[key]); theirs != "" && theirs != ours {
 			return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s, says %s on %s; choose another release name, or remove that mark",
@@ -109,6 +112,29 @@ func (p *pass) rival(ctx context.Context, head *history.Record) error {
 		}
 	}
 	return nil
+}
+
+// namedOwner returns a conflict if an object's labels name another resource that still has its release.
+func (p *pass) namedOwner(ctx context.Context, labels map[string]string) error {
+	other := p.intent.Owner
+	other.Namespace, other.Name = labels[p.intent.Succession.NamespaceLabel], labels[p.intent.Succession.NameLabel]
+	if other.Name == "" || other.Namespace == "" || other == p.intent.Owner {
+		return nil
+	}
+	return p.vacatedBy(ctx, p.intent.Release, other)
+}
+
+// vacatedBy returns a conflict unless a release's owner is gone, or has handed it on.
+func (p *pass) vacatedBy(ctx context.Context, id release.Identity, other release.Owner) error {
+	owner, err := p.Home.Client().Get(ctx, release.NewRef(other.GroupKind().WithVersion(""), other.Namespace, other.Name))
+	if apierrors.IsForbidden(err) || (owner != nil && owner.GetAnnotations()[v1.AnnotationHandedTo] == "") {
+		return belongsTo(id, other)
+	}
+	return err
+}
+
+func belongsTo(id release.Identity, owner release.Owner) error {
+	return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s; choose another release name, or delete that one", id, owner)
 }
 
 // mayBeFirst refuses the first revision of ours where that would surprise: over a release
