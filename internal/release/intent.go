@@ -59,7 +59,9 @@ type Intent struct {
 	// Build replaces the build metadata of the chart's version. A change to it alone makes no revision.
 	Build string
 	// Route names the way to the source, for a kind that has several. A change to it alone makes no revision.
-	Route      string
+	Route string
+	// Origin is the dialect's own name for what Source points at, for its status. The engine does not read it.
+	Origin     string
 	Health     []HealthRule
 	Drift      Drift
 	Marks      Marks

@@ -1,0 +1,152 @@
+package fluxv2
+
+import (
+	"net/url"
+	"strings"
+	"time"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"windvane.dev/windvane/internal/dialect/fluxsource"
+	"windvane.dev/windvane/internal/release"
+)
+
+// artifactInterval is long, since what has a digest does not change.
+const artifactInterval = 24 * time.Hour
+
+var externalArtifact = release.Typed[sourcev1.ExternalArtifact, *sourcev1.ExternalArtifact]{
+	GVK: sourcev1.GroupVersion.WithKind(sourcev1.ExternalArtifactKind),
+}
+
+// chart is where a HelmRelease's chart is to be had.
+type chart struct {
+	source       release.Source
+	build, route string
+	// revision is what the source object says that it has.
+	revision string
+}
+
+func (d Dialect) chart(hr *helmv2.HelmRelease, others release.Lookup) (chart, error) {
+	name := chartOf(hr)
+	if denied := d.denial(hr); denied != nil {
+		return chart{}, denied
+	}
+	switch name.Kind {
+	case sourcev1.HelmChartKind:
+		return d.helmChart(hr, name, others)
+	case sourcev1.OCIRepositoryKind:
+		return d.ociChart(name, others)
+	case sourcev1.ExternalArtifactKind:
+		external := externalArtifact.Find(others, name.Namespace, name.Name)
+		if external == nil || external.Status.Artifact == nil {
+			return chart{}, notReady("%s does not exist, or has no artifact", name)
+		}
+		c, err := d.served(name, external.Status.Artifact)
+		c.build = d.digestBuild(c.revision)
+		return c, err
+	}
+	return chart{}, release.Problemf(release.ReasonInvalidSpec, "spec.chartRef.kind: %q is none of HelmChart, OCIRepository and ExternalArtifact", name.Kind)
+}
+
+func (d Dialect) helmChart(hr *helmv2.HelmRelease, name release.Owner, others release.Lookup) (c chart, err error) {
+	hc, template := fluxsource.HelmChart.Find(others, name.Namespace, name.Name), d.Template(hr)
+	switch {
+	case hc == nil && template == nil:
+		return c, notReady("%s does not exist; create it", name)
+	case hc == nil:
+		return c, notReady("%s has not been created yet; if it never is, the event HelmChartSyncErr says why", name)
+	case template == nil:
+	case d.Origin(hc) != (release.Owner{}) && d.Origin(hc) != d.Origin(template):
+		return c, release.Problemf(release.ReasonConflict, "spec.chart: its %s would have the name of that of %s; use spec.chartRef, or rename one of the two", name, d.Origin(hc))
+	case !d.Follows(hc, template):
+		return c, notReady("%s does not have the present spec.chart yet; if it never does, the event HelmChartSyncErr says why", name)
+	}
+	artifact := hc.Status.Artifact
+	if err := usable(name, hc.Generation == hc.Status.ObservedGeneration, hc.Status.Conditions, artifact); err != nil {
+		return c, err
+	}
+	byCommit := hc.Spec.ReconcileStrategy == sourcev1.ReconcileStrategyRevision && hc.Spec.SourceRef.Kind != sourcev1.HelmRepositoryKind
+	if d.Direct {
+		c.source, err = fluxsource.Chart(hc, others)
+		c.revision, c.route = artifact.Revision, routeDirect
+	} else {
+		c, err = d.served(name, artifact)
+	}
+	if byCommit || len(hc.Spec.ValuesFiles) > 0 {
+		_, c.build, _ = strings.Cut(artifact.Revision, "+")
+	}
+	return c, err
+}
+
+func (d Dialect) ociChart(name release.Owner, others release.Lookup) (c chart, err error) {
+	repo := fluxsource.OCIRepository.Find(others, name.Namespace, name.Name)
+	if repo == nil {
+		return c, notReady("%s does not exist; create it", name)
+	}
+	artifact := repo.Status.Artifact
+	if err := usable(name, repo.Generation == repo.Status.ObservedGeneration, repo.Status.Conditions, artifact); err != nil {
+		return c, err
+	}
+	if d.Direct {
+		c.source, err = fluxsource.OCIChart(repo, others)
+		c.revision, c.route = artifact.Revision, routeDirect
+	} else {
+		c, err = d.served(name, artifact)
+	}
+	c.build = d.digestBuild(artifact.Revision)
+	return c, err
+}
+
+// The two ways to one chart. They are stored in the ledger.
+const (
+	routeDirect   = "direct"
+	routeArtifact = "artifact"
+)
+
+// served is an artifact on a source-controller's server.
+func (d Dialect) served(name release.Owner, artifact *meta.Artifact) (chart, error) {
+	address, err := url.Parse(artifact.URL)
+	switch {
+	case err != nil || (address.Scheme != "http" && address.Scheme != "https"):
+		return chart{}, notReady("nobody serves the artifact of %s; run source-controller, or add flux-sources to --serve", name)
+	case !strings.HasPrefix(artifact.Digest, "sha256:"):
+		return chart{}, release.Problemf(release.ReasonSourceFailed,
+			"the artifact of %s has no SHA-256 digest; run its controller with --artifact-digest-algo sha256", name)
+	case d.ArtifactHost != "" && name.Kind != sourcev1.ExternalArtifactKind:
+		address.Host = d.ArtifactHost
+	}
+	return chart{revision: artifact.Revision, route: routeArtifact, source: release.Source{
+		HTTP: &release.HTTPSource{URL: address.String()}, Digest: artifact.Digest, Format: release.FormatHelm, Interval: artifactInterval,
+	}}, nil
+}
+
+// digestBuild is the build of a chart whose revision ends in a digest.
+func (d Dialect) digestBuild(revision string) string {
+	const digits = 12
+	if _, hex, _ := strings.Cut(revision, ":"); len(hex) >= digits && !d.Gates.DisableChartDigestTracking {
+		return hex[:digits]
+	}
+	return ""
+}
+
+// usable accepts a source that is failing for now, as long as it has an artifact for its present spec.
+func usable(name release.Owner, observed bool, conditions []metav1.Condition, artifact *meta.Artifact) error {
+	if observed && artifact != nil && !apimeta.IsStatusConditionTrue(conditions, meta.StalledCondition) {
+		return nil
+	}
+	if ready := apimeta.FindStatusCondition(conditions, meta.ReadyCondition); ready != nil && ready.Status == metav1.ConditionFalse {
+		return notReady("%s is not ready: %s", name, ready.Message)
+	}
+	if len(conditions) == 0 {
+		return notReady("%s has no status yet; it needs source-controller, or flux-sources in --serve", name)
+	}
+	return notReady("%s is being reconciled", name)
+}
+
+func notReady(format string, args ...any) error {
+	return release.Problemf(release.ReasonSourceNotReady, format, args...)
+}

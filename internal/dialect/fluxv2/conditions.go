@@ -1,0 +1,216 @@
+package fluxv2
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// The reasons for which Flux's API has no names.
+const (
+	reasonRetriesExceeded       = "RetriesExceeded"
+	reasonMissingRollbackTarget = "MissingRollbackTarget"
+	reasonAwaitingTests         = "AwaitingTests"
+	reasonValuesError           = "ValuesError"
+	reasonRESTClientError       = "RESTClientError"
+)
+
+// conditionApproximated is there while fields of the spec are not followed to the letter.
+const conditionApproximated = "Approximated"
+
+// fluxReasons has Flux's word for a problem that is no part of an install or upgrade.
+var fluxReasons = map[release.Reason]string{
+	release.ReasonSourceFailed:       helmv2.ArtifactFailedReason,
+	release.ReasonVerificationFailed: helmv2.ArtifactFailedReason,
+	release.ReasonValuesFailed:       reasonValuesError,
+	release.ReasonClusterUnavailable: reasonRESTClientError,
+	release.ReasonUnhealthy:          meta.HealthCheckFailedReason,
+	release.ReasonUninstalling:       meta.ProgressingReason,
+}
+
+// inFluxTerms replaces the engine's advice where that names a field or an annotation of a Release.
+var inFluxTerms = strings.NewReplacer(
+	"a new value of the annotation "+v1.AnnotationSync, "`flux reconcile helmrelease --reset`",
+	"a new value of the annotation "+v1.AnnotationForce, "`flux reconcile helmrelease --force`",
+	"postHooks: AfterApply", "disableWait: true",
+	"createNamespace: true", "install.createNamespace: true",
+	"deletionPolicy: Orphan", "suspend: true",
+	"take it with adopt: Always", "remove its labels and annotations of that release",
+	"take it with adopt: Unowned", "remove disableTakeOwnership",
+	"set onImmutable: Recreate", "delete the object",
+)
+
+// view is one report on its way into conditions.
+type view struct {
+	Dialect
+	release.Report
+	hr *helmv2.HelmRelease
+	// asked is set in the report that answers a request to reconcile.
+	asked bool
+}
+
+func (v view) get(kind string) *metav1.Condition {
+	return apimeta.FindStatusCondition(v.hr.Status.Conditions, kind)
+}
+
+func (v view) set(kind string, status metav1.ConditionStatus, reason, format string, args ...any) {
+	apimeta.SetStatusCondition(&v.hr.Status.Conditions, metav1.Condition{
+		Type: kind, Status: status, Reason: reason, Message: inFluxTerms.Replace(fmt.Sprintf(format, args...)), ObservedGeneration: v.Generation,
+	})
+}
+
+func (v view) remove(kinds ...string) {
+	for _, kind := range kinds {
+		apimeta.RemoveStatusCondition(&v.hr.Status.Conditions, kind)
+	}
+}
+
+func (v view) writeConditions() {
+	switch {
+	case v.hr.Spec.Suspend && v.Pin == 0 && v.hr.DeletionTimestamp == nil:
+		v.remove(meta.ReconcilingCondition)
+	case v.onlyLooking():
+	default:
+		v.writeOutcome()
+		v.writeReady()
+		v.writeNotes()
+	}
+}
+
+// onlyLooking says that the engine is finding out whether anything has changed, as it does
+// in a takeover and after a restart. What the status says of this generation stands until it knows.
+func (v view) onlyLooking() bool {
+	ready, ledger := v.get(meta.ReadyCondition), v.Facts.Ledger
+	if v.Reason != release.ReasonProgressing || v.asked || ledger == nil ||
+		ready == nil || ready.Status == metav1.ConditionUnknown || ready.ObservedGeneration != v.Generation {
+		return false
+	}
+	return v.obstacle() != nil || (ledger.Rollout != nil && ledger.Rollout.Action == release.Takeover && !ledger.Rollout.Finished())
+}
+
+// obstacle returns the report's problem, unless that is one of the newest revision's.
+func (v view) obstacle() *release.Problem {
+	f := v.Facts.Findings
+	reported := &release.Problem{Reason: v.Reason, Message: v.Message}
+	if cmp.Or(f.Failure, f.Invalid, f.Blocker) != nil || (f.NoInputs != nil && *f.NoInputs == *reported) ||
+		v.Facts.Ledger == nil || v.Reason == release.ReasonSuspended {
+		return reported
+	}
+	return nil
+}
+
+// writeReady sums up in Ready, Reconciling and Stalled.
+func (v view) writeReady() {
+	ledger := v.Facts.Ledger
+	switch summary := v.summary(); {
+	case v.obstacle() != nil:
+		v.writeObstacle()
+	case v.inherited():
+		for i := range v.hr.Status.Conditions {
+			v.hr.Status.Conditions[i].ObservedGeneration = v.Generation
+		}
+	case v.failed() && summary != nil:
+		v.set(meta.ReadyCondition, metav1.ConditionFalse, summary.Reason, "%s", summary.Message)
+		v.writePatience(v.givenUp())
+	case v.State == release.StateReady && summary != nil:
+		v.set(meta.ReadyCondition, summary.Status, summary.Reason, "%s", summary.Message)
+		v.remove(meta.ReconcilingCondition, meta.StalledCondition)
+	case v.State == release.StateProgressing || v.State == release.StateReady || ledger.Rollout == nil || ledger.Rollout.Finished():
+		v.writeObstacle()
+	default:
+		// A step has met trouble, and is tried again until the timeout.
+		v.set(meta.ReadyCondition, metav1.ConditionUnknown, meta.ProgressingReason, "%s", v.Message)
+		v.writePatience("", "")
+	}
+}
+
+// summary returns the condition that Ready repeats, or nil.
+func (v view) summary() *metav1.Condition {
+	tested := v.get(helmv2.TestSuccessCondition)
+	if v.hr.GetTest().IgnoreFailures {
+		tested = nil
+	}
+	if c := cmp.Or(v.get(helmv2.RemediatedCondition), tested, v.get(helmv2.ReleasedCondition)); c != nil {
+		return new(*c)
+	}
+	return nil
+}
+
+// writeObstacle tells the engine's own problem.
+func (v view) writeObstacle() {
+	status, reason := metav1.ConditionFalse, cmp.Or(fluxReasons[v.Reason], string(v.Reason))
+	switch refusal := v.refusal(v.hr); {
+	case reason == meta.ProgressingReason || v.State == release.StateReady:
+		status, reason = metav1.ConditionUnknown, meta.ProgressingReason
+	case v.hr.DeletionTimestamp != nil && v.Reason != release.ReasonHandedOver:
+		reason = helmv2.UninstallFailedReason
+		v.set(helmv2.ReleasedCondition, status, reason, "%s", v.Message)
+	case refusal != nil:
+		v.set(meta.ReadyCondition, status, refusal.reason, "%s", refusal.message)
+		v.writePatience(refusal.reason, refusal.message)
+		return
+	case v.Facts.Findings.Blocker != nil && v.Facts.Artifact != nil && slices.Contains(unrecorded, v.Reason):
+		v.writeUnrecorded()
+		reason, v.Message = v.get(helmv2.ReleasedCondition).Reason, v.get(helmv2.ReleasedCondition).Message
+	}
+	if v.set(meta.ReadyCondition, status, reason, "%s", v.Message); v.State == release.StateStalled {
+		v.writePatience(reason, v.Message)
+	} else {
+		v.writePatience("", "")
+	}
+}
+
+// writePatience sets Stalled if there is a reason, and otherwise Reconciling.
+func (v view) writePatience(reason, message string) {
+	switch {
+	case reason != "":
+		v.remove(meta.ReconcilingCondition)
+		v.set(meta.StalledCondition, metav1.ConditionTrue, reason, "%s", message)
+	case v.State == release.StateProgressing:
+		v.remove(meta.StalledCondition)
+		v.set(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingReason, "see the Ready condition")
+	default:
+		v.remove(meta.StalledCondition)
+		v.set(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, "see the Ready condition")
+	}
+}
+
+// writeNotes sets the conditions that do not bear on readiness.
+func (v view) writeNotes() {
+	switch drift := v.Drift; {
+	case drift == nil:
+		v.remove(helmv2.DriftedCondition)
+	case drift.True:
+		v.set(helmv2.DriftedCondition, metav1.ConditionTrue, helmv2.DriftDetectedReason, "%s", drift.Message)
+	default:
+		v.set(helmv2.DriftedCondition, metav1.ConditionFalse, helmv2.NoDriftDetectedReason, "%s", drift.Message)
+	}
+
+	notes := approximations(v.hr)
+	if last := latest(v.hr.Status.History); v.hr.GetTest().Enable && v.State == release.StateReady && last != nil && last.TestHooks == nil {
+		notes = append(notes, "spec.test: tests run with the next revision")
+	}
+	if len(notes) > 0 {
+		v.set(conditionApproximated, metav1.ConditionTrue, "NearestBehavior", "%s", strings.Join(notes, "; "))
+	} else {
+		v.remove(conditionApproximated)
+	}
+
+	steered := v.Conditions()
+	for _, kind := range []string{v1.ConditionSuspended, v1.ConditionPinned} {
+		if c := apimeta.FindStatusCondition(steered, kind); c != nil {
+			v.set(kind, c.Status, c.Reason, "%s", c.Message)
+		} else {
+			v.remove(kind)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package fluxv2
+
+import (
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Retell drops the events that a change of status tells, and gives the others Flux's reasons.
+func (Dialect) Retell(resource release.Object, event release.Event) []release.Event {
+	hr := resource.(*helmv2.HelmRelease)
+	switch event.Reason {
+	case v1.EventSynced, v1.EventSyncFailed:
+		return nil
+	case v1.EventDriftHealed:
+		event.Reason = "DriftCorrected"
+	case v1.EventUninstallAbandoned:
+		event.Reason = helmv2.UninstallFailedReason
+	case v1.EventUninstalled:
+		if hr.DeletionTimestamp == nil && hr.Status.Failures > 0 {
+			return nil // Remediated tells it
+		}
+		event.Reason = helmv2.UninstallSucceededReason
+	}
+	event.Message = inFluxTerms.Replace(event.Message)
+	return []release.Event{dress(hr, event)}
+}
+
+// Narrate has an event for each condition that has something new to say.
+func (Dialect) Narrate(before, after release.Object) (events []release.Event) {
+	was, hr := &before.(*helmv2.HelmRelease).Status, after.(*helmv2.HelmRelease)
+	failedAgain := hr.Status.Failures > was.Failures
+	told := map[string]bool{}
+	for _, kind := range []string{helmv2.ReleasedCondition, helmv2.TestSuccessCondition, helmv2.RemediatedCondition, meta.ReadyCondition} {
+		old, now := apimeta.FindStatusCondition(was.Conditions, kind), apimeta.FindStatusCondition(hr.Status.Conditions, kind)
+		if now == nil || now.Status == metav1.ConditionUnknown || told[now.Message] {
+			continue
+		}
+		told[now.Message] = true
+		bad := now.Status == metav1.ConditionFalse
+		if old != nil && old.Reason == now.Reason && old.Message == now.Message && (!bad || !failedAgain) {
+			continue
+		}
+		switch release.Reason(now.Reason) {
+		case release.ReasonSourceNotReady, release.ReasonSuspended, release.ReasonHandedOver:
+			continue
+		case release.ReasonDependencyNotReady, release.ReasonHelmBusy:
+			bad = false
+		}
+		events = append(events, dress(hr, release.Event{Warning: bad, Reason: now.Reason, Message: now.Message}))
+	}
+	return events
+}
+
+// dress adds the metadata by which notification-controller groups and words alerts.
+func dress(hr *helmv2.HelmRelease, event release.Event) release.Event {
+	event.Component, event.Annotations = Controller, map[string]string{}
+	add := func(key, value string) {
+		if value != "" {
+			event.Annotations[helmv2.GroupVersion.Group+"/"+key] = value
+		}
+	}
+	version := hr.Status.LastAttemptedRevision
+	add("revision", version)
+	add("token", hr.Status.LastAttemptedConfigDigest)
+	add("oci-digest", hr.Status.LastAttemptedRevisionDigest)
+	for _, s := range hr.Status.History {
+		if s != nil && s.ChartVersion == version {
+			add("app-version", s.AppVersion)
+		}
+	}
+	for key, value := range hr.Annotations {
+		if strings.HasPrefix(key, "event.toolkit.fluxcd.io/") {
+			event.Annotations[key] = value
+		}
+	}
+	return event
+}

@@ -1,0 +1,144 @@
+package fluxv2
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/kustomize"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Intent translates a HelmRelease.
+func (d Dialect) Intent(resource release.Object, others release.Lookup) (release.Intent, error) {
+	hr := resource.(*helmv2.HelmRelease)
+	intent, err := release.NewIntent(d.Kind().GroupKind(), resource)
+	intent.Finalizer = helmv2.HelmReleaseFinalizer
+	steer(&intent.Steering, hr)
+	if hr.Spec.Suspend {
+		intent.Steering.Suspend, intent.Steering.SuspendUntil = true, time.Time{}
+		intent.Steering.SuspendReason = cmp.Or(intent.Steering.SuspendReason, "spec.suspend is true")
+	}
+
+	intent.Release = identity(hr)
+	intent.Access = release.Access{ServiceAccount: cmp.Or(hr.Spec.ServiceAccountName, d.DefaultServiceAccount), Trusted: true}
+	if k := hr.Spec.KubeConfig; k != nil {
+		// Even without a Secret the release is remote: nothing of it may be looked for in this cluster.
+		intent.Access.KubeConfig = &release.SecretKey{}
+		if k.SecretRef != nil {
+			intent.Access.KubeConfig = &release.SecretKey{Name: k.SecretRef.Name, Key: k.SecretRef.Key}
+		}
+	}
+	intent.Values = values(hr)
+	intent.Patches = d.patches(hr)
+	intent.Drift = drift(hr.GetDriftDetection())
+	intent.Marks = release.Marks{Labels: originLabels(hr), OnCRDs: true}
+	intent.Actions = d.policies(hr)
+	intent.Policy = intent.Actions[release.Upgrade]
+	for _, dep := range hr.Spec.DependsOn {
+		owner := intent.Owner
+		owner.Namespace, owner.Name = cmp.Or(dep.Namespace, hr.Namespace), dep.Name
+		intent.DependsOn = append(intent.DependsOn, release.Dependency{
+			Owner: owner, Version: d.Kind().Version, Ready: dep.ReadyExpr, Also: d.Gates.AdditiveCELDependencyCheck,
+		})
+	}
+	for _, rule := range hr.Spec.HealthCheckExprs {
+		intent.Health = append(intent.Health, release.HealthRule{
+			Group: schema.FromAPIVersionAndKind(rule.APIVersion, rule.Kind).Group, Kind: rule.Kind,
+			Ready: rule.Current, Failed: rule.Failed, Waiting: rule.InProgress, Bare: true,
+		})
+	}
+
+	chart, unavailable := d.chart(hr, others)
+	intent.Source, intent.Build, intent.Route, intent.Origin = chart.source, chart.build, chart.route, chart.revision
+	intent.Succession = succession(hr, chart)
+	if refusal := d.refusal(hr); refusal != nil {
+		return intent, refusal
+	}
+	return intent, cmp.Or(err, unavailable)
+}
+
+// identity shortens a long name as helm-controller does.
+func identity(hr *helmv2.HelmRelease) release.Identity {
+	const longest, kept = 53, 40
+	name := hr.GetReleaseName()
+	if len(name) > longest {
+		name = fmt.Sprintf("%s-%x", name[:kept], sha256.Sum256([]byte(name)))[:longest]
+	}
+	return release.Identity{Name: name, Namespace: hr.GetReleaseNamespace(), StorageNamespace: hr.GetStorageNamespace()}
+}
+
+func values(hr *helmv2.HelmRelease) release.Values {
+	out := release.Values{Reuse: hr.GetUpgrade().PreserveValues}
+	if hr.Spec.Values != nil {
+		out.Inline = hr.Spec.Values.Raw
+	}
+	for _, ref := range hr.Spec.ValuesFrom {
+		out.From = append(out.From, release.ValuesRef{
+			Kind: ref.Kind, Name: ref.Name, Key: ref.GetValuesKey(), Optional: ref.Optional,
+			Path: ref.TargetPath, AsSet: ref.TargetPath != "" && !ref.Literal, Last: ref.TargetPath != "",
+		})
+	}
+	return out
+}
+
+func (d Dialect) patches(hr *helmv2.HelmRelease) []release.Patch {
+	strategy := hr.Spec.PostRenderStrategy
+	skipHooks := strategy == helmv2.PostRenderStrategyNoHooks || (strategy == "" && d.Gates.UseHelm3Defaults)
+	var patches []release.Patch
+	add := func(patch release.Patch, field string, at ...any) {
+		patch.PostRender, patch.SkipHooks, patch.Field = true, skipHooks, fmt.Sprintf(field, at...)
+		patches = append(patches, patch)
+	}
+	for i, renderer := range hr.Spec.PostRenderers {
+		if renderer.Kustomize == nil {
+			continue
+		}
+		for j, patch := range renderer.Kustomize.Patches {
+			add(release.Patch{Patch: patch.Patch, Target: selector(patch.Target)}, "postRenderers[%d].kustomize.patches[%d]", i, j)
+		}
+		var images []release.Image
+		for _, image := range renderer.Kustomize.Images {
+			images = append(images, release.Image(image))
+		}
+		if images != nil {
+			add(release.Patch{Images: images}, "postRenderers[%d].kustomize.images", i)
+		}
+	}
+	if common := hr.Spec.CommonMetadata; common != nil && len(common.Labels)+len(common.Annotations) > 0 {
+		add(release.Patch{Labels: common.Labels, Annotations: common.Annotations}, "commonMetadata")
+	}
+	return patches
+}
+
+func selector(s *kustomize.Selector) *release.Selector {
+	if s == nil {
+		return nil
+	}
+	return &release.Selector{
+		Group: s.Group, Version: s.Version, Kind: s.Kind, Name: s.Name, Namespace: s.Namespace,
+		LabelSelector: s.LabelSelector, AnnotationSelector: s.AnnotationSelector,
+	}
+}
+
+func drift(d helmv2.DriftDetection) release.Drift {
+	if !d.MustDetectChanges() {
+		return release.Drift{Mode: release.DriftIgnore}
+	}
+	out := release.Drift{Mode: release.DriftHeal}
+	if d.Mode == helmv2.DriftDetectionWarn {
+		out.Mode = release.DriftReport
+	}
+	for _, rule := range d.Ignore {
+		out.Ignore = append(out.Ignore, release.IgnoreRule{Target: selector(rule.Target), Paths: rule.Paths})
+	}
+	exempt, whole := helmv2.DriftDetectionMetadataKey+"="+helmv2.DriftDetectionDisabledValue, []string{""}
+	out.Ignore = append(out.Ignore,
+		release.IgnoreRule{Target: &release.Selector{LabelSelector: exempt}, Paths: whole},
+		release.IgnoreRule{Target: &release.Selector{AnnotationSelector: exempt}, Paths: whole})
+	return out
+}

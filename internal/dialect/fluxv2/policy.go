@@ -1,0 +1,106 @@
+package fluxv2
+
+import (
+	"strings"
+	"time"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// leastDeletionTimeout is how long an uninstall is tried at least, as for a Release.
+const leastDeletionTimeout = 15 * time.Minute
+
+// policies gives each action its own options, over those that they share.
+func (d Dialect) policies(hr *helmv2.HelmRelease) map[release.Action]release.Policy {
+	install, upgrade, rollback, uninstall := hr.GetInstall(), hr.GetUpgrade(), hr.GetRollback(), hr.GetUninstall()
+	timeout, propagation := hr.GetTimeout(), uninstall.GetDeletionPropagation()
+	shared := release.Policy{
+		HookTries: 1, AllowEmpty: true, MaxHistory: hr.GetMaxHistory(), CRDs: release.CRDsSkip,
+		Adopt:               adoption(upgrade.DisableTakeOwnership),
+		Renamable:           true,
+		ReinstallOtherChart: upgrade.GetChartNameChangeStrategy() == helmv2.ChartNameChangeStrategyReinstall,
+
+		Deletion:        release.AsHelm,
+		DeletionTimeout: max(leastDeletionTimeout, 3*uninstall.GetTimeout(timeout).Duration),
+		AwaitGone:       !uninstall.DisableWait,
+		KeepHistory:     uninstall.KeepHistory,
+	}
+	if propagation != "" {
+		shared.Propagation = strings.ToUpper(propagation[:1]) + propagation[1:]
+	}
+	if hr.Spec.Suspend {
+		shared.Deletion = release.Orphan
+	}
+	steps := func(limit time.Duration, disableWait, disableWaitForJobs, disableHooks bool) release.Policy {
+		p := shared
+		p.Timeout, p.Wait, p.PostHooksAfterReady, p.IgnoreJobs, p.SkipHooks = limit, !disableWait, !disableWait, disableWaitForJobs, disableHooks
+		return p
+	}
+
+	first := steps(install.GetTimeout(timeout).Duration, install.DisableWait, install.DisableWaitForJobs, install.DisableHooks)
+	first.CreateNamespace = install.CreateNamespace && hr.Spec.TargetNamespace != ""
+	first.Adopt, first.SkipSchema = adoption(install.DisableTakeOwnership), install.DisableSchemaValidation
+	first.CRDs = crds(install.CRDs, !install.SkipCRDs) //nolint:staticcheck // Manifests still have it.
+	first.Remedy, first.Test = remedy(install.GetRemediation(), install.GetRetry(d.Gates.DefaultToRetryOnFailure)), test(hr, install.GetRemediation())
+
+	later := steps(upgrade.GetTimeout(timeout).Duration, upgrade.DisableWait, upgrade.DisableWaitForJobs, upgrade.DisableHooks)
+	later.SkipSchema, later.CRDs = upgrade.DisableSchemaValidation, crds(upgrade.CRDs, false)
+	later.Remedy, later.Test = remedy(upgrade.GetRemediation(), upgrade.GetRetry(d.Gates.DefaultToRetryOnFailure)), test(hr, upgrade.GetRemediation())
+
+	last := steps(uninstall.GetTimeout(timeout).Duration, true, true, uninstall.DisableHooks)
+	last.HookTries = 3 // no remedy follows an uninstall
+
+	return map[release.Action]release.Policy{
+		release.Install:   first,
+		release.Upgrade:   later,
+		release.Rollback:  steps(rollback.GetTimeout(timeout).Duration, rollback.DisableWait, rollback.DisableWaitForJobs, rollback.DisableHooks),
+		release.Uninstall: last,
+	}
+}
+
+// adoption never takes what another release has, since the two would take it back and forth.
+func adoption(disabled bool) release.AdoptPolicy {
+	if disabled {
+		return release.AdoptNever
+	}
+	return release.AdoptUnowned
+}
+
+func crds(policy helmv2.CRDsPolicy, createByDefault bool) release.CRDPolicy {
+	switch {
+	case policy == helmv2.CreateReplace:
+		return release.CRDsUpgrade
+	case policy == helmv2.Create, policy == "" && createByDefault:
+		return release.CRDsCreate
+	}
+	return release.CRDsSkip
+}
+
+func remedy(r helmv2.Remediation, retry helmv2.Retry) release.Remedy {
+	switch {
+	case retry != nil:
+		return release.Remedy{Retries: -1, Pause: retry.GetRetryInterval()}
+	case r.GetRetries() == 0 && !r.MustRemediateLastFailure():
+		return release.Remedy{}
+	}
+	out := release.Remedy{Retries: r.GetRetries(), Undo: release.Rollback, UndoLast: r.MustRemediateLastFailure()}
+	if r.GetStrategy() == helmv2.UninstallRemediationStrategy {
+		out.Undo = release.Uninstall
+	}
+	return out
+}
+
+func test(hr *helmv2.HelmRelease, r helmv2.Remediation) release.Test {
+	spec := hr.GetTest()
+	out := release.Test{Enabled: spec.Enable, Advisory: r.MustIgnoreTestFailures(spec.IgnoreFailures), Timeout: spec.GetTimeout(hr.GetTimeout()).Duration}
+	for _, filter := range spec.GetFilters() {
+		if filter.Exclude {
+			out.Except = append(out.Except, filter.Name)
+		} else {
+			out.Only = append(out.Only, filter.Name)
+		}
+	}
+	return out
+}

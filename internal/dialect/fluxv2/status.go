@@ -1,0 +1,118 @@
+package fluxv2
+
+import (
+	"cmp"
+	"time"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// WriteStatus updates the status as helm-controller would have left it, so that
+// Flux's tools can read it and helm-controller can carry on from it.
+func (d Dialect) WriteStatus(resource release.Object, report release.Report) {
+	hr, f := resource.(*helmv2.HelmRelease), report.Facts
+	status := &hr.Status
+	asked := report.Fetch != status.LastHandledReconcileAt
+	status.ObservedGeneration, status.HelmChart = report.Generation, ""
+	if template := d.Template(hr); template != nil {
+		status.HelmChart = template.Namespace + "/" + template.Name
+	}
+	if at := forceRequest(hr); at != "" && report.Force == f.Intent.Steering.Force {
+		status.LastHandledForceAt = at
+	}
+	if at := resetRequest(hr); at != "" && report.Fetch == at {
+		status.LastHandledResetAt = at
+	}
+	status.LastHandledReconcileAt = report.Fetch
+
+	writeHistory(hr, f)
+	writeAttempt(hr, f)
+	view{Dialect: d, hr: hr, Report: report, asked: asked}.writeConditions()
+	writeFailures(status, f.Ledger)
+}
+
+// writeAttempt notes what was last tried. While it is unchanged, helm-controller tries nothing again.
+func writeAttempt(hr *helmv2.HelmRelease, f *release.Facts) {
+	status, ledger := &hr.Status, f.Ledger
+	if ledger == nil || f.Want == nil || *f.Want != ledger.Attempted || f.Findings.Foreign || hr.Spec.Suspend {
+		return
+	}
+	status.LastAttemptedGeneration, status.LastAttemptedRevisionDigest = hr.Generation, digestOf(f.Intent.Origin)
+	status.LastAttemptedValuesChecksum, status.LastReleaseRevision = "", 0 //nolint:staticcheck // They are cleared for being deprecated.
+	status.ObservedPostRenderersDigest, status.ObservedCommonMetadataDigest = "", ""
+	if hr.Spec.PostRenderers != nil {
+		status.ObservedPostRenderersDigest = release.Digest(hr.Spec.PostRenderers)
+	}
+	if hr.Spec.CommonMetadata != nil {
+		status.ObservedCommonMetadataDigest = release.Digest(hr.Spec.CommonMetadata)
+	}
+	if ledger.Rollout == nil {
+		return
+	}
+	s := attempt(status.History, ledger)
+	if s == nil {
+		return
+	}
+	status.LastAttemptedRevision, status.LastAttemptedConfigDigest = s.ChartVersion, s.ConfigDigest
+	if s.Action != helmv2.ReleaseActionRollback {
+		status.LastAttemptedReleaseAction = cmp.Or(s.Action, guessAction(s.Version))
+	}
+	if r := ledger.Revision(s.Version); r != nil && r.Action != release.Takeover && !r.Ended.IsZero() {
+		status.LastAttemptedReleaseActionDuration = &metav1.Duration{Duration: r.Ended.Sub(r.Began).Round(time.Millisecond)}
+	}
+}
+
+// attempt returns the snapshot of the newest revision that is no remedy, or nil.
+func attempt(history helmv2.Snapshots, ledger *release.Ledger) *helmv2.Snapshot {
+	undone := ledger.Rollout != nil && ledger.Rollout.Undoes != nil
+	for _, s := range history {
+		if !undone || s.Action != helmv2.ReleaseActionRollback {
+			return s
+		}
+	}
+	return nil
+}
+
+// writeFailures counts failed revisions. Attempts that made none count as one, or each would be a write.
+func writeFailures(status *helmv2.HelmReleaseStatus, ledger *release.Ledger) {
+	if ledger == nil || (ledger.Rollout == nil && ledger.Failures.Action == "") {
+		return
+	}
+	status.ClearFailures()
+	if r := ledger.Rollout; r == nil || !r.Finished() || r.Undoes != nil {
+		status.InstallFailures, status.UpgradeFailures = int64(ledger.Failures.Install), int64(ledger.Failures.Upgrade)
+	}
+	if status.Failures = status.InstallFailures + status.UpgradeFailures; apimeta.IsStatusConditionFalse(status.Conditions, helmv2.ReleasedCondition) {
+		status.Failures = max(status.Failures, 1)
+	}
+}
+
+// ReadStatus returns what the status says.
+func (Dialect) ReadStatus(resource release.Object) release.Report {
+	hr := resource.(*helmv2.HelmRelease)
+	status := &hr.Status
+	report := release.Report{Generation: max(status.ObservedGeneration, 0), Fetch: status.LastHandledReconcileAt}
+	report.ReadConditions(status.Conditions)
+	if ready := apimeta.FindStatusCondition(status.Conditions, meta.ReadyCondition); report.State == release.StateProgressing &&
+		ready != nil && ready.Status == metav1.ConditionFalse && !(&release.Problem{Reason: report.Reason}).IsWait() {
+		report.State = release.StateFailing
+	}
+	if hr.Spec.Suspend {
+		report.Suspended = cmp.Or(report.Suspended, "spec.suspend is true")
+	}
+	if last := latest(status.History); last != nil && last.Status != statusUninstalled {
+		report.Revision = last.Version
+		report.Chart = release.Chart{Name: last.ChartName, Version: last.ChartVersion, AppVersion: last.AppVersion, Digest: last.OCIDigest}
+		for _, s := range status.History {
+			if s != nil && (s.Status == statusDeployed || s.Status == statusSuperseded) {
+				report.LastGood = max(report.LastGood, s.Version)
+			}
+		}
+	}
+	return report
+}

@@ -1,0 +1,71 @@
+package fluxv2
+
+import (
+	"cmp"
+	"fmt"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// requested returns the value of the force or reset annotation, if it asks for something that has not been handled.
+func requested(hr *helmv2.HelmRelease, annotation, handled string) string {
+	if at := hr.Annotations[annotation]; at == hr.Annotations[meta.ReconcileRequestAnnotation] && at != handled {
+		return at
+	}
+	return ""
+}
+
+func forceRequest(hr *helmv2.HelmRelease) string {
+	return requested(hr, helmv2.ForceRequestAnnotation, hr.Status.LastHandledForceAt)
+}
+
+func resetRequest(hr *helmv2.HelmRelease) string {
+	return requested(hr, helmv2.ResetRequestAnnotation, hr.Status.LastHandledResetAt)
+}
+
+// steer adds Flux's requests to Windvane's own. Marking one as handled must not make a new value of it.
+func steer(s *release.Steering, hr *helmv2.HelmRelease) {
+	s.Fetch = hr.Annotations[meta.ReconcileRequestAnnotation]
+	s.Renew = fmt.Sprintf("%d %s", hr.Generation, cmp.Or(resetRequest(hr), hr.Status.LastHandledResetAt))
+	if s.Force == "" {
+		s.Force = forceRequest(hr)
+	} else {
+		s.Force += " " + cmp.Or(forceRequest(hr), hr.Status.LastHandledForceAt)
+	}
+}
+
+// succession reads from the status what helm-controller has left.
+func succession(hr *helmv2.HelmRelease, c chart) release.Succession {
+	s := release.Succession{
+		Leftovers:      release.Leftovers{Labels: []string{LabelName, LabelNamespace}},
+		NamespaceLabel: LabelNamespace, NameLabel: LabelName,
+	}
+	status, last := &hr.Status, latest(hr.Status.History)
+	// The status is about this spec and this chart.
+	current := status.LastAttemptedGeneration == hr.Generation && (c.revision == "" || c.revision == status.LastAttemptedRevision ||
+		(status.LastAttemptedRevisionDigest != "" && digestOf(c.revision) == digestOf(status.LastAttemptedRevisionDigest)))
+	if stalled := apimeta.FindStatusCondition(status.Conditions, meta.StalledCondition); stalled != nil && current &&
+		(stalled.Reason == reasonRetriesExceeded || stalled.Reason == reasonMissingRollbackTarget) && forceRequest(hr)+resetRequest(hr) == "" {
+		s.Failed = release.Problemf(release.ReasonApplyFailed, "%s", stalled.Message)
+	}
+	if last == nil || last.Status == statusUninstalled || status.StorageNamespace == "" {
+		return s
+	}
+	was, now := installedAs(hr, last), identity(hr)
+	if s.Claimed = was == now; !s.Claimed {
+		s.Missing = release.Problemf(release.ReasonInvalidSpec, "the spec names the release %s, with its records in %s, but the status has it as %s, with its records in %s; "+
+			"restore the spec until that one is taken over, or install beside it with `flux reconcile helmrelease --force`", now, now.StorageNamespace, was, was.StorageNamespace)
+	}
+	// Before its snapshots had a version, helm-controller kept hooks from post-renderers.
+	s.ByObjects = current && last.APIVersion == "" && last.ChartVersion == status.LastAttemptedRevision &&
+		(len(hr.Spec.PostRenderers) > 0 || hr.Spec.CommonMetadata != nil)
+	return s
+}
+
+func installedAs(hr *helmv2.HelmRelease, snapshot *helmv2.Snapshot) release.Identity {
+	return release.Identity{Name: snapshot.Name, Namespace: snapshot.Namespace, StorageNamespace: hr.Status.StorageNamespace}
+}
