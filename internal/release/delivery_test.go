@@ -44,7 +44,7 @@ func TestRenewalForgetsOnlyWhatFailed(t *testing.T) {
 func TestAnUpgradeThatWasUninstalledIsInstalledAnew(t *testing.T) {
 	at := time.Unix(1, 0)
 	l := Ledger{Abandoned: &Problem{}, Failures: Failures{Upgrade: 1, Action: Upgrade, At: at}}
-	if got := l.RetryAt(&Intent{}); !got.Equal(at) {
+	if got := l.RetryAt(&Intent{}); !got.Equal(at.Add(time.Second)) {
 		t.Errorf("the install is due at %v", got)
 	}
 	l.Failures.Install, l.Failures.Action = 1, Install

@@ -90,7 +90,7 @@ func (l *Ledger) RetryAt(intent *Intent) time.Time {
 		return time.Time{}
 	}
 	if l.Rollout == nil && l.Failures.Action == Upgrade {
-		return l.Failures.At // what was uninstalled gets an install, which has a remedy of its own
+		return l.Failures.At.Add(firstRetry) // what was uninstalled gets an install, which has a remedy of its own
 	}
 	return l.Failures.RetryAt(intent)
 }

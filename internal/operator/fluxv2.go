@@ -1,0 +1,71 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/dynamic"
+
+	"windvane.dev/windvane/internal/controller/charttemplate"
+	engine "windvane.dev/windvane/internal/controller/release"
+	"windvane.dev/windvane/internal/dialect/fluxsource"
+	"windvane.dev/windvane/internal/dialect/fluxv2"
+	"windvane.dev/windvane/internal/event/fluxevent"
+	"windvane.dev/windvane/internal/release"
+)
+
+// FluxV2 is the Service of Flux v2's HelmRelease.
+type FluxV2 struct {
+	Dialect fluxv2.Dialect
+	// EventsAddress is notification-controller's URL, or empty.
+	EventsAddress string
+	// Notes tell of settings that have no effect.
+	Notes []string
+}
+
+func (f FluxV2) start(_ context.Context, p *parts) error {
+	for _, note := range f.Notes {
+		p.Log.Warn(note)
+	}
+	if err := p.require("flux-v2", f.Dialect.Kind()); err != nil {
+		return err
+	}
+	if _, err := p.home.APIs().Exact(fluxsource.HelmChart.Kind()); err != nil {
+		return fmt.Errorf("--serve flux-v2: %w: install source-controller, or install and run with --serve flux-v2,flux-sources", err)
+	}
+	durations := prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "gotk_reconcile_duration_seconds", Help: "How long a pass over a resource took.", Buckets: prometheus.ExponentialBucketsRange(0.01, 1800, 10),
+	}, []string{"kind", "name", "namespace"})
+	p.measure(durations)
+	p.engine.Serve(engine.Served{Dialect: f.Dialect, Scope: p.Scope, Witness: passTimer{durations}})
+
+	client, err := dynamic.NewForConfig(p.config)
+	if err != nil {
+		return err
+	}
+	charts := charttemplate.New(charttemplate.Config{
+		Templates: f.Dialect, Charts: fluxsource.HelmChart, Resources: p.resources, Scope: p.Scope,
+		Client: client, Manager: fluxv2.Controller, Events: p.events, Log: p.Log,
+	})
+	if f.EventsAddress != "" {
+		forwarder := fluxevent.New(f.EventsAddress, p.Log)
+		p.events.Listen(forwarder.Hear)
+		err = p.lead(forwarder.Start)
+	}
+	return errors.Join(err, p.lead(charts.Start), p.readyWhen("helmcharts", charts.Started))
+}
+
+// passTimer keeps helm-controller's metric.
+type passTimer struct{ durations *prometheus.HistogramVec }
+
+func (t passTimer) Passed(_ release.Object, report release.Report) {
+	owner := report.Facts.Intent.Owner
+	t.durations.WithLabelValues(owner.Kind, owner.Name, owner.Namespace).Observe(time.Since(report.Facts.Began).Seconds())
+}
+
+func (t passTimer) Gone(owner release.Owner) {
+	t.durations.DeleteLabelValues(owner.Kind, owner.Name, owner.Namespace)
+}
