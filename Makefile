@@ -29,6 +29,7 @@ lint: tools
 generate:
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=internal/install/crds
 	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./internal/foreign/fluxv1 output:crd:dir=internal/install/crds/flux-v1
+	$(CONTROLLER_GEN) crd:maxDescLen=0 paths=github.com/fluxcd/helm-controller/api/v2 output:crd:dir=internal/install/crds/flux-v2
 
 bench: tools build
 	go run ./test/bench -windvane bin/windvane $(BENCH_FLAGS)

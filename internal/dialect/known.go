@@ -3,6 +3,7 @@ package dialect
 
 import (
 	"windvane.dev/windvane/internal/dialect/fluxv1"
+	"windvane.dev/windvane/internal/dialect/fluxv2"
 	"windvane.dev/windvane/internal/dialect/native"
 	"windvane.dev/windvane/internal/release"
 )
@@ -12,5 +13,6 @@ func Known() []release.Dialect {
 	return []release.Dialect{
 		native.Dialect{},
 		fluxv1.New(),
+		fluxv2.Dialect{},
 	}
 }
