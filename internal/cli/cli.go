@@ -43,7 +43,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newGet(), newStatus(), newInstall(), newRun(), newSandbox(), newVersion())
+	root.AddCommand(newGet(), newStatus(), newInstall(), newRun(), newSandbox(), newScaffold(), newVersion())
 
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

@@ -54,18 +54,28 @@ type Operator struct {
 	cluster *Cluster
 	dir     string
 	lent    bool
-	process *child.Process // nil while it is meant to be down
-	logs    []string
+	// standalone leaves it to find SystemNamespace in its kubeconfig.
+	standalone bool
+	process    *child.Process // nil while it is meant to be down
+	logs       []string
 }
 
 // StartOperator returns a ready operator that lasts as long as t.
 func StartOperator(t sourcetest.T, cluster *Cluster, config OperatorConfig) *Operator {
 	t.Helper()
+	o := newOperator(t, cluster, config, masters)
+	o.Start()
+	return o
+}
+
+// newOperator returns an operator that is not running, whose user is in the given groups.
+func newOperator(t sourcetest.T, cluster *Cluster, config OperatorConfig, groups ...string) *Operator {
+	t.Helper()
 	config.SystemNamespace = cmp.Or(config.SystemNamespace, v1.SystemNamespace)
 	o := &Operator{OperatorConfig: config, User: "windvane-" + config.Name, t: t, cluster: cluster, dir: tempDir(t)}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: o.SystemNamespace}}
 	must(t, client.IgnoreAlreadyExists(cluster.Client.Create(context.Background(), namespace)))
-	connection, err := cluster.ConfigFor(o.User, masters)
+	connection, err := cluster.ConfigFor(o.User, groups...)
 	must(t, err)
 	must(t, sandbox.WriteKubeconfig(connection, filepath.Join(o.dir, "kubeconfig")))
 	t.Cleanup(func() {
@@ -73,7 +83,6 @@ func StartOperator(t sourcetest.T, cluster *Cluster, config OperatorConfig) *Ope
 			o.process.Kill()
 		}
 	})
-	o.Start()
 	return o
 }
 
@@ -112,9 +121,12 @@ func (o *Operator) launch() {
 	// The shell notes the process's id and sets its environment, and then becomes the operator.
 	shell := []string{"-c", `echo $$ >"$0/pid" && exec env HOME="$0" TMPDIR="$0" XDG_CACHE_HOME="$0" "$@"`, o.dir}
 	run := []string{
-		Binary(o.t), "run", "--kubeconfig", filepath.Join(o.dir, "kubeconfig"), "--system-namespace", o.SystemNamespace,
+		Binary(o.t), "run", "--kubeconfig", filepath.Join(o.dir, "kubeconfig"),
 		"--metrics-bind-address", addresses[0], "--health-probe-bind-address", addresses[1], "--webhook-bind-address", addresses[2],
 		"--log-level", cmp.Or(o.LogLevel, "debug"),
+	}
+	if !o.standalone {
+		run = append(run, "--system-namespace", o.SystemNamespace)
 	}
 	var err error
 	o.process, err = child.Start(log, "sh", slices.Concat(shell, o.Env, run, o.Flags)...)

@@ -28,15 +28,15 @@ const OperatorLabel = "test.windvane.dev/operator"
 
 // shared is what all tests of a process use. Each part starts when it is first needed.
 var shared struct {
-	binary          lazy[string]
-	cluster, remote lazy[*Cluster]
-	operator        lazy[*Operator]
+	binary                lazy[string]
+	cluster, remote, bare lazy[*Cluster]
+	operator              lazy[*Operator]
 }
 
 func init() {
 	log.SetLogger(logr.Discard())
 	shared.binary.start = build
-	shared.remote.start = StartCluster
+	shared.remote.start, shared.bare.start = StartCluster, StartCluster
 	shared.cluster.start = func(t sourcetest.T) *Cluster {
 		cluster := StartCluster(t)
 		cluster.Install(t)
@@ -70,6 +70,7 @@ func Main(m *testing.M) int {
 	defer shared.binary.owner.Close()
 	defer shared.cluster.owner.Close()
 	defer shared.remote.owner.Close()
+	defer shared.bare.owner.Close()
 	defer shared.operator.owner.Close()
 	return m.Run()
 }

@@ -37,6 +37,13 @@ func conditions(deployed condition, report release.Report) []condition {
 	if kind, reason := failure(report, deployed.Status == metav1.ConditionTrue); kind != "" {
 		all = append(all, condition{Type: kind, Status: metav1.ConditionTrue, Reason: reason, Message: report.Message})
 	}
+	// Health holds up no revision, as under the SDK, but Ready tells of it.
+	if unwell := report.Facts.Findings.Unwell; unwell != nil && report.State == release.StateReady {
+		report.State, report.Reason, report.Message = release.StateFailing, unwell.Reason, unwell.Message
+		if unwell.IsWait() {
+			report.State = release.StateProgressing
+		}
+	}
 	// The source is a folder of the operator's own, which is news only when it fails.
 	if report.Source != nil && report.Source.True {
 		report.Source = nil
@@ -47,11 +54,11 @@ func conditions(deployed condition, report release.Report) []condition {
 	return all
 }
 
-// failure says how the SDK would class what is wrong. Poor health is no failure to it.
+// failure says how the SDK would class what is wrong.
 func failure(report release.Report, installed bool) (kind, reason string) {
 	unfit := report.State == release.StateFailing || report.State == release.StateStalled
 	switch {
-	case !unfit, report.Reason == release.ReasonSuspended, onlyUnwell(report.Facts.Findings):
+	case !unfit, report.Reason == release.ReasonSuspended:
 		return "", ""
 	case !report.Facts.Intent.Deleted.IsZero():
 		return conditionFailed, reasonUninstallError
@@ -67,10 +74,6 @@ func failure(report release.Report, installed bool) (kind, reason string) {
 var beforeUpgrade = []release.Reason{
 	release.ReasonInvalidSpec, release.ReasonSourceFailed, release.ReasonValuesFailed, release.ReasonRenderFailed,
 	release.ReasonClusterUnavailable, release.ReasonInternalError,
-}
-
-func onlyUnwell(f release.Findings) bool {
-	return f.Unwell != nil && !slices.ContainsFunc(f.All(), func(p **release.Problem) bool { return p != &f.Unwell && *p != nil })
 }
 
 // readConditions goes by Ready, and by the SDK's conditions where there is none.

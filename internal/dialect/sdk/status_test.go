@@ -1,0 +1,58 @@
+package sdk
+
+import (
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+const bySDK = `
+metadata: {name: a, generation: 3}
+status:
+  conditions:
+    - {type: Deployed, status: "True", reason: InstallSuccessful, message: log in with swordfish}
+  deployedRelease: {name: a, manifest: "kind: Secret\nstringData: {password: swordfish}\n"}
+`
+
+func parse(t *testing.T, text string) *unstructured.Unstructured {
+	t.Helper()
+	resource := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal([]byte(text), &resource.Object); err != nil {
+		t.Fatal(err)
+	}
+	return resource
+}
+
+func TestTheSDKsStatusIsRead(t *testing.T) {
+	failing := strings.Replace(bySDK, "  deployedRelease", "    - {type: ReleaseFailed, status: \"True\", reason: UpgradeError}\n  deployedRelease", 1)
+	for text, want := range map[string]release.State{bySDK: release.StateReady, failing: release.StateFailing, "status: 7": release.StateProgressing} {
+		if got := (Dialect{}).ReadStatus(parse(t, text)); got.State != want {
+			t.Errorf("%s is read as %+v", text, got)
+		}
+	}
+}
+
+func TestSecretsLeaveTheStatusThoughATakeoverFails(t *testing.T) {
+	resource := parse(t, bySDK)
+	Dialect{}.WriteStatus(resource, release.Report{State: release.StateFailing, Reason: release.ReasonRenderFailed, Facts: &release.Facts{Intent: &release.Intent{}}})
+	s := statusOf(resource)
+	if text, _ := yaml.Marshal(resource.Object); strings.Contains(string(text), "swordfish") ||
+		s.condition(conditionDeployed).Status != "True" || s.condition(conditionIrreconcilable).Status != "True" {
+		t.Errorf("the resource is:\n%s", text)
+	}
+}
+
+func TestAHugeManifestIsLeftOut(t *testing.T) {
+	resource := parse(t, "metadata: {name: a}")
+	Dialect{}.WriteStatus(resource, release.Report{State: release.StateReady, LastGood: 1, Facts: &release.Facts{
+		Intent: &release.Intent{Release: release.Identity{Name: "a"}},
+		Record: func(int) *release.Record { return &release.Record{Manifest: strings.Repeat("#", 2<<20)} },
+	}})
+	if got := statusOf(resource).DeployedRelease.Manifest; len(got) > 100 || !strings.Contains(got, "helm get manifest a") {
+		t.Errorf("the manifest is shown as %.100q", got)
+	}
+}
