@@ -53,3 +53,8 @@ corpus-prometheus: tools
 corpus-gitea:
 	@test -x "$(GITEA)" || { echo "run make corpus-gitea GITEA=path/to/the/gitea/program" >&2; exit 2; }
 	WINDVANE_GITEA="$(abspath $(GITEA))" go test -count=1 -tags corpus -v -run '^TestRealGitea$$' ./internal/promote
+
+.PHONY: corpus-sdk
+corpus-sdk: tools
+	@test -n "$(PROJECT)" -a -n "$(OPERATOR)" || { echo "run make corpus-sdk PROJECT=operator-sdk/testdata/helm/memcached-operator OPERATOR=path/to/helm-operator" >&2; exit 2; }
+	WINDVANE_SDK_PROJECT=$(abspath $(PROJECT)) WINDVANE_SDK_OPERATOR=$(abspath $(OPERATOR)) go test -count=1 -tags corpus -timeout 20m -v -run '^TestSDKSample$$' ./test/sdk
