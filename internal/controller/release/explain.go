@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/cluster"
@@ -74,7 +75,10 @@ func longSecretData(secret *unstructured.Unstructured) []string {
 	return slices.DeleteFunc(secretData(secret), func(s string) bool { return len(s) < shortest })
 }
 
-func passwords(revision *manifest.Revision) (found []string) {
+func passwords(revision *manifest.Revision) []string { return fromSecrets(revision, longSecretData) }
+
+// fromSecrets reads each Secret of a revision, which may be nil.
+func fromSecrets(revision *manifest.Revision, read func(*unstructured.Unstructured) []string) (found []string) {
 	if revision == nil {
 		return nil
 	}
@@ -84,7 +88,7 @@ func passwords(revision *manifest.Revision) (found []string) {
 	}
 	for _, o := range objects {
 		if o.GroupVersionKind().GroupKind() == release.KindSecret {
-			found = append(found, longSecretData(o.Unstructured)...)
+			found = append(found, read(o.Unstructured)...)
 		}
 	}
 	return found

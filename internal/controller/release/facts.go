@@ -42,13 +42,12 @@ func (p *pass) facts(ctx context.Context, unread *error) *release.Facts {
 			return nil
 		}
 		objects, _ := p.run.Parse(record) // without them the manifest is left out
-		secrets := passwords(objects)
 		shown := &release.Record{
 			Chart: record.ChartInfo(), FirstDeployed: record.Info.FirstDeployed, LastDeployed: record.Info.LastDeployed,
-			Values: record.Values, Notes: p.mask(record.Info.Notes, secrets...),
+			Values: record.Values, Notes: p.mask(record.Info.Notes, fromSecrets(objects, secretData)...),
 		}
 		if objects != nil {
-			shown.Manifest = p.mask(manifest.WithoutSecretData(record.Manifest), secrets...)
+			shown.Manifest = p.mask(manifest.WithoutSecretData(record.Manifest), passwords(objects)...)
 		}
 		return shown
 	}
