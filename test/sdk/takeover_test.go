@@ -32,7 +32,7 @@ func (p *project) layDown(name, spec string, chart harness.Files, flags ...strin
 }
 
 func TestTakeoverMakesNoRevision(t *testing.T) {
-	files := shop(randomSecret)
+	files := shop(randomSecret, harness.Annotated(harness.ConfigMap("farewell", "1"), "helm.sh/hook: pre-delete", "helm.sh/resource-policy: keep"))
 	p := newProject(t, sourcetest.Merge(files, harness.Files{"templates/hook.yaml": harness.HookJob("added-since", "pre-upgrade", "sandbox/ok")}))
 	// The record's chart version, values and hooks are stale, since none of their changes showed in the manifest.
 	cart := p.layDown("a", "{colour: 1000000, unused: later}", harness.Chart("cart", "0.9.0", files), "--set", "colour=1000000,unused=earlier")
@@ -63,10 +63,11 @@ func TestTakeoverMakesNoRevision(t *testing.T) {
 	cart.wantHistory("2 deployed")
 	cart.remove()
 	cart.wantHistory("")
+	p.AwaitObject("ConfigMap", "farewell")
 }
 
 func TestDeletionThatTheSDKLeftIsFinished(t *testing.T) {
-	files := shop(harness.Annotated(harness.ConfigMap("farewell", "1"), "helm.sh/hook: pre-delete", "helm.sh/resource-policy: keep"))
+	files := shop()
 	p := newProject(t, files)
 	cart := p.layDown("a", "{}", harness.Chart("cart", "1.0.0", files))
 	// Without its reference, only an uninstall removes it.
@@ -75,6 +76,5 @@ func TestDeletionThatTheSDKLeftIsFinished(t *testing.T) {
 	p.start()
 	p.AwaitGone("Cart", "a")
 	p.AwaitGone("ConfigMap", "a")
-	p.AwaitObject("ConfigMap", "farewell")
 	cart.wantHistory("")
 }
