@@ -16,7 +16,8 @@ import (
 // maxIncludes bounds a translation, since includes of includes multiply.
 const maxIncludes = 100
 
-func git(repo *sourcev1.GitRepository, others release.Lookup) (release.Source, error) {
+// gitSource follows the repository's ref.
+func gitSource(repo *sourcev1.GitRepository, others release.Lookup) (release.Source, error) {
 	return (&includer{others: others}).git(repo, nil)
 }
 
@@ -53,13 +54,6 @@ func (in *includer) git(repo *sourcev1.GitRepository, parents []string) (release
 		return s, invalid(sourcev1.InvalidProviderConfigurationReason,
 			"spec.serviceAccountName: Windvane does not log in as a cloud workload; remove it, and give credentials in spec.secretRef")
 	}
-	if spec.Suspend {
-		revision, err := frozen(repo.Status.Artifact)
-		if err != nil {
-			return s, err
-		}
-		pinGit(&s, revision)
-	}
 	for i, include := range spec.Include {
 		included, err := in.include(repo.Namespace, include.GitRepositoryRef.Name, append(parents, repo.Name))
 		if err != nil {
@@ -78,36 +72,51 @@ func (in *includer) include(namespace, name string, parents []string) (s release
 	case in.count > maxIncludes:
 		err = invalid("TooManyIncludes", "there are more than %d includes, counting theirs", maxIncludes)
 	case repo == nil:
-		err = missing(sourcev1.GitRepositoryKind, namespace, name)
+		err = missing("NotFound", sourcev1.GitRepositoryKind, namespace, name)
 	default:
-		s, err = in.git(repo, parents)
+		if s, err = in.git(repo, parents); err == nil {
+			err = pinToOffer(&s, repo)
+		}
 		err = within(sourcev1.GitRepositoryKind, repo, err)
 	}
 	if f, ok := errors.AsType[flaw](err); ok {
-		if f.problem.Reason == release.ReasonSourceNotReady {
-			f.reason = "NotFound"
-		}
 		err = flaw{release.AsProblem(err, ""), sourcev1.IncludeUnavailableCondition, f.reason}
 	}
 	return s, err
 }
 
+// pinToOffer holds a repository's source at the revision in its status.
+func pinToOffer(s *release.Source, repo *sourcev1.GitRepository) error {
+	artifact, err := offered(repo)
+	if err == nil {
+		pinGit(s, artifact.Revision)
+	}
+	return err
+}
+
 // pinGit holds a source at a revision. Where a tag must be signed it is held at that tag, which a commit does not name.
 func pinGit(s *release.Source, revision string) {
-	s.Git.Version, s.Git.Ref = "", hashOf(revision)
+	s.Git.Version, s.Git.Ref = "", revision[strings.LastIndex(revision, ":")+1:]
 	if at := strings.LastIndex(revision, "@"); s.Verify.Tag && at > 0 {
 		s.Git.Ref = "refs/tags/" + strings.TrimPrefix(revision[:at], "refs/tags/")
 	}
 }
 
-func hashOf(revision string) string { return revision[strings.LastIndex(revision, ":")+1:] }
-
-// gitRevision spells what a repository resolved to: NAME@sha1:HASH, where a bare commit has no name.
-func gitRevision(repo *sourcev1.GitRepository, a *release.Artifact) string {
-	ref := ptr.Deref(repo.Spec.Reference, sourcev1.GitRepositoryRef{})
+// reportGit spells a revision as NAME@sha1:HASH, where a bare commit has no name.
+func reportGit(repo *sourcev1.GitRepository, others release.Lookup, a *release.Artifact) success {
+	spec, status := repo.Spec, &repo.Status
+	status.ObservedIgnore, status.ObservedRecurseSubmodules, status.ObservedSparseCheckout = spec.Ignore, spec.RecurseSubmodules, spec.SparseCheckout
+	status.ObservedInclude, status.IncludedArtifacts, status.SourceVerificationMode = spec.Include, nil, nil
+	for _, include := range spec.Include {
+		status.IncludedArtifacts = append(status.IncludedArtifacts, GitRepository.Find(others, repo.Namespace, include.GitRepositoryRef.Name).Status.Artifact)
+	}
+	if spec.Verification != nil {
+		status.SourceVerificationMode = new(spec.Verification.GetMode())
+	}
+	ref := ptr.Deref(spec.Reference, sourcev1.GitRepositoryRef{})
 	label := cmp.Or(ref.Name, a.Version, ref.Branch, "master")
 	if ref.Commit != "" {
 		label = ref.Branch
 	}
-	return strings.TrimPrefix(label+"@sha1:"+a.Commit, "@")
+	return fetched(strings.TrimPrefix(label+"@sha1:"+a.Commit, "@"), a)
 }

@@ -3,7 +3,6 @@
 package fluxsource
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -20,37 +19,6 @@ var (
 	OCIRepository  = release.Typed[sourcev1.OCIRepository, *sourcev1.OCIRepository]{GVK: sourcev1.GroupVersion.WithKind(sourcev1.OCIRepositoryKind)}
 	HelmChart      = release.Typed[sourcev1.HelmChart, *sourcev1.HelmChart]{GVK: sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind)}
 )
-
-// flaw is why a resource names no source: a Problem for a release, and a condition for the resource itself.
-type flaw struct {
-	problem           *release.Problem
-	condition, reason string
-}
-
-func (f flaw) Error() string { return f.problem.Message }
-func (f flaw) Unwrap() error { return f.problem }
-
-// invalid is a flaw that only an edit mends.
-func invalid(reason, format string, args ...any) error {
-	return flaw{release.Problemf(release.ReasonInvalidSpec, format, args...), sourcev1.FetchFailedCondition, reason}
-}
-
-// unavailable is a flaw that passes when another resource appears or is resumed.
-func unavailable(format string, args ...any) error {
-	return flaw{release.Problemf(release.ReasonSourceNotReady, format, args...), sourcev1.FetchFailedCondition, "SourceUnavailable"}
-}
-
-func missing(kind, namespace, name string) error {
-	return unavailable("there is no %s %s in the namespace %s; create it", kind, name, namespace)
-}
-
-// within says which resource an error is about, to those who refer to it.
-func within(kind string, resource metav1.Object, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s %s/%s: %w", kind, resource.GetNamespace(), resource.GetName(), err)
-}
 
 func checkProvider(provider string) error {
 	if provider == "" || provider == sourcev1.GenericOCIProvider {
@@ -87,12 +55,4 @@ func exclusions(ignore *string) release.Exclude {
 		e.Last = *ignore
 	}
 	return e
-}
-
-// frozen returns the revision at which a suspended resource stays.
-func frozen(artifact *meta.Artifact) (string, error) {
-	if artifact == nil {
-		return "", unavailable("it was suspended before anything was fetched; resume it")
-	}
-	return artifact.Revision, nil
 }

@@ -14,15 +14,22 @@ import (
 
 var serviceAccount = release.Typed[corev1.ServiceAccount, *corev1.ServiceAccount]{GVK: corev1.SchemeGroupVersion.WithKind("ServiceAccount")}
 
-// OCIChart returns the source of a release whose chart is an OCIRepository's artifact. An error
-// wraps a Problem: SourceNotReady if a resource is lacking, and InvalidSpec for what cannot be honoured.
+// OCIChart returns the source of a release whose chart is the artifact in an OCIRepository's status. Its errors are as Chart's.
 func OCIChart(repo *sourcev1.OCIRepository, others release.Lookup) (release.Source, error) {
-	s, err := oci(repo, others)
-	s.Format, s.SkipDependencies = release.FormatHelm, true
+	s, err := ociSource(repo, others)
+	if s.Format, s.SkipDependencies = release.FormatHelm, true; err != nil {
+		return s, within(sourcev1.OCIRepositoryKind, repo, err)
+	}
+	artifact, err := offered(repo)
+	if err == nil {
+		at := strings.LastIndex(artifact.Revision, "@")
+		s.OCI.Version, s.OCI.TagFilter, s.OCI.Tag, s.Digest = "", "", artifact.Revision[:max(at, 0)], artifact.Revision[at+1:]
+	}
 	return s, within(sourcev1.OCIRepositoryKind, repo, err)
 }
 
-func oci(repo *sourcev1.OCIRepository, others release.Lookup) (s release.Source, err error) {
+// ociSource follows the repository's ref.
+func ociSource(repo *sourcev1.OCIRepository, others release.Lookup) (s release.Source, err error) {
 	spec := repo.Spec
 	s = release.Source{
 		OCI:       &release.OCISource{URL: spec.URL, Layer: cmp.Or(repo.GetLayerMediaType(), release.AnyLayer)},
@@ -32,15 +39,7 @@ func oci(repo *sourcev1.OCIRepository, others release.Lookup) (s release.Source,
 	if repo.GetLayerOperation() == sourcev1.OCILayerExtract {
 		s.Exclude = exclusions(spec.Ignore)
 	}
-	ref := ptr.Deref(spec.Reference, sourcev1.OCIRepositoryRef{})
-	if spec.Suspend {
-		revision, err := frozen(repo.Status.Artifact)
-		if err != nil {
-			return s, err
-		}
-		ref.Digest = revision[strings.LastIndex(revision, "@")+1:]
-	}
-	switch {
+	switch ref := ptr.Deref(spec.Reference, sourcev1.OCIRepositoryRef{}); {
 	case ref.Digest != "":
 		s.Digest = ref.Digest
 	case ref.SemVer != "":
@@ -54,7 +53,7 @@ func oci(repo *sourcev1.OCIRepository, others release.Lookup) (s release.Source,
 	if spec.ServiceAccountName != "" {
 		account := serviceAccount.Find(others, repo.Namespace, spec.ServiceAccountName)
 		if account == nil {
-			return s, unavailable("spec.serviceAccountName: there is no ServiceAccount %s in the namespace %s; create it", spec.ServiceAccountName, repo.Namespace)
+			return s, missing(sourcev1.AuthenticationFailedReason, "ServiceAccount", repo.Namespace, spec.ServiceAccountName)
 		}
 		for _, secret := range account.ImagePullSecrets {
 			s.PullSecrets = append(s.PullSecrets, secret.Name)
@@ -77,7 +76,8 @@ func cosign(provider string, keys *meta.LocalObjectReference) (release.Verify, e
 	return release.Verify{Method: release.VerifyCosign, Secret: keys.Name}, nil
 }
 
-// ociRevision spells what a repository resolved to: TAG@DIGEST, or the digest alone.
-func ociRevision(a *release.Artifact) string {
-	return strings.TrimPrefix(strings.ReplaceAll(a.Version, "+", "_")+"@"+a.Digest, "@")
+// reportOCI spells a revision as TAG@DIGEST, or as the digest alone.
+func reportOCI(repo *sourcev1.OCIRepository, _ release.Lookup, a *release.Artifact) success {
+	repo.Status.URL, repo.Status.ObservedIgnore, repo.Status.ObservedLayerSelector = "", repo.Spec.Ignore, repo.Spec.LayerSelector
+	return fetched(strings.TrimPrefix(strings.ReplaceAll(a.Version, "+", "_")+"@"+a.Digest, "@"), a)
 }

@@ -1,0 +1,168 @@
+// Package sources reports on resources that only name a source. It fetches
+// through the manager that releases use, so both share each download.
+package sources
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/workqueue"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/event"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/source"
+)
+
+// workers is few, since a pass never waits for a fetch.
+const workers = 4
+
+// Config is what the controller works with.
+type Config struct {
+	Dialects  []release.SourceDialect
+	Scope     resources.Scope
+	Resources *resources.Cache
+	// Home reads the Secrets, with the operator's own rights.
+	Home   *cluster.Connection
+	Events *event.Bus
+	// Sources must wake the controller for its kinds.
+	Sources *source.Manager
+	Log     *slog.Logger
+}
+
+// Controller reconciles the resources of its dialects.
+type Controller struct {
+	Config
+
+	queue   workqueue.TypedRateLimitingInterface[release.Owner]
+	kinds   map[schema.GroupKind]served
+	started atomic.Bool
+
+	mu       sync.Mutex
+	sessions map[release.Owner]*session
+	// others has a watch for each kind that was ever looked up.
+	others map[schema.GroupKind]*resources.Watch
+}
+
+type served struct {
+	release.SourceDialect
+	watch *resources.Watch
+}
+
+// session is what outlasts a pass.
+type session struct {
+	// consulted are the resources that the latest pass looked up. The controller's lock guards it.
+	consulted []release.Owner
+	secrets   *cluster.Subscription
+}
+
+// New returns a controller that does nothing until it is started.
+func New(config Config) *Controller {
+	return &Controller{
+		Config: config, kinds: map[schema.GroupKind]served{}, sessions: map[release.Owner]*session{}, others: map[schema.GroupKind]*resources.Watch{},
+		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[release.Owner](20*time.Millisecond, 30*time.Second)),
+	}
+}
+
+// Wake asks for a pass over a resource.
+func (c *Controller) Wake(owner release.Owner) { c.queue.Add(owner) }
+
+// Started says whether the controller is at work.
+func (c *Controller) Started() bool { return c.started.Load() }
+
+// Start works until the context ends.
+func (c *Controller) Start(ctx context.Context) error {
+	var running sync.WaitGroup
+	defer func() {
+		c.queue.ShutDown()
+		running.Wait()
+		for owner := range c.sessions {
+			c.forget(owner)
+		}
+	}()
+	for _, d := range c.Dialects {
+		kind := d.Kind().GroupKind()
+		watch := c.Resources.Watch(d, c.Scope, func(old, now release.Object) { c.Wake(release.OwnerOf(kind, cmp.Or(now, old))) })
+		if err := watch.Synced(ctx); err != nil && ctx.Err() == nil {
+			return fmt.Errorf("list each %s: %w", kind, err)
+		}
+		c.kinds[kind] = served{d, watch}
+	}
+	for range workers {
+		running.Go(func() { c.work(ctx) })
+	}
+	c.started.Store(true)
+	<-ctx.Done()
+	return nil
+}
+
+func (c *Controller) work(ctx context.Context) {
+	for {
+		owner, shutdown := c.queue.Get()
+		if shutdown || ctx.Err() != nil {
+			return
+		}
+		if err := c.reconcile(ctx, owner); err != nil {
+			c.Log.Debug("Pass will be repeated", "source", owner.String(), "error", err)
+			c.queue.AddRateLimited(owner)
+		} else {
+			c.queue.Forget(owner)
+		}
+		c.queue.Done(owner)
+	}
+}
+
+// begin returns an owner's session, with nothing consulted yet.
+func (c *Controller) begin(owner release.Owner) *session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.sessions[owner]
+	if s == nil {
+		s = &session{}
+		c.sessions[owner] = s
+	}
+	s.consulted = nil
+	return s
+}
+
+func (c *Controller) forget(owner release.Owner) {
+	c.Sources.Forget(owner)
+	c.mu.Lock()
+	s := c.sessions[owner]
+	delete(c.sessions, owner)
+	c.mu.Unlock()
+	if s != nil && s.secrets != nil {
+		s.secrets.Close()
+	}
+}
+
+// consult notes a resource before it is read, so that no change to it is missed, and returns the watch of its kind.
+func (c *Controller) consult(s *session, kind release.Kind, other release.Owner) *resources.Watch {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.consulted = append(s.consulted, other)
+	if c.others[other.GroupKind()] == nil {
+		c.others[other.GroupKind()] = c.Resources.Watch(kind, c.Scope.Unselected(), func(old, now release.Object) {
+			c.wakeReaders(release.OwnerOf(other.GroupKind(), cmp.Or(now, old)))
+		})
+	}
+	return c.others[other.GroupKind()]
+}
+
+func (c *Controller) wakeReaders(other release.Owner) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for owner, s := range c.sessions {
+		if slices.Contains(s.consulted, other) {
+			c.Wake(owner)
+		}
+	}
+}

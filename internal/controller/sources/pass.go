@@ -1,0 +1,129 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/event"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source"
+)
+
+// pass is one look at one resource.
+type pass struct {
+	*Controller
+	*session
+	served
+	owner release.Owner
+	// seen keeps each lookup, so that the order and the status agree.
+	seen map[release.Owner]release.Object
+	// again is a failure of the cluster's, which no status should tell.
+	again error
+}
+
+func (c *Controller) reconcile(ctx context.Context, owner release.Owner) error {
+	kind := c.kinds[owner.GroupKind()]
+	resource, unreadable := kind.watch.Get(owner.Namespace, owner.Name)
+	if resource == nil || resource.GetDeletionTimestamp() != nil {
+		c.forget(owner)
+		return c.letGo(ctx, kind, resource)
+	}
+	p := &pass{Controller: c, session: c.begin(owner), served: kind, owner: owner, seen: map[release.Owner]release.Object{}}
+	others := func(kind release.Kind, namespace, name string) release.Object { return p.lookUp(ctx, kind, namespace, name) }
+	order, err := kind.Order(resource, others)
+	if unreadable != nil {
+		err = release.Problemf(release.ReasonInvalidSpec, "%v", unreadable)
+	}
+	if err != nil {
+		order.Source = nil
+	}
+	report := p.follow(ctx, order)
+	if report.Err, report.Now = cmp.Or(err, report.Err), time.Now(); p.again != nil {
+		return p.again
+	}
+
+	updated := resource.DeepCopyObject().(release.Object)
+	events := kind.WriteStatus(updated, others, report)
+	if p.again != nil || equality.Semantic.DeepEqual(resource, updated) {
+		return p.again
+	}
+	if _, err := c.Resources.PatchStatus(ctx, kind, resource, updated); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	for _, e := range events {
+		c.Log.Info(e.Message, "source", owner.String(), "reason", e.Reason)
+		c.Events.Publish(event.About(kind.Kind(), resource, e))
+	}
+	return nil
+}
+
+func (c *Controller) letGo(ctx context.Context, kind served, resource release.Object) error {
+	if resource == nil || !slices.Contains(resource.GetFinalizers(), kind.OldFinalizer()) {
+		return nil
+	}
+	freed := resource.DeepCopyObject().(release.Object)
+	freed.SetFinalizers(slices.DeleteFunc(freed.GetFinalizers(), func(name string) bool { return name == kind.OldFinalizer() }))
+	_, err := c.Resources.Patch(ctx, kind, resource, freed)
+	return client.IgnoreNotFound(err)
+}
+
+func (p *pass) lookUp(ctx context.Context, kind release.Kind, namespace, name string) release.Object {
+	other := release.Owner{Group: kind.Kind().Group, Kind: kind.Kind().Kind, Namespace: namespace, Name: name}
+	if found, ok := p.seen[other]; ok {
+		return found
+	}
+	watch := p.consult(p.session, kind, other)
+	p.again = cmp.Or(p.again, watch.Synced(ctx))
+	// One that is unreadable says so in its own status.
+	p.seen[other], _ = watch.Get(namespace, name)
+	return p.seen[other]
+}
+
+// follow keeps the order's Secrets watched and its source fetched, and returns what is known of it.
+func (p *pass) follow(ctx context.Context, order release.SourceOrder) release.SourceReport {
+	var interests []cluster.Interest
+	if order.Source != nil {
+		for _, ref := range order.Source.References(p.owner.Namespace) {
+			interests = append(interests, cluster.Interest{Ref: release.Ref{Key: ref.Key, Version: "v1"}})
+		}
+	}
+	if p.secrets == nil && len(interests) > 0 {
+		p.secrets = p.Home.Subscribe(func() { p.Wake(p.owner) })
+	}
+	if p.secrets != nil {
+		p.secrets.Follow(ctx, cluster.References, interests)
+	}
+	if order.Source == nil {
+		p.Sources.Forget(p.owner)
+		return release.SourceReport{}
+	}
+	request, err := source.NewRequest(*order.Source, p.owner.Namespace, func(key release.Key) (map[string][]byte, error) { return p.read(ctx, key) })
+	if request.Sync = order.Sync; err != nil {
+		p.Sources.Forget(p.owner) // credentials that were withdrawn are used no more
+		return release.SourceReport{Err: release.FaultCredentials.Mark(err)}
+	}
+	state := p.Sources.Follow(p.owner, request)
+	return release.SourceReport{Artifact: state.Artifact, Err: state.Err}
+}
+
+func (p *pass) read(ctx context.Context, key release.Key) (map[string][]byte, error) {
+	data, err := p.Home.Client().Data(ctx, key)
+	if err != nil || !p.secrets.View(cluster.References, key).Watched {
+		p.queue.AddAfter(p.owner, cluster.PollEvery)
+	}
+	if err == nil {
+		return data, nil
+	}
+	if !apierrors.IsForbidden(err) {
+		p.again = err
+	}
+	return nil, fmt.Errorf("read %s %s: %w", key.Kind, key.Name, err)
+}

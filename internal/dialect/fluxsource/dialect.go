@@ -1,0 +1,69 @@
+package fluxsource
+
+import (
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Dialects returns the four kinds, for the controller that reports on them.
+func Dialects() []release.SourceDialect {
+	return []release.SourceDialect{
+		dialect[*sourcev1.GitRepository]{GitRepository, gitSource, reportGit},
+		dialect[*sourcev1.HelmRepository]{HelmRepository, indexSource, reportIndex},
+		dialect[*sourcev1.OCIRepository]{OCIRepository, ociSource, reportOCI},
+		dialect[*sourcev1.HelmChart]{HelmChart, chartSource, reportChart},
+	}
+}
+
+type dialect[P release.Object] struct {
+	kind   release.Kind
+	source func(P, release.Lookup) (release.Source, error)
+	// report describes what was fetched, and writes the fields that only this kind's status has.
+	report func(P, release.Lookup, *release.Artifact) success
+}
+
+func (d dialect[P]) Kind() schema.GroupVersionKind { return d.kind.Kind() }
+func (d dialect[P]) New() release.Object           { return d.kind.New() }
+func (dialect[P]) OldFinalizer() string            { return sourcev1.SourceFinalizer }
+
+func (d dialect[P]) Order(resource release.Object, others release.Lookup) (release.SourceOrder, error) {
+	if s := statusOf(resource); s.suspended || s.static {
+		return release.SourceOrder{}, nil
+	}
+	s, err := d.source(resource.(P), others)
+	if s.Format == release.FormatAuto {
+		s.Format = release.FormatNone
+	}
+	return release.SourceOrder{Source: &s, Sync: resource.GetAnnotations()[meta.ReconcileRequestAnnotation]}, err
+}
+
+func (d dialect[P]) WriteStatus(resource release.Object, others release.Lookup, report release.SourceReport) (events []release.Event) {
+	s := statusOf(resource)
+	s.now = report.Now
+	switch {
+	case s.static:
+		if len(*s.conditions) > 0 {
+			resource.(*sourcev1.HelmRepository).Status = sourcev1.HelmRepositoryStatus{}
+		}
+		return nil
+	case s.suspended && report.Err == nil:
+	case report.Artifact == nil && (report.Err == nil || isPending(report.Err)):
+		s.progress()
+		return nil
+	default:
+		if report.Artifact != nil {
+			events = s.store(d.report(resource.(P), others, report.Artifact), report.Err == nil)
+		}
+		if report.Err != nil {
+			events = append(events, s.fail(classify(d.Kind().Kind, report.Err))...)
+		}
+	}
+	*s.observed = resource.GetGeneration()
+	if requested, ok := resource.GetAnnotations()[meta.ReconcileRequestAnnotation]; ok {
+		s.request.LastHandledReconcileAt = requested
+	}
+	return events
+}

@@ -1,0 +1,130 @@
+package fluxsource
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// flaw is why a resource names no source: a Problem for a release, and a condition for the resource itself.
+type flaw struct {
+	problem           *release.Problem
+	condition, reason string
+}
+
+func (f flaw) Error() string { return f.problem.Message }
+func (f flaw) Unwrap() error { return f.problem }
+
+// errPending is the moment between an edit of a resource and its next fetch.
+var errPending = release.Problemf(release.ReasonSourceNotReady, "it has yet to be fetched")
+
+func isPending(err error) bool { return errors.Is(err, errPending) }
+
+// invalid is a flaw that only an edit mends.
+func invalid(reason, format string, args ...any) error {
+	return flaw{release.Problemf(release.ReasonInvalidSpec, format, args...), sourcev1.FetchFailedCondition, reason}
+}
+
+// unavailable is a flaw that passes when another resource does well.
+func unavailable(reason, format string, args ...any) error {
+	return flaw{release.Problemf(release.ReasonSourceNotReady, format, args...), sourcev1.FetchFailedCondition, reason}
+}
+
+func missing(reason, kind, namespace, name string) error {
+	return unavailable(reason, "there is no %s %s in the namespace %s; create it", kind, name, namespace)
+}
+
+// within says which resource an error is about, to those who refer to it.
+func within(kind string, resource metav1.Object, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s/%s: %w", kind, resource.GetNamespace(), resource.GetName(), err)
+}
+
+// failure is an error as Flux would file it.
+type failure struct {
+	// condition is true beside a false Ready. It may be empty.
+	condition, reason string
+	stalls            bool
+	// untrusted is the reason of a false SourceVerified, if it is a signature that failed.
+	untrusted string
+	message   string
+}
+
+type cause struct {
+	kind  string
+	fault release.Fault
+}
+
+const (
+	fetchFailed = sourcev1.FetchFailedCondition
+	buildFailed = sourcev1.BuildFailedCondition
+	// faultSignature stands in the table for a failed verification.
+	faultSignature release.Fault = "Signature"
+)
+
+// failures is searched for the kind and the fault, then for the fault of any kind, then for the kind alone.
+var failures = map[cause]failure{
+	{"", release.FaultAddress}:     {condition: fetchFailed, reason: sourcev1.URLInvalidReason, stalls: true},
+	{"", release.FaultCredentials}: {condition: fetchFailed, reason: sourcev1.AuthenticationFailedReason},
+
+	{sourcev1.GitRepositoryKind, ""}:                   {condition: fetchFailed, reason: sourcev1.GitOperationFailedReason},
+	{sourcev1.GitRepositoryKind, release.FaultInclude}: {condition: sourcev1.IncludeUnavailableCondition, reason: "CopyFailure"},
+	{sourcev1.GitRepositoryKind, faultSignature}:       {reason: "InvalidCommitSignature", untrusted: "InvalidCommitSignature"},
+
+	{sourcev1.HelmRepositoryKind, ""}:                 {condition: fetchFailed, reason: meta.FailedReason},
+	{sourcev1.HelmRepositoryKind, release.FaultFiles}: {condition: fetchFailed, reason: sourcev1.IndexationFailedReason},
+
+	{sourcev1.OCIRepositoryKind, ""}:                  {condition: fetchFailed, reason: sourcev1.OCIPullFailedReason},
+	{sourcev1.OCIRepositoryKind, release.FaultChoice}: {condition: fetchFailed, reason: sourcev1.ReadOperationFailedReason},
+	{sourcev1.OCIRepositoryKind, release.FaultFiles}:  {condition: fetchFailed, reason: sourcev1.OCILayerOperationFailedReason},
+	{sourcev1.OCIRepositoryKind, faultSignature}:      {reason: sourcev1.VerificationError, untrusted: sourcev1.VerificationError},
+
+	{sourcev1.HelmChartKind, ""}:                      {condition: fetchFailed, reason: "ChartPullError"},
+	{sourcev1.HelmChartKind, release.FaultChoice}:     {condition: fetchFailed, reason: "InvalidChartReference", stalls: true},
+	{sourcev1.HelmChartKind, release.FaultFiles}:      {condition: fetchFailed, reason: "InvalidChartReference", stalls: true},
+	{sourcev1.HelmChartKind, release.FaultDefaults}:   {condition: buildFailed, reason: "ValuesFilesError", stalls: true},
+	{sourcev1.HelmChartKind, release.FaultDependency}: {condition: buildFailed, reason: "DependencyBuildError"},
+	{sourcev1.HelmChartKind, faultSignature}:          {condition: buildFailed, reason: "ChartVerificationError", untrusted: sourcev1.VerificationError},
+}
+
+func classify(kind string, err error) (f failure) {
+	fault, lasting := release.FaultOf(err), release.HasReason(err, release.ReasonInvalidSpec)
+	if release.HasReason(err, release.ReasonVerificationFailed) && fault != release.FaultInclude {
+		fault = faultSignature
+	}
+	for _, c := range []cause{{kind, fault}, {"", fault}, {kind, ""}} {
+		if f = failures[c]; f.reason != "" {
+			break
+		}
+	}
+	if own, ok := errors.AsType[flaw](err); ok {
+		f = failure{condition: own.condition, reason: own.reason}
+		if own.reason == sourcev1.VerificationError {
+			f.untrusted = own.reason
+		}
+	}
+	f.stalls, f.message = f.stalls || lasting, reword(err.Error())
+	return f
+}
+
+var (
+	nativePrefix = regexp.MustCompile(`^source\.(git|helm|oci): `)
+	nativeHint   = regexp.MustCompile(`set source\.prerelease, .* to include one kind`)
+	nativeFields = strings.NewReplacer("source.secretRef", "secretRef", "source.certSecretRef", "certSecretRef", "source.proxySecretRef", "proxySecretRef",
+		"source.verify", "verify.secretRef", "source.digest", "ref.digest", "or plainHTTP for", "or insecure: true for")
+)
+
+// reword names Flux's fields where a message names a Release's, and keeps it within what a condition may hold.
+func reword(message string) string {
+	message = nativeFields.Replace(nativeHint.ReplaceAllString(nativePrefix.ReplaceAllString(message, ""), "end a bound of the range in -0 to include them"))
+	return strings.ToValidUTF8(message[:min(len(message), 4096)], "")
+}

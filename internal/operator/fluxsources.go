@@ -1,0 +1,31 @@
+package operator
+
+import (
+	"context"
+	"errors"
+
+	"windvane.dev/windvane/internal/controller/sources"
+	"windvane.dev/windvane/internal/dialect/fluxsource"
+)
+
+// FluxSources is the Service of Flux's source kinds.
+type FluxSources struct {
+	// Idle are the flags that were given and have no effect.
+	Idle []string
+}
+
+func (f FluxSources) start(_ context.Context, p *parts) error {
+	if len(f.Idle) > 0 {
+		p.Log.Warn("These flags of source-controller have no effect: no artifact is stored or served", "flags", f.Idle)
+	}
+	controller := sources.New(sources.Config{
+		Dialects: fluxsource.Dialects(), Scope: p.Scope, Resources: p.resources, Home: p.home, Events: p.events, Sources: p.sources, Log: p.Log,
+	})
+	for _, d := range controller.Dialects {
+		if err := p.require("flux-sources", d.Kind()); err != nil {
+			return err
+		}
+		p.wakers[d.Kind().GroupKind()] = controller.Wake
+	}
+	return errors.Join(p.lead(controller.Start), p.readyWhen("flux-sources", controller.Started))
+}
