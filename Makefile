@@ -30,6 +30,8 @@ generate:
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=internal/install/crds
 	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./internal/foreign/fluxv1 output:crd:dir=internal/install/crds/flux-v1
 	$(CONTROLLER_GEN) crd:maxDescLen=0 paths=github.com/fluxcd/helm-controller/api/v2 output:crd:dir=internal/install/crds/flux-v2
+	$(CONTROLLER_GEN) crd:maxDescLen=0 paths=github.com/fluxcd/source-controller/api/v1 output:crd:dir=internal/install/crds/flux-sources
+	rm internal/install/crds/flux-sources/*_buckets.yaml internal/install/crds/flux-sources/*_externalartifacts.yaml
 
 bench: tools build
 	go run ./test/bench -windvane bin/windvane $(BENCH_FLAGS)

@@ -25,6 +25,7 @@ func tools() []tool {
 		{name: "operator-sdk", trigger: "watches-file", flags: sdkFlags},
 		{name: "flux-v1", flags: fluxV1Flags},
 		{name: "flux-v2", flags: fluxV2Flags},
+		{name: "flux-sources", flags: fluxSourcesFlags},
 	}
 }
 

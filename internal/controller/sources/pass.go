@@ -37,7 +37,9 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) error {
 		return c.letGo(ctx, kind, resource)
 	}
 	p := &pass{Controller: c, session: c.begin(owner), served: kind, owner: owner, seen: map[release.Owner]release.Object{}}
-	others := func(kind release.Kind, namespace, name string) release.Object { return p.lookUp(ctx, kind, namespace, name) }
+	others := func(kind release.Kind, namespace, name string) release.Object {
+		return p.lookUp(ctx, kind, namespace, name)
+	}
 	order, err := kind.Order(resource, others)
 	if unreadable != nil {
 		err = release.Problemf(release.ReasonInvalidSpec, "%v", unreadable)
