@@ -93,6 +93,8 @@ type Seen struct {
 // Decision is what follows. The ledger must be stored before any of it is acted on.
 type Decision struct {
 	Actions []Action
+	// Failed has the checks that failed, whose traces are worth keeping.
+	Failed  []Action
 	Events  []Event
 	Timings []Timing
 	Report  Report

@@ -8,7 +8,7 @@ import (
 )
 
 // memory bounds each list of an environment.
-const memory = 10
+const memory = 20
 
 // Ledger is all that is remembered of a pipeline. Its JSON form is a stored format.
 type Ledger struct {
@@ -38,6 +38,8 @@ type Stage struct {
 	Again bool `json:"again,omitempty"`
 	// Request is the last one that was acted on.
 	Request string `json:"request,omitempty"`
+	// Skips has the approvals that have skipped the gates, which each does once.
+	Skips []string `json:"skips,omitempty"`
 	// Hold keeps everything out until there is a request.
 	Hold *release.Problem `json:"hold,omitempty"`
 	// Inheriting is set until the targets were read once. Found then has the IDs of what they ran.
@@ -77,8 +79,8 @@ type Promotion struct {
 	// Proposed is set while a request is open, whose page is URL.
 	Proposed bool   `json:"proposed,omitempty"`
 	URL      string `json:"url,omitempty"`
-	// Withdraw is set while a request may be open that is no longer wanted.
-	Withdraw bool `json:"withdraw,omitempty"`
+	// Open is set from before a request is made until it is known to have ended.
+	Open bool `json:"open,omitempty"`
 }
 
 // Visit is a candidate's stay in an environment.
@@ -101,7 +103,9 @@ type Trial struct {
 	Soaked  time.Time `json:"soaked,omitzero"`
 	// Checks has, by [Action.Key], why a check failed, or nothing for one that passed.
 	Checks map[string]string `json:"checks,omitempty"`
-	Passed bool              `json:"passed,omitempty"`
+	// Passed is set while the gates are passed. Told is set once that was recorded.
+	Passed bool `json:"passed,omitempty"`
+	Told   bool `json:"told,omitempty"`
 }
 
 // Bar keeps a candidate out of all environments, or with Local out of the one that has the bar.
@@ -134,6 +138,7 @@ func NewLedger(p *Pipeline, now time.Time) *Ledger {
 		stage := &Stage{Request: e.Request, Inheriting: p.WithoutLedger == Inherited}
 		if p.WithoutLedger == Lost && i > 0 {
 			stage.Hold = release.Problemf(ReasonLedgerLost, "the pipeline's ledger was lost, and with it any record of a rollback or a bar")
+			stage.Skips = e.skips()
 		}
 		l.Stages[e.Name] = stage
 	}

@@ -115,10 +115,12 @@ type KubeConfig struct {
 // Approval is one person's consent to one candidate in one environment.
 type Approval struct {
 	ID, By, Reason string
-	// SkipGates counts only if At is no earlier than the candidate's appearance.
+	// SkipGates works once, and only for a candidate that had appeared when it was given, At.
 	SkipGates bool
 	At        time.Time
 }
+
+func (a Approval) key() string { return release.ShortDigest([]any{a.ID, a.By, a.At.Unix()}, 12) }
 
 // Way is how a candidate gets into an environment. At most one field is set; with none, nothing is ever sent.
 type Way struct {
@@ -154,3 +156,12 @@ func (p *Pipeline) Environment(name string) *Environment {
 }
 
 func (e *Environment) proposes() bool { return e.Way.Git != nil && e.Way.Git.PullRequest != nil }
+
+func (e *Environment) skips() (keys []string) {
+	for _, a := range e.Approvals {
+		if a.SkipGates {
+			keys = append(keys, a.key())
+		}
+	}
+	return keys
+}
