@@ -65,19 +65,22 @@ func ownerOf(data []byte) release.Owner {
 }
 
 func newSecret(name string, ledger *release.Ledger, data []byte) *corev1.Secret {
-	key := plainKey
-	if len(data) > packAbove {
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		_, _ = w.Write(data) // a Buffer does not fail
-		_ = w.Close()
-		key, data = packedKey, packed.Bytes()
-	}
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{label: ledger.Release.Name}},
 		Type:       secretType,
-		Data:       map[string][]byte{key: data},
+		Data:       pack(data),
 	}
+}
+
+func pack(data []byte) map[string][]byte {
+	if len(data) <= packAbove {
+		return map[string][]byte{plainKey: data}
+	}
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write(data) // a Buffer does not fail
+	_ = w.Close()
+	return map[string][]byte{packedKey: packed.Bytes()}
 }
 
 // payload returns a Secret's JSON, or nothing if it is damaged.

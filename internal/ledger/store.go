@@ -1,6 +1,7 @@
 // Package ledger stores each release's [release.Ledger] as one Secret in the
 // operator's namespace. Creating that Secret is the claim on the release, and
 // every later write is a compare-and-swap, which is what stops a second writer.
+// A pipeline's ledger is kept in the same way.
 package ledger
 
 import (
@@ -19,7 +20,7 @@ import (
 )
 
 // ErrStale means that someone else wrote the ledger. The pass must end, and the next one begins from what is stored.
-var ErrStale = errors.New("the release's ledger was changed by another writer")
+var ErrStale = errors.New("the ledger was changed by another writer")
 
 // Store keeps all ledgers in memory, in their stored form.
 type Store struct {
@@ -41,19 +42,10 @@ type stored struct {
 // Load reads all ledgers. Call it once this process is the only one that should write them.
 func Load(ctx context.Context, secrets typedcorev1.SecretInterface) (*Store, error) {
 	s := &Store{secrets: secrets, stored: map[string]stored{}, byOwner: map[release.Owner]string{}}
-	options := metav1.ListOptions{LabelSelector: label, Limit: 500}
-	for {
-		page, err := secrets.List(ctx, options)
-		if err != nil {
-			return nil, fmt.Errorf("list the ledgers: %w", err)
-		}
-		for i := range page.Items {
-			s.remember(&page.Items[i])
-		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return s, nil
-		}
+	if err := each(ctx, secrets, label, s.remember); err != nil {
+		return nil, err
 	}
+	return s, nil
 }
 
 func (s *Store) remember(secret *corev1.Secret) {
@@ -155,22 +147,13 @@ func (e *Entry) Save(ctx context.Context) error {
 	if bytes.Equal(data, e.base.data) {
 		return nil
 	}
-	secrets := e.store.secrets
 	secret := newSecret(e.name, e.Ledger, data)
 	secret.ResourceVersion = e.base.version
-	var saved *corev1.Secret
-	var err error
-	if e.Claimed() {
-		saved, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
-	}
-	if !e.Claimed() || apierrors.IsNotFound(err) {
-		secret.ResourceVersion = ""
-		saved, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
-	}
+	version, err := swap(ctx, e.store.secrets, secret)
 	if err != nil {
 		return e.failed("save", err)
 	}
-	e.base = stored{owner: e.Owner, version: saved.ResourceVersion, data: data}
+	e.base = stored{owner: e.Owner, version: version, data: data}
 	e.store.put(e.name, &e.base)
 	return nil
 }

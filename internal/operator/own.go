@@ -6,6 +6,7 @@ import "windvane.dev/windvane/internal/dialect/native"
 func own() []Service {
 	return []Service{
 		Dialects{native.Dialect{}},
+		pipelineDialect{native.Pipelines{}},
 		notifiers{},
 	}
 }

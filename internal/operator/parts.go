@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"windvane.dev/windvane/internal/cluster"
+	pipelines "windvane.dev/windvane/internal/controller/pipeline"
 	engine "windvane.dev/windvane/internal/controller/release"
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/health"
@@ -43,6 +44,8 @@ type parts struct {
 	renderer  *render.Pool
 	sources   *source.Manager
 	engine    *engine.Engine
+	// pipelines is nil until a kind of pipeline is served.
+	pipelines *pipelines.Controller
 	// webhooks has the routes of the webhook listener. Push notices take all paths that are left.
 	webhooks *http.ServeMux
 

@@ -93,11 +93,13 @@ type Seen struct {
 // Decision is what follows. The ledger must be stored before any of it is acted on.
 type Decision struct {
 	Actions []Action
-	// Failed has the checks that failed, whose traces are worth keeping.
-	Failed  []Action
+	// Checks are those of all candidates that are on trial, whether or not they are due.
+	Checks  []Action
 	Events  []Event
 	Timings []Timing
 	Report  Report
+	// Dropped names the environments that have just left the pipeline.
+	Dropped []string
 	// Alarm is when time alone may change the decision.
 	Alarm release.Alarm
 }

@@ -42,8 +42,16 @@ func (c Candidate) String() string { return c.Label() + " (" + c.ID() + ")" }
 
 // Selects says whether a spec that asks for c will come to run the other.
 func (c Candidate) Selects(other Candidate) bool {
-	same := (c.Digest != "" && c.Digest == other.Digest) || (c.Digest == "" && c.content() != "" &&
-		(c.content() == other.Commit || strings.TrimPrefix(c.content(), "v") == strings.TrimPrefix(other.Version, "v")))
+	var same bool
+	switch {
+	case c.Digest != "":
+		same = c.Digest == other.Digest
+	case c.Commit != "":
+		same = c.Commit == other.Commit
+	case c.Version != "":
+		// A version without build metadata selects any build.
+		same = strings.HasPrefix(strings.TrimPrefix(other.Version, "v")+"+", strings.TrimPrefix(c.Version, "v")+"+")
+	}
 	c.Version, c.Digest, c.Commit = other.Version, other.Digest, other.Commit
 	return same && c.ID() == other.ID()
 }
@@ -77,6 +85,9 @@ type Sighting struct {
 	Runs, Asks Candidate
 	// Streak changes when the target has been unready, though nobody saw it so.
 	Streak string
+	// Rechecking says that the target's controller is going over what it has released already.
+	// Until it is done nothing is concluded, so a soak is neither broken nor passed.
+	Rechecking bool
 	// Suspended says that a change would wait, and take effect at a time that no gate has a say in.
 	Suspended bool
 	// ClusterScoped says that the kind has no namespace.

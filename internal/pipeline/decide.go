@@ -58,7 +58,9 @@ func Decide(p *Pipeline, ledger *Ledger, seen Seen, now time.Time) Decision {
 	}
 	d.open(seen)
 	for _, s := range d.stages {
-		s.decide()
+		if s.decide(); s.Trial != nil {
+			d.Checks = append(d.Checks, s.checks()...)
+		}
 	}
 	d.forget()
 	for _, s := range d.stages {
@@ -70,7 +72,12 @@ func Decide(p *Pipeline, ledger *Ledger, seen Seen, now time.Time) Decision {
 func (d *decider) open(seen Seen) {
 	ensure(&d.ledger.Stages)
 	ensure(&d.ledger.Candidates)
-	maps.DeleteFunc(d.ledger.Stages, func(name string, _ *Stage) bool { return d.pipeline.Environment(name) == nil })
+	for name := range d.ledger.Stages {
+		if d.pipeline.Environment(name) == nil {
+			d.Dropped = append(d.Dropped, name)
+			delete(d.ledger.Stages, name)
+		}
+	}
 	for i := range d.pipeline.Environments {
 		env := &d.pipeline.Environments[i]
 		if d.ledger.Stages[env.Name] == nil {
@@ -103,7 +110,7 @@ func (d *decider) open(seen Seen) {
 func (s *stage) decide() {
 	s.hear()
 	if s.unread() {
-		s.wait("a first look at the targets")
+		s.wait("the targets to say how they are")
 		return
 	}
 	s.obey()
@@ -168,8 +175,9 @@ func (s *stage) anyRequired(test func(TargetReport) bool) bool {
 	return slices.ContainsFunc(s.required, test)
 }
 
+// unread says whether it is too early to conclude anything.
 func (s *stage) unread() bool {
-	return s.anyRequired(func(t TargetReport) bool { return t.Health == Unread })
+	return s.anyRequired(func(t TargetReport) bool { return t.Health == Unread || t.Rechecking })
 }
 
 func (s *stage) origin() bool { return s.env.Origin || len(s.parents) == 0 }

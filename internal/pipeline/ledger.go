@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -13,6 +15,8 @@ const memory = 20
 // Ledger is all that is remembered of a pipeline. Its JSON form is a stored format.
 type Ledger struct {
 	Owner release.Owner `json:"owner"`
+	// UID tells a resource that was made anew from one that has stayed.
+	UID types.UID `json:"uid,omitempty"`
 	// Serial is the last number that was given out, to a ticket, a promotion or a trial.
 	Serial int `json:"serial,omitempty"`
 	// Candidates has those that the stages name, by ID.

@@ -140,7 +140,7 @@ type Git struct {
 }
 
 // PullRequest says where a change is proposed. Only Provider is required.
-type PullRequest struct{ Provider, APIURL, Branch string }
+type PullRequest struct{ Provider, APIURL, Branch, Footer string }
 
 // Webhook is a receiver that makes the change. The Secrets are in the owner's namespace.
 type Webhook struct{ URL, Secret, CertSecret string }

@@ -51,6 +51,7 @@ type TargetReport struct {
 const (
 	ReasonTargetsRead       release.Reason = "TargetsRead"
 	ReasonTargetNotReadable release.Reason = "TargetNotReadable"
+	ReasonLedgerUnavailable release.Reason = "LedgerUnavailable"
 )
 
 // The reasons of a Blocker.

@@ -42,7 +42,6 @@ func (s *stage) try() {
 	needed := s.needed(visit.Ticket)
 	matters := needed || trial.ID != s.Good.ID
 	if _, barred := s.bar(trial.ID); barred && trial.ID != s.Good.ID {
-		s.d.Failed = append(s.d.Failed, s.failedChecks()...)
 		return
 	}
 	wasPassed := trial.Passed
@@ -73,8 +72,6 @@ func (s *stage) interrupt() {
 	}
 	if trial.Healthy, trial.Passed = (time.Time{}), false; gone {
 		s.Trial = nil
-	} else {
-		s.d.Failed = append(s.d.Failed, s.failedChecks()...)
 	}
 }
 
@@ -110,10 +107,6 @@ func (s *stage) checks() (actions []Action) {
 	return actions
 }
 
-func (s *stage) failedChecks() []Action {
-	return slices.DeleteFunc(s.checks(), func(a Action) bool { return s.Trial.Checks[a.Key()] == "" })
-}
-
 // check says whether all checks have passed. One that has failed is not run again by itself,
 // since a check that is repeated until it passes keeps nothing out.
 func (s *stage) check(matters bool) bool {
@@ -123,7 +116,6 @@ func (s *stage) check(matters bool) bool {
 	})
 	open := slices.DeleteFunc(all, s.checked)
 	if trial.failure() != "" {
-		s.d.Failed = append(s.d.Failed, s.failedChecks()...)
 		return false
 	}
 	if len(open) == 0 || !matters {

@@ -1,0 +1,210 @@
+// Package pipeline is the one reconciler that promotes, whatever kind declares a pipeline.
+//
+// A pass reads the targets from their watches, asks the pure decision, stores the
+// ledger, starts what was decided off the workers, and reports. It waits for no
+// other cluster and no server.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/event"
+	"windvane.dev/windvane/internal/ledger"
+	"windvane.dev/windvane/internal/pipeline"
+	"windvane.dev/windvane/internal/promote"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/source/remote"
+)
+
+const (
+	passLimit = 2 * time.Minute
+	// clones bounds the repositories that are in memory at once.
+	clones = 8
+)
+
+// Config is what the controller works with.
+type Config struct {
+	Resources *resources.Cache
+	// Home is the operator's own cluster.
+	Home    *cluster.Connection
+	Remotes *cluster.Remotes
+	Network *remote.Network
+	// Namespace holds the ledgers.
+	Namespace string
+	// Reader is asked in each pass. Its error is an invalid spec.
+	Reader  func(pipeline.App) (pipeline.Reader, error)
+	Events  *event.Bus
+	Workers int
+	Log     *slog.Logger
+}
+
+// Served is a kind for the controller to serve.
+type Served struct {
+	pipeline.Dialect
+	Scope resources.Scope
+	// Witness, which may be nil, hears the report of each pass, with the resource that was read for it. Several workers call it at once.
+	Witness func(resource release.Object, report pipeline.Report)
+}
+
+type served struct {
+	Served
+	watch     *resources.Watch
+	approvals approvals
+}
+
+// Controller reconciles the pipelines of all dialects.
+type Controller struct {
+	Config
+
+	kinds    map[schema.GroupKind]*served
+	queue    priorityqueue.PriorityQueue[release.Owner]
+	promoter *promote.Promoter
+	cloning  chan struct{}
+	metrics  *metrics
+	running  sync.WaitGroup
+	started  atomic.Bool
+	// life ends when the controller stops. Tasks outlive their pass, but not it.
+	life context.Context
+
+	mu       sync.Mutex
+	sessions map[release.Owner]*session
+}
+
+// New returns a controller that does nothing until it is started.
+func New(config Config) *Controller {
+	return &Controller{
+		Config: config, kinds: map[schema.GroupKind]*served{}, sessions: map[release.Owner]*session{},
+		promoter: promote.New(config.Network), cloning: make(chan struct{}, clones), metrics: newMetrics(),
+		queue: priorityqueue.New("pipeline", func(o *priorityqueue.Opts[release.Owner]) {
+			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[release.Owner](20*time.Millisecond, 30*time.Second)
+		}),
+	}
+}
+
+// Serve adds a kind, before the controller starts.
+func (c *Controller) Serve(kind Served) { c.kinds[kind.Kind().GroupKind()] = &served{Served: kind} }
+
+// Started says whether the controller is at work.
+func (c *Controller) Started() bool { return c.started.Load() }
+
+// Start works until the context ends. Only one process may do so at a time.
+func (c *Controller) Start(ctx context.Context) error {
+	defer c.stop()
+	c.life = ctx
+	if err := c.watchKinds(ctx); ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for range c.Workers {
+		c.running.Go(func() { c.work(ctx) })
+	}
+	c.started.Store(true)
+	<-ctx.Done()
+	return nil
+}
+
+func (c *Controller) stop() {
+	c.queue.ShutDown()
+	c.running.Wait()
+	for _, s := range c.sessions {
+		s.close()
+	}
+}
+
+func (c *Controller) secrets() typedcorev1.SecretInterface {
+	return c.Home.Client().Core.Secrets(c.Namespace)
+}
+
+func (c *Controller) watchKinds(ctx context.Context) error {
+	for kind, k := range c.kinds {
+		k.watch = c.Resources.Watch(k, k.Scope, func(old, now release.Object) {
+			if now == nil {
+				now = old
+			}
+			c.queue.Add(release.OwnerOf(kind, now))
+		})
+		if err := errors.Join(k.watch.Synced(ctx), c.watchApprovals(ctx, k)); err != nil {
+			return err
+		}
+	}
+	// A pipeline may have been deleted while no operator ran.
+	owners, err := ledger.Pipelines(ctx, c.secrets())
+	for _, owner := range owners {
+		if c.kinds[owner.GroupKind()] != nil {
+			c.queue.Add(owner)
+		}
+	}
+	return err
+}
+
+func (c *Controller) work(ctx context.Context) {
+	for {
+		owner, shutdown := c.queue.Get()
+		if shutdown || ctx.Err() != nil {
+			return
+		}
+		if err := c.reconcile(ctx, owner); err != nil && ctx.Err() == nil {
+			c.Log.Debug("Pass will be repeated", "pipeline", owner.String(), "error", err)
+			c.queue.AddRateLimited(owner)
+		} else {
+			c.queue.Forget(owner)
+		}
+		c.queue.Done(owner)
+	}
+}
+
+func (c *Controller) reconcile(ctx context.Context, owner release.Owner) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, passLimit)
+	defer cancel()
+	kind := c.kinds[owner.GroupKind()]
+	resource, flaw := kind.watch.Get(owner.Namespace, owner.Name)
+	if resource == nil {
+		return c.remove(ctx, kind, owner)
+	}
+	p := &pass{session: c.session(kind, owner), now: time.Now()}
+	p.resource = p.newest(resource)
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.Log.Error("Pass panicked", "pipeline", owner.String(), "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			err = p.fail(ctx, release.Problemf(release.ReasonInternalError,
+				"Windvane met a fault of its own, and keeps trying; please report it with the stack trace in the operator's log"))
+		}
+	}()
+	err = p.run(ctx, flaw)
+	if at := p.alarm.At; !at.IsZero() {
+		c.queue.AddAfter(owner, time.Until(at))
+	}
+	return err
+}
+
+// remove ends the watches of a pipeline that is not served any more. Its ledger stays if it has only left the scope.
+func (c *Controller) remove(ctx context.Context, kind *served, owner release.Owner) error {
+	c.mu.Lock()
+	s := c.sessions[owner]
+	delete(c.sessions, owner)
+	c.mu.Unlock()
+	if s != nil {
+		s.close()
+		c.metrics.forget(owner)
+	}
+	live, err := c.Home.Client().Get(ctx, release.NewRef(kind.Kind(), owner.Namespace, owner.Name))
+	if live != nil || err != nil {
+		return err
+	}
+	return ledger.OfPipeline(c.secrets(), owner).Delete(ctx)
+}

@@ -1,0 +1,176 @@
+// Package app reads and pins the targets of a pipeline, whatever their kind.
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"windvane.dev/windvane/internal/expr"
+	"windvane.dev/windvane/internal/fields"
+	"windvane.dev/windvane/internal/pipeline"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/values"
+)
+
+// carryLimit bounds the carried values of a candidate, of which a ledger holds dozens.
+const carryLimit = 16 << 10
+
+// Reader implements [pipeline.Reader].
+type Reader struct {
+	app            pipeline.App
+	dialect        release.Dialect
+	ready, version *expr.Program
+}
+
+// NewReader returns the reader of an app. Served is the dialect by which the operator serves its kind, or nil.
+func NewReader(app pipeline.App, served release.Dialect) (*Reader, error) {
+	r := &Reader{app: app, dialect: dialectOf(app.Kind, served)}
+	var err error
+	if app.Ready != "" {
+		if r.ready, err = expr.CompileTest(app.Ready, "self"); err != nil {
+			return nil, fmt.Errorf("spec.app.ready: %w", err)
+		}
+	}
+	if app.Version != "" {
+		if r.version, err = expr.Compile(app.Version, "self"); err != nil {
+			return nil, fmt.Errorf("spec.app.version: %w", err)
+		}
+	}
+	for i, path := range app.Carry {
+		if _, err := values.At(nil, path); err != nil {
+			return nil, fmt.Errorf("spec.carry[%d]: %q is not a path such as image.tag: %w", i, path, err)
+		}
+	}
+	return r, nil
+}
+
+// Read says what a target shows.
+func (r *Reader) Read(object *unstructured.Unstructured) pipeline.Sighting {
+	l := r.layout(object)
+	s, err := r.status(object)
+	if err == nil {
+		s.Runs.Values, err = r.carried(object, l)
+	}
+	if err != nil {
+		return pipeline.Sighting{Health: pipeline.Unreadable, Message: err.Error()}
+	}
+	if asks := l.asks(object); asks.ID() != "" {
+		s.Asks = asks
+	}
+	if s.Asks.Values = s.Runs.Values; r.app.VersionOnly {
+		s.Runs = pipeline.Candidate{Version: cmp.Or(s.Runs.Version, s.Runs.Commit, s.Runs.Digest), Values: s.Runs.Values}
+		s.Asks = pipeline.Candidate{Version: cmp.Or(s.Asks.Version, s.Asks.Commit), Values: s.Asks.Values}
+	}
+	switch {
+	case object.GetDeletionTimestamp() != nil:
+		s.Health, s.Message = pipeline.Unreadable, "it is being deleted"
+	case s.Health == pipeline.Healthy && s.Runs.ID() == "":
+		s.Health, s.Message = pipeline.Unreadable, "it is ready, but its status tells no version: set spec.app.version"
+	case s.Health == pipeline.Healthy:
+		s.Message = ""
+	}
+	s.Message, s.Runs.Version = release.Shorten(s.Message, 400), release.Shorten(s.Runs.Version, 256)
+	return s
+}
+
+// status reads what is built in for the kind, and then what the app says instead.
+func (r *Reader) status(object *unstructured.Unstructured) (s pipeline.Sighting, err error) {
+	switch kind := r.app.Kind.GroupKind(); {
+	case kind == kindKustomization:
+		s = readKustomization(object, r.app.VersionOnly)
+	case kind == kindApplication:
+		s = readApplication(object)
+	case r.dialect != nil:
+		s, err = readRelease(object, r.dialect)
+	case tellsChart(object):
+		s, err = readLikeRelease(object)
+	case r.version == nil && !r.app.VersionOnly && object.Object["status"] != nil:
+		err = fmt.Errorf("Windvane does not know how to read a %s: set spec.app.version, and spec.app.ready unless it has a Ready condition", kind.Kind)
+	default:
+		s = readConditions(object)
+		s.Runs.Version = text(object, "/status/lastAppliedRevision")
+	}
+	if err != nil {
+		return s, err
+	}
+	self := map[string]any{"self": object.Object}
+	if r.ready != nil && s.Health != pipeline.Pinned && !behind(object) {
+		switch ready, err := r.ready.Holds(context.Background(), self); {
+		case err != nil:
+			s.Health, s.Message = pipeline.Progressing, failedExpression("ready", err)
+		case ready:
+			s.Health, s.Streak, s.Rechecking = pipeline.Healthy, "", false
+		case s.Health <= pipeline.Healthy:
+			s.Health, s.Message = pipeline.Progressing, "spec.app.ready is false"
+		}
+	}
+	if r.version != nil {
+		return s, r.readVersion(self, &s)
+	}
+	return s, nil
+}
+
+func (r *Reader) readVersion(self map[string]any, s *pipeline.Sighting) error {
+	value, err := r.version.Value(context.Background(), self)
+	version, isText := value.(string)
+	s.Runs, s.Asks = pipeline.Candidate{Version: version}, pipeline.Candidate{}
+	switch {
+	case err != nil && s.Health == pipeline.Healthy:
+		return errors.New(failedExpression("version", err))
+	case err == nil && !isText:
+		return errors.New("spec.app.version must give a string: put string() around it")
+	}
+	return nil
+}
+
+// failedExpression quotes only the error that cannot hold one of the object's values.
+func failedExpression(field string, err error) string {
+	if strings.HasPrefix(err.Error(), "no such key") {
+		return "spec.app." + field + ": " + err.Error()
+	}
+	return "spec.app." + field + " cannot be evaluated on it: check the types of the fields that it uses"
+}
+
+func (r *Reader) carried(object *unstructured.Unstructured, l layout) (map[string]json.RawMessage, error) {
+	if len(r.app.Carry) == 0 {
+		return nil, nil
+	}
+	if l.values == "" {
+		return nil, fmt.Errorf("Windvane does not know where a %s has its values: set spec.app.valuesPath, or remove spec.carry", r.app.Kind.Kind)
+	}
+	carried, size := map[string]json.RawMessage{}, 0
+	for _, path := range r.app.Carry {
+		if value, _ := values.At(table(object, l.values), path); value != nil {
+			carried[path], _ = json.Marshal(value) // it was decoded from JSON
+			size += len(carried[path])
+		}
+	}
+	if size > carryLimit {
+		return nil, fmt.Errorf("its carried values are over %d KiB: name narrower paths in spec.carry", carryLimit>>10)
+	}
+	return carried, nil
+}
+
+func text(object *unstructured.Unstructured, pointer string) string {
+	value, _ := fields.Get(object.Object, pointer)
+	s, _ := value.(string)
+	return s
+}
+
+func table(object *unstructured.Unstructured, pointer string) map[string]any {
+	value, _ := fields.Get(object.Object, pointer)
+	m, _ := value.(map[string]any)
+	return m
+}
+
+func list(object *unstructured.Unstructured, pointer string) []any {
+	value, _ := fields.Get(object.Object, pointer)
+	items, _ := value.([]any)
+	return items
+}

@@ -1,0 +1,125 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/dialect"
+	"windvane.dev/windvane/internal/dialect/native"
+	"windvane.dev/windvane/internal/fields"
+	"windvane.dev/windvane/internal/pipeline"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
+)
+
+const stale = "its controller has not reported on its latest spec"
+
+// dialectOf also knows the kinds that another operator, or another tool, may serve.
+func dialectOf(kind schema.GroupVersionKind, served release.Dialect) release.Dialect {
+	for _, known := range dialect.Known() {
+		if served == nil && known.Kind().GroupKind() == kind.GroupKind() {
+			return known
+		}
+	}
+	return served
+}
+
+func readRelease(object *unstructured.Unstructured, d release.Dialect) (pipeline.Sighting, error) {
+	resource, err := resources.Decode(d, object.DeepCopy())
+	if err != nil {
+		return pipeline.Sighting{}, fmt.Errorf("it cannot be decoded: %w", err)
+	}
+	report := d.ReadStatus(resource)
+	// The target's own status tells of a flaw in its spec.
+	intent, _ := d.Intent(resource, release.NoOthers)
+	chart := report.Chart
+	s := pipeline.Sighting{
+		Message: report.Message, Streak: condition(object, v1.ConditionReady).since, Suspended: intent.Steering.Suspended(time.Now()),
+		Runs: pipeline.Candidate{Version: chart.Version, Digest: chart.Digest, Commit: chart.Commit},
+	}
+	if s.Runs.ID() == "" {
+		s.Runs.Version = chart.Name // of a kind that has only ever one chart
+	}
+	switch {
+	case intent.Steering.Pin != 0 || condition(object, v1.ConditionPinned).status == "True":
+		s.Health, s.Message = pipeline.Pinned, "it was rolled back by hand"
+	case report.Generation != object.GetGeneration():
+		s.Health, s.Message = pipeline.Progressing, stale
+	default:
+		s.Health = healthOf(report)
+	}
+	return s, nil
+}
+
+func healthOf(report release.Report) pipeline.Health {
+	switch {
+	case report.State == release.StateReady:
+		return pipeline.Healthy
+	case report.State == release.StateProgressing || report.Reason == release.ReasonSuspended:
+		return pipeline.Progressing
+	case report.State == release.StateStalled || report.Reason == release.ReasonTimedOut || report.Reason == release.ReasonRolledBack:
+		return pipeline.Failed
+	}
+	return pipeline.Unwell
+}
+
+// tellsChart recognizes an instance of a ChartAPI, which may be another operator's.
+func tellsChart(object *unstructured.Unstructured) bool {
+	return text(object, "/status/chart/digest") != ""
+}
+
+func readLikeRelease(object *unstructured.Unstructured) (pipeline.Sighting, error) {
+	bare := &unstructured.Unstructured{Object: map[string]any{"metadata": object.Object["metadata"], "status": object.Object["status"]}}
+	return readRelease(bare, native.Dialect{})
+}
+
+type finding struct{ status, reason, message, since string }
+
+func condition(object *unstructured.Unstructured, kind string) finding {
+	for i := range list(object, "/status/conditions") {
+		if at := fields.Index("/status/conditions", i); text(object, at+"/type") == kind {
+			return finding{text(object, at+"/status"), text(object, at+"/reason"), text(object, at+"/message"), text(object, at+"/lastTransitionTime")}
+		}
+	}
+	return finding{}
+}
+
+// behind says whether the status, or its Ready condition, is known to be about an earlier spec.
+func behind(object *unstructured.Unstructured) bool {
+	places := []string{"/status"}
+	for i := range list(object, "/status/conditions") {
+		if at := fields.Index("/status/conditions", i); text(object, at+"/type") == v1.ConditionReady {
+			places = append(places, at)
+		}
+	}
+	for _, place := range places {
+		if observed, ok := table(object, place)["observedGeneration"].(int64); ok && observed != object.GetGeneration() {
+			return true
+		}
+	}
+	return false
+}
+
+// readConditions reads any kind that keeps to the usual conditions.
+func readConditions(object *unstructured.Unstructured) pipeline.Sighting {
+	ready := condition(object, v1.ConditionReady)
+	s := pipeline.Sighting{Health: pipeline.Progressing, Message: cmp.Or(ready.message, ready.reason), Streak: ready.since}
+	switch {
+	case behind(object):
+		s.Message = stale
+	case ready.status == "":
+		s.Message = "it has no Ready condition"
+	case ready.status == "True":
+		s.Health = pipeline.Healthy
+	case condition(object, v1.ConditionStalled).status == "True":
+		s.Health = pipeline.Failed
+	case ready.status == "False" && ready.reason != string(release.ReasonProgressing):
+		s.Health = pipeline.Unwell
+	}
+	return s
+}
