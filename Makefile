@@ -60,3 +60,8 @@ corpus-gitea:
 corpus-sdk: tools
 	@test -n "$(PROJECT)" -a -n "$(OPERATOR)" || { echo "run make corpus-sdk PROJECT=operator-sdk/testdata/helm/memcached-operator OPERATOR=path/to/helm-operator" >&2; exit 2; }
 	WINDVANE_SDK_PROJECT=$(abspath $(PROJECT)) WINDVANE_SDK_OPERATOR=$(abspath $(OPERATOR)) go test -count=1 -tags corpus -timeout 20m -v -run '^TestSDKSample$$' ./test/sdk
+
+.PHONY: corpus-scaffold
+corpus-scaffold: tools
+	@test -n "$(CHARTS)" || { echo "run make corpus-scaffold CHARTS=path/to/a/folder/of/charts" >&2; exit 2; }
+	WINDVANE_CORPUS="$(abspath $(CHARTS))" go test -count=1 -tags corpus -timeout 30m -v -run '^TestScaffoldedRoles$$' ./test/sdk

@@ -60,6 +60,9 @@ func (s *survey) widen(ctx context.Context, on, candidates [][]string) [][]strin
 	case s.render(ctx, all) == nil:
 		return all
 	case len(candidates) <= 1:
+		if len(on) > 0 {
+			_ = s.render(ctx, candidates) // it may only exclude another, and shows its objects alone
+		}
 		return on
 	}
 	half := len(candidates) / 2
