@@ -101,7 +101,7 @@ func (f *File) split(data []byte) ([]map[string]json.RawMessage, error) {
 	var first goyaml.Node
 	decoder := goyaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, fmt.Errorf("it is not YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	var more any
 	if decoder.Decode(&more) == nil && more != nil {
