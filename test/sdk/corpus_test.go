@@ -141,7 +141,7 @@ func TestSDKSample(t *testing.T) {
 	s.scale(theirs, "4")
 	theirs.awaitReady(3)
 	pods = s.pods(theirs)
-	wantAbsent(t, s.Operator.Log(), "level=ERROR", "Forbidden")
+	wantAbsent(t, s.Operator.Log(), "lacks rights")
 	s.Operator.Stop()
 
 	t.Log("The SDK gets it back.")

@@ -55,6 +55,9 @@ func TestLifeOfAnInstance(t *testing.T) {
 		p.Eventually("the event", func() bool { return strings.Count(events(p.H, "DriftHealed"), "cart-controller Normal") == n })
 	}
 
+	p.Patch("Cart", "a/status", "status: {conditions: null}", "kubectl-edit")
+	cart.await("Deployed", "True/UpgradeSuccessful", "It is red.")
+
 	cart.patch("spec: null")
 	cart.awaitReady(3)
 	p.WantField("ConfigMap", "a", "data.value", "grey")
@@ -157,7 +160,7 @@ func TestAnnotations(t *testing.T) {
 	p.Contains(p.Operator.Log(), `\"please\" is neither true nor false`)
 
 	cart.patch("spec: {colour: red}")
-	cart.await("ReleaseFailed", "True/UpgradeError", "Job/once", "cannot change")
+	cart.await("ReleaseFailed", "True/UpgradeError", "Job/once", "cannot change", "set the annotation "+prefix+"upgrade-force")
 	cart.annotate(prefix+"upgrade-force", "True")
 	cart.awaitReady(2)
 	p.WantField("Job", "once", "spec.template.spec.containers[0].image", "sandbox/red")
@@ -191,7 +194,7 @@ func TestReleasesOfOneNameDoNotCollide(t *testing.T) {
 	cart.awaitReady(1)
 	for _, late := range []instance{create(p.H, "Queue", "main", "{}"), create(p.H, "Queue", "manual", "{}")} {
 		late.await("Ready", "False/OwnershipConflict")
-		late.await("ReleaseFailed", "True/InstallError", p.Namespace+"/"+late.name)
+		late.await("ReleaseFailed", "True/InstallError", p.Namespace+"/"+late.name, "give this resource another name")
 		late.remove()
 		late.wantHistory("1 deployed")
 	}

@@ -10,6 +10,7 @@ import (
 
 // Retell passes the engine's events on, and names the overrides whenever a revision has become good.
 func (d Dialect) Retell(_ release.Object, event release.Event) []release.Event {
+	event.Message = ownTerms.Replace(event.Message)
 	events := []release.Event{event}
 	if event.Reason == v1.EventSynced {
 		for _, override := range d.Watch.Overrides.Entries {

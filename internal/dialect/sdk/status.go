@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -92,7 +93,7 @@ func (s *status) describeDeployed(old status, report release.Report) condition {
 		return condition{Type: conditionDeployed, Status: metav1.ConditionFalse, Reason: reasonUninstalled}
 	}
 	s.DeployedRelease, s.LastGoodRevision = old.DeployedRelease, old.LastGoodRevision
-	if good := report.LastGood; good != 0 && (good != old.LastGoodRevision || old.DeployedRelease == nil) {
+	if good := report.LastGood; good != 0 && (good != old.LastGoodRevision || old.DeployedRelease == nil || deployed.Type == "") {
 		if record := facts.Record(good); record != nil {
 			return s.describe(good, facts.Intent.Release.Name, record)
 		}
@@ -120,9 +121,9 @@ func (s *status) describe(revision int, name string, record *release.Record) con
 // ReadStatus returns what the status says, whether Windvane or the SDK wrote it.
 func (d Dialect) ReadStatus(resource release.Object) release.Report {
 	s := statusOf(resource)
-	report := release.Report{Generation: s.ObservedGeneration, Revision: s.Revision, LastGood: s.LastGoodRevision}
-	if report.Generation == 0 && len(s.Conditions) > 0 {
-		report.Generation = resource.GetGeneration()
+	report := release.Report{Revision: s.Revision, LastGood: s.LastGoodRevision}
+	if len(s.Conditions) > 0 {
+		report.Generation = cmp.Or(s.ObservedGeneration, resource.GetGeneration())
 	}
 	if s.DeployedRelease != nil || s.Revision != 0 {
 		report.Chart.Name = d.Watch.Chart.Name
