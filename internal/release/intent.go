@@ -58,6 +58,8 @@ type Intent struct {
 	Patches []Patch
 	// Build replaces the build metadata of the chart's version. A change to it alone makes no revision.
 	Build string
+	// TrimManifest stores the manifest's text as Helm 3 would, for a tool that compares it. A change to it alone makes no revision.
+	TrimManifest bool
 	// Route names the way to the source, for a kind that has several. A change to it alone makes no revision.
 	Route string
 	// Origin is the dialect's own name for what Source points at, for its status. The engine does not read it.

@@ -2,6 +2,8 @@ package sdk
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"windvane.dev/windvane/internal/source/sourcetest"
@@ -53,6 +55,12 @@ func TestTakeoverMakesNoRevision(t *testing.T) {
 	}
 	behind.awaitReady(3)
 	p.WantField("ConfigMap", "behind", "data.value", "blue")
+	// The SDK compares text, should it get the release back.
+	text := p.Helm3("template", "behind", filepath.Join(p.dir, "helm-charts/cart"), "--no-hooks", "--set", "colour=blue")
+	_, sure, _ := strings.Cut(text, "kind: ConfigMap")
+	if stored := p.History("behind")[1].Record.Manifest; sure == "" || !strings.HasSuffix(stored, sure) {
+		t.Errorf("Helm 3 renders:\n%s\nand the record has:\n%s", text, stored)
+	}
 	if made := len(pods.Created()); made != 3 {
 		t.Errorf("there were %d pods, not one of each Deployment and one of the upgrade's hook: %q", made, pods.Created())
 	}

@@ -55,7 +55,7 @@ type rendered struct {
 // renderTask is a render that runs off the workers. Its fields are set before done is closed.
 type renderTask struct {
 	key renderKey
-	// intent has only what confines lookups.
+	// intent has only what the render needs.
 	intent release.Intent
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -100,7 +100,10 @@ func (p *pass) render(key renderKey, head *history.Record) (*rendered, error) {
 func (p *pass) startRender(key renderKey, merged map[string]any) {
 	p.dropTask()
 	ctx, cancel := context.WithCancel(p.life)
-	t := &renderTask{key: key, intent: release.Intent{Release: p.intent.Release, Access: p.intent.Access}, cancel: cancel, done: make(chan struct{})}
+	t := &renderTask{
+		key: key, intent: release.Intent{Release: p.intent.Release, Access: p.intent.Access, TrimManifest: p.intent.TrimManifest},
+		cancel: cancel, done: make(chan struct{}),
+	}
 	p.task = t
 	apis := key.client.APIs()
 	input := render.Input{
@@ -138,6 +141,9 @@ func (t *renderTask) render(ctx context.Context, pool *render.Pool, input render
 		out, err := pool.Render(ctx, input)
 		if err != nil {
 			return nil, nil, err
+		}
+		if t.intent.TrimManifest {
+			out.Manifest = manifest.Trimmed(out.Manifest)
 		}
 		revision, err := manifest.Read(manifest.Rendered{CRDs: out.CRDs, Manifest: out.Manifest, Hooks: out.Hooks}, input.Namespace, apis)
 		return out, revision, err

@@ -44,6 +44,7 @@ func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Inte
 	}
 	// The SDK makes no revision unless the manifest changes, so the rest of its records may be stale.
 	intent.Succession = release.Succession{ByObjects: true, Claimed: statusOf(resource).DeployedRelease != nil}
+	intent.TrimManifest = true // or it would make one, should it get the release back
 	intent.Actions = policies(resource.GetAnnotations())
 	intent.Policy = intent.Actions[release.Upgrade]
 
