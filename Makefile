@@ -51,6 +51,11 @@ corpus-prometheus: tools
 	@test -n "$(PROMETHEUS)" || { echo "run make corpus-prometheus PROMETHEUS=path/to/the/program" >&2; exit 2; }
 	WINDVANE_PROMETHEUS="$(abspath $(PROMETHEUS))" go test -count=1 -tags corpus -v -run '^TestRealPrometheus$$' ./internal/check
 
+.PHONY: corpus-flux-sources
+corpus-flux-sources: tools
+	@test -d "$(CRDS)" -a -x "$(CONTROLLER)" || { echo "run make corpus-flux-sources CRDS=source-controller/config/crd/bases CONTROLLER=path/to/source-controller" >&2; exit 2; }
+	WINDVANE_SOURCE_CRDS="$(abspath $(CRDS))" WINDVANE_SOURCE_CONTROLLER="$(abspath $(CONTROLLER))" go test -count=1 -tags corpus -v -run '^TestAgainstSourceController$$' ./test/fluxsources
+
 .PHONY: corpus-gitea
 corpus-gitea:
 	@test -x "$(GITEA)" || { echo "run make corpus-gitea GITEA=path/to/the/gitea/program" >&2; exit 2; }

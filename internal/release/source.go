@@ -2,6 +2,8 @@ package release
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,6 +61,9 @@ type Source struct {
 	// Credentials come from the operator's configuration or from the resource, with the keys
 	// of Secret, which wins key by key. An identity may be several keys, one after another.
 	Credentials map[string][]byte `json:"-"`
+	// Repositories are Helm sources without a chart, by any name. A dependency at the URL
+	// of one is fetched as that says, not with this source's credentials. Their Secrets need not exist.
+	Repositories map[string]Source `json:"-"`
 	// PassCredentials sends a Helm repository's login to wherever its index says a chart is.
 	PassCredentials bool `json:"-"`
 	// TrustServer skips the check of the certificate or SSH host key of the source's own server.
@@ -145,6 +150,12 @@ func (s Source) References(namespace string) []Reference {
 	}
 	for _, include := range s.Include {
 		references = append(references, include.Source.References(cmp.Or(s.Namespace, namespace))...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Repositories)) {
+		for _, reference := range s.Repositories[name].References(cmp.Or(s.Namespace, namespace)) {
+			reference.Optional = true
+			references = append(references, reference)
+		}
 	}
 	return references
 }

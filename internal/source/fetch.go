@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"time"
 
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/bundle"
+	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/git"
 	"windvane.dev/windvane/internal/source/remote"
 )
@@ -19,21 +22,23 @@ type fetcher struct {
 	remote.Session
 	request  Request
 	included []*fetcher
+	// used names the request's Repositories that dependencies came from.
+	used map[string]bool
 }
 
 // newFetcher returns a fetcher that takes only answers that servers gave after since.
-func (m *Manager) newFetcher(req Request, since time.Time) (*fetcher, error) {
+func newFetcher(network *remote.Network, store *cache.Cache, req Request, since time.Time) (*fetcher, error) {
 	home, err := req.url()
 	if err != nil {
 		return nil, release.FaultAddress.Mark(err)
 	}
-	client, err := m.network.Bind(home, req.access())
+	client, err := network.Bind(home, req.access())
 	if err != nil {
 		return nil, release.FaultCredentials.Mark(err)
 	}
-	f := &fetcher{Session: remote.Session{Client: client, Cache: m.cache, Since: since}, request: req}
+	f := &fetcher{Session: remote.Session{Client: client, Cache: store, Since: since}, request: req, used: map[string]bool{}}
 	for i, included := range req.Included {
-		other, err := m.newFetcher(included, since)
+		other, err := newFetcher(network, store, included, since)
 		if err != nil {
 			return nil, includeError(req.Source, i, err)
 		}
@@ -64,7 +69,7 @@ func Fetch(ctx context.Context, o Options, req Request) (*release.Artifact, erro
 
 // fetch resolves a request from answers that servers gave after since.
 func (m *Manager) fetch(ctx context.Context, req Request, since time.Time, last result) (result, error) {
-	f, err := m.newFetcher(req, since)
+	f, err := newFetcher(m.network, m.cache, req, since)
 	if err != nil {
 		return result{}, err
 	}
@@ -101,6 +106,7 @@ func (m *Manager) fetch(ctx context.Context, req Request, since time.Time, last 
 	if err != nil {
 		return result{}, err
 	}
+	artifact.Repositories = slices.Sorted(maps.Keys(f.used))
 	if pin := req.Source.Digest; pin != "" && contents.Digest == "" && pin != artifact.Digest {
 		return result{}, fmt.Errorf("its content has the digest %s, but source.digest pins %s", artifact.Digest, pin)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"windvane.dev/windvane/internal/release"
@@ -60,7 +62,7 @@ func (f *fetcher) chart(ctx context.Context, req helmrepo.Request) (bundle.Offer
 		return bundle.Offer{}, err
 	}
 	if chart.URL.Scheme != "oci" {
-		if req.URL == f.Home() {
+		if f.request.Source.Helm != nil && req.URL.Host == f.Home().Host {
 			f.Lend(chart.URL)
 		}
 		return chart.Offer(ctx, f.Session)
@@ -85,6 +87,17 @@ func (f *fetcher) registry(ctx context.Context, req oci.Request) (bundle.Offer, 
 }
 
 func (f *fetcher) dependency(ctx context.Context, dep bundle.Dependency) (*bundle.Node, error) {
+	for _, name := range slices.Sorted(maps.Keys(f.request.Repositories)) {
+		if req := f.request.Repositories[name]; strings.TrimRight(req.Source.Helm.URL, "/") == strings.TrimRight(dep.Repository, "/") {
+			other, err := newFetcher(f.Network, f.Cache, req, f.Since)
+			if err != nil {
+				return nil, fmt.Errorf("repository %s: %w", name, err)
+			}
+			defer other.close()
+			f.used[name] = true
+			return other.dependency(ctx, dep)
+		}
+	}
 	u, err := remote.ParseURL(dep.Repository, "https", "http", "oci")
 	for _, prefix := range []string{"@", "alias:"} {
 		if name, ok := strings.CutPrefix(dep.Repository, prefix); ok {

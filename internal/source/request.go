@@ -27,8 +27,9 @@ type Request struct {
 	PullSecrets                                                []map[string][]byte
 	// ConfigMap holds the data and binaryData of Source.ConfigMap, or by their paths those of Source.ConfigMaps.
 	ConfigMap map[string][]byte
-	// Included has a request for each of Source.Include.
-	Included []Request
+	// Included and Repositories have a request for each of Source.Include and Source.Repositories.
+	Included     []Request
+	Repositories map[string]Request
 	// Sync fetches now whenever it takes a new value.
 	Sync string
 }
@@ -67,6 +68,12 @@ func gather(s release.Source, namespace string, found map[release.Key]map[string
 		if r.Included = append(r.Included, included); err != nil {
 			return r, err
 		}
+	}
+	if len(s.Repositories) > 0 {
+		r.Repositories = map[string]Request{}
+	}
+	for name, repository := range s.Repositories {
+		r.Repositories[name], _ = gather(repository, namespace, found) // only ConfigMaps can fail
 	}
 	if len(s.ConfigMaps) > 0 {
 		r.ConfigMap = map[string][]byte{}
@@ -151,6 +158,9 @@ func (r Request) targetKey() key {
 	fmt.Fprintf(hash, "%s %q %t %q %q", release.Digest(r.what().Source), r.access().ID(), r.Source.TLSOptional, r.VerifyKeys, r.ConfigMap)
 	for _, included := range r.Included {
 		fmt.Fprintf(hash, " %x", included.targetKey())
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Repositories)) {
+		fmt.Fprintf(hash, " %q %x", name, r.Repositories[name].targetKey())
 	}
 	return key(hash.Sum(nil))
 }

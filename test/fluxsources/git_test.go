@@ -130,3 +130,19 @@ func TestAnUnsignedCommitIsNotOffered(t *testing.T) {
 	chart.reconcile()
 	chart.awaitRevision("1.0.0")
 }
+
+func TestADependencyIsFetchedWithTheLoginOfItsHelmRepository(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("cache", "1.0.0")
+	h.Secret("login", h.Repo.RequireBasicAuth("reader", "open sesame"))
+	repo := sourcetest.NewGitServer(t).Repo("shop")
+	repo.Commit(harness.Files{"Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0, dependencies: [{name: cache, version: 1.x, repository: '" + h.Repo.URL + "'}]}"})
+	create(h.Sibling(), helmRepository, "foreign", "url: %q, secretRef: {name: login}", h.Repo.URL)
+	create(h, helmRepository, "unrelated", "url: '%s/other', secretRef: {name: absent}", h.Repo.URL)
+	create(h, gitRepository, "shop", "url: %q, ref: {branch: main}", repo.URL)
+	chart := create(h, helmChart, "shop", "chart: ., sourceRef: {kind: GitRepository, name: shop}")
+	chart.await("BuildFailed", "True DependencyBuildError", "401")
+	create(h, helmRepository, "charts", "url: '%s/', secretRef: {name: login}", h.Repo.URL)
+	chart.awaitRevision("1.0.0")
+	h.WantField(helmChart, "shop", `status.artifact.metadata.windvane\.dev/repositories`, "charts")
+}

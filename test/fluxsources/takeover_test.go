@@ -29,6 +29,7 @@ func TestASourceIsTakenOverAndSurvivesARestart(t *testing.T) {
 	h.Operator.Start()
 	s.awaitRevision(revision)
 	h.WantField(gitRepository, "shop", "status.artifact.url", "")
+	h.WantField(gitRepository, "shop", "status.artifact.path", "gitrepository/"+h.Namespace+"/shop/not-stored")
 	h.WantField(gitRepository, "shop", "status.artifact.lastUpdateTime", then)
 	h.WantField(gitRepository, "shop", "status.conditions[0].lastTransitionTime", then)
 

@@ -107,8 +107,16 @@ func origin(s release.Source) string {
 		address = s.Git.URL
 	case s.HTTP != nil:
 		address = s.HTTP.URL
-	default:
+	case len(s.ConfigMaps) > 0:
+		var names []string
+		for _, at := range s.ConfigMaps {
+			names = append(names, at.Name)
+		}
+		return "ConfigMap/" + strings.Join(names, ",")
+	case s.ConfigMap != "":
 		return "ConfigMap/" + s.ConfigMap
+	default:
+		return s.Local
 	}
 	address, _, _ = strings.Cut(address, "?")
 	parsed, err := url.Parse(address)

@@ -59,7 +59,8 @@ type served struct {
 
 // session is what outlasts a pass.
 type session struct {
-	// consulted are the resources that the latest pass looked up. The controller's lock guards it.
+	// consulted are the resources that the latest pass looked up; one without
+	// a name stands for all in its namespace. The controller's lock guards it.
 	consulted []release.Owner
 	secrets   *cluster.Subscription
 }
@@ -160,8 +161,9 @@ func (c *Controller) consult(s *session, kind release.Kind, other release.Owner)
 func (c *Controller) wakeReaders(other release.Owner) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	all := release.Owner{Group: other.Group, Kind: other.Kind, Namespace: other.Namespace}
 	for owner, s := range c.sessions {
-		if slices.Contains(s.consulted, other) {
+		if slices.Contains(s.consulted, other) || slices.Contains(s.consulted, all) {
 			c.Wake(owner)
 		}
 	}

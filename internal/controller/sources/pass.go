@@ -40,7 +40,7 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) error {
 	others := func(kind release.Kind, namespace, name string) release.Object {
 		return p.lookUp(ctx, kind, namespace, name)
 	}
-	order, err := kind.Order(resource, others)
+	order, err := kind.Order(resource, others, func(kind release.Kind, namespace string) []release.Object { return p.list(ctx, kind, namespace) })
 	if unreadable != nil {
 		err = release.Problemf(release.ReasonInvalidSpec, "%v", unreadable)
 	}
@@ -87,6 +87,12 @@ func (p *pass) lookUp(ctx context.Context, kind release.Kind, namespace, name st
 	// One that is unreadable says so in its own status.
 	p.seen[other], _ = watch.Get(namespace, name)
 	return p.seen[other]
+}
+
+func (p *pass) list(ctx context.Context, kind release.Kind, namespace string) []release.Object {
+	watch := p.consult(p.session, kind, release.Owner{Group: kind.Kind().Group, Kind: kind.Kind().Kind, Namespace: namespace})
+	p.again = cmp.Or(p.again, watch.Synced(ctx))
+	return slices.DeleteFunc(watch.List(), func(other release.Object) bool { return other.GetNamespace() != namespace })
 }
 
 // follow keeps the order's Secrets watched and its source fetched, and returns what is known of it.

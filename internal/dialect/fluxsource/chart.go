@@ -13,11 +13,14 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
-// No archive is kept, so the metadata of a chart's artifact says how to make it again: from
-// which git revision and under which spec, or from which published version if that is not its own.
+// No archive is kept, so the metadata of a chart's artifact says how to make it again.
 const (
-	madeFrom  = "windvane.dev/source-revision"
+	// madeFrom is the git revision, or the published version if that is not the artifact's own.
+	madeFrom = "windvane.dev/source-revision"
+	// madeUnder is the recipe of a git chart.
 	madeUnder = "windvane.dev/source-spec"
+	// madeWith lists the HelmRepositories that its dependencies came from.
+	madeWith = "windvane.dev/repositories"
 )
 
 // Chart returns the source of a release whose chart is the artifact in a HelmChart's status. An error
@@ -36,6 +39,11 @@ func Chart(chart *sourcev1.HelmChart, others release.Lookup) (release.Source, er
 		pinGit(&s, chart.Status.ObservedSourceArtifactRevision)
 	case artifact.Metadata[madeUnder] == recipe(chart, others) || chart.Spec.Suspend:
 		pinGit(&s, artifact.Metadata[madeFrom])
+		var used []release.Object
+		for _, name := range strings.Fields(artifact.Metadata[madeWith]) {
+			used = append(used, others(HelmRepository, chart.Namespace, name))
+		}
+		s.Repositories = private(used)
 	default:
 		// Its GitRepository was edited, and the old commit may not be in the new one.
 		err = errPending
@@ -148,10 +156,10 @@ func reportChart(chart *sourcev1.HelmChart, others release.Lookup, a *release.Ar
 		s.artifact.Digest = a.Content
 		s.message += ", with the values of " + release.List(a.Defaults, ", ", 10)
 	}
+	if packaged := a.Commit == "" || strings.HasSuffix(chart.Spec.Chart, ".tgz"); packaged && s.artifact.Revision == a.ChartVersion {
+		s.reason = sourcev1.ChartPullSucceededReason
+	}
 	if a.Commit == "" {
-		if len(chart.Spec.ValuesFiles) == 0 {
-			s.reason = sourcev1.ChartPullSucceededReason
-		}
 		if a.Version != s.artifact.Revision {
 			s.artifact.Metadata = map[string]string{madeFrom: a.Version}
 		}
@@ -163,6 +171,9 @@ func reportChart(chart *sourcev1.HelmChart, others release.Lookup, a *release.Ar
 	}
 	revision := GitRepository.Find(others, chart.Namespace, chart.Spec.SourceRef.Name).Status.Artifact.Revision
 	status.ObservedSourceArtifactRevision, s.artifact.Metadata = revision, map[string]string{madeFrom: revision, madeUnder: recipe(chart, others)}
+	if len(a.Repositories) > 0 {
+		s.artifact.Metadata[madeWith] = strings.Join(a.Repositories, " ")
+	}
 	sameChart := old != nil && oldName == a.ChartName && old.Revision == s.artifact.Revision && old.Metadata[madeUnder] == s.artifact.Metadata[madeUnder]
 	if sameChart && old.Digest != s.artifact.Digest && old.Metadata[madeFrom] != revision {
 		s.artifact = *old

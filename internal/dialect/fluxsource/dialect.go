@@ -1,6 +1,9 @@
 package fluxsource
 
 import (
+	"path"
+	"strings"
+
 	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,13 +32,15 @@ func (d dialect[P]) Kind() schema.GroupVersionKind { return d.kind.Kind() }
 func (d dialect[P]) New() release.Object           { return d.kind.New() }
 func (dialect[P]) OldFinalizer() string            { return sourcev1.SourceFinalizer }
 
-func (d dialect[P]) Order(resource release.Object, others release.Lookup) (release.SourceOrder, error) {
+func (d dialect[P]) Order(resource release.Object, others release.Lookup, all release.Listing) (release.SourceOrder, error) {
 	if s := statusOf(resource); s.suspended || s.static {
 		return release.SourceOrder{}, nil
 	}
 	s, err := d.source(resource.(P), others)
 	if s.Format == release.FormatAuto {
 		s.Format = release.FormatNone
+	} else if s.Git != nil {
+		s.Repositories = private(all(HelmRepository, resource.GetNamespace()))
 	}
 	return release.SourceOrder{Source: &s, Sync: resource.GetAnnotations()[meta.ReconcileRequestAnnotation]}, err
 }
@@ -55,7 +60,10 @@ func (d dialect[P]) WriteStatus(resource release.Object, others release.Lookup, 
 		return nil
 	default:
 		if report.Artifact != nil {
-			events = s.store(d.report(resource.(P), others, report.Artifact), report.Err == nil)
+			got := d.report(resource.(P), others, report.Artifact)
+			// No file is there. But a source-controller that comes back cleans the path's folder, which for "" is its working directory.
+			got.artifact.Path = path.Join(strings.ToLower(d.Kind().Kind), resource.GetNamespace(), resource.GetName(), "not-stored")
+			events = s.store(got, report.Err == nil)
 		}
 		if report.Err != nil {
 			events = append(events, s.fail(classify(d.Kind().Kind, report.Err))...)

@@ -28,6 +28,22 @@ func indexSource(repo *sourcev1.HelmRepository, _ release.Lookup) (release.Sourc
 	return s, checkProvider(spec.Provider)
 }
 
+// private returns those of the HelmRepositories that have something to say on how a chart's dependencies are reached.
+func private(all []release.Object) map[string]release.Source {
+	var repositories map[string]release.Source
+	for _, resource := range all {
+		repo, ok := resource.(*sourcev1.HelmRepository)
+		if !ok || repo.Spec.SecretRef == nil && repo.Spec.CertSecretRef == nil && !repo.Spec.Insecure {
+			continue
+		}
+		if repositories == nil {
+			repositories = map[string]release.Source{}
+		}
+		repositories[repo.Name], _ = indexSource(repo, nil) // its own status tells what is wrong with it
+	}
+	return repositories
+}
+
 func reportIndex(repo *sourcev1.HelmRepository, _ release.Lookup, a *release.Artifact) success {
 	repo.Status.URL = ""
 	return fetched(a.Digest, a)
