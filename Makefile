@@ -32,6 +32,7 @@ generate:
 	$(CONTROLLER_GEN) crd:maxDescLen=0 paths=github.com/fluxcd/helm-controller/api/v2 output:crd:dir=internal/install/crds/flux-v2
 	$(CONTROLLER_GEN) crd:maxDescLen=0 paths=github.com/fluxcd/source-controller/api/v1 output:crd:dir=internal/install/crds/flux-sources
 	rm internal/install/crds/flux-sources/*_buckets.yaml internal/install/crds/flux-sources/*_externalartifacts.yaml
+	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./internal/foreign/rukpak/... output:crd:dir=internal/install/crds/rukpak
 
 bench: tools build
 	go run ./test/bench -windvane bin/windvane $(BENCH_FLAGS)
@@ -70,3 +71,8 @@ corpus-sdk: tools
 corpus-scaffold: tools
 	@test -n "$(CHARTS)" || { echo "run make corpus-scaffold CHARTS=path/to/a/folder/of/charts" >&2; exit 2; }
 	WINDVANE_CORPUS="$(abspath $(CHARTS))" go test -count=1 -tags corpus -timeout 30m -v -run '^TestScaffoldedRoles$$' ./test/sdk
+
+.PHONY: corpus-rukpak
+corpus-rukpak: tools
+	@test -n "$(CRDS)" || { echo "run make corpus-rukpak CRDS=folder/with/one/file/of/CRDs/for/each/release" >&2; exit 2; }
+	WINDVANE_RUKPAK_CRDS="$(abspath $(CRDS))" go test -count=1 -tags corpus -timeout 20m -v -run '^TestUpstreamCRDs$$' ./test/rukpak

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -19,18 +18,14 @@ import (
 // sdkOptions are the flags and variables of the Operator SDK's `helm-operator run`.
 type sdkOptions struct {
 	*runSettings
-	file                 string
-	settings             sdk.Settings
-	workers              int
-	zapDevel             bool
-	zapLevel, zapEncoder string
+	file         string
+	settings     sdk.Settings
+	workers      int
+	configureLog func() error
 }
 
 // sdkAliases are the SDK's older names for flags of ours.
 var sdkAliases = [][2]string{{"metrics-addr", "metrics-bind-address"}, {"enable-leader-election", "leader-elect"}}
-
-// sdkIdle are its flags that mean nothing here.
-var sdkIdle = []string{"zap-stacktrace-level", "zap-time-encoding"}
 
 func sdkFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 	o := &sdkOptions{runSettings: s}
@@ -45,12 +40,7 @@ func sdkFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 	flags.BoolVar(&s.MetricsAccess.HTTP2, "enable-http2", false, "offer HTTP/2 with --metrics-secure")
 	flags.StringVar(&s.MetricsAddress, "metrics-addr", s.MetricsAddress, "the same `address` as --metrics-bind-address")
 	flags.BoolVar(&s.LeaderElect, "enable-leader-election", false, "the same as --leader-elect")
-	flags.BoolVar(&o.zapDevel, "zap-devel", false, "the same as --log-level debug")
-	flags.StringVar(&o.zapLevel, "zap-log-level", "", "the same `level` as --log-level; a number above 0 is debug")
-	flags.Var(choice{&o.zapEncoder, []string{"console", "json"}}, "zap-encoder", "the same as --log-format")
-	for _, name := range sdkIdle {
-		flags.String(name, "", "has no effect")
-	}
+	o.configureLog = zapFlags(flags, s)
 	return o.configure
 }
 
@@ -77,7 +67,7 @@ func (o *sdkOptions) configure() error {
 	service := operator.Watches{
 		Dialects: sdk.Dialects(file, o.settings), Notes: file.Notes, MayMoveLedgers: !o.given("system-namespace"), Commit: commit(),
 	}
-	for _, name := range sdkIdle {
+	for _, name := range zapIdle {
 		if o.given(name) {
 			service.Notes = append(service.Notes, "--"+name+" has no effect")
 		}
@@ -97,27 +87,6 @@ func (o *sdkOptions) checkFlags() error {
 		return errors.New("--metrics-require-rbac needs --metrics-secure, or tokens would travel in the clear")
 	case o.given("max-concurrent-reconciles") && o.workers < 1:
 		return errors.New("--max-concurrent-reconciles must be at least 1")
-	}
-	return nil
-}
-
-// configureLog lets our own flags win.
-func (o *sdkOptions) configureLog() error {
-	level := strings.ToLower(o.zapLevel)
-	verbosity, _ := strconv.Atoi(level)
-	switch {
-	case verbosity > 0, level == "" && o.zapDevel:
-		level = "debug"
-	case level == "panic":
-		level = "error"
-	case !slices.Contains([]string{"", "debug", "info", "error"}, level):
-		return errors.New("--zap-log-level must be debug, info, error, panic, or a number above 0")
-	}
-	if !o.given("log-level") {
-		o.logLevel = cmp.Or(level, o.logLevel)
-	}
-	if !o.given("log-format") && o.zapEncoder == "json" {
-		o.logFormat = "json"
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ type tool struct {
 
 func tools() []tool {
 	return []tool{
+		{name: "rukpak", flags: rukpakFlags},
 		{name: "operator-sdk", trigger: "watches-file", flags: sdkFlags},
 		{name: "flux-v1", flags: fluxV1Flags},
 		{name: "flux-v2", flags: fluxV2Flags},

@@ -5,6 +5,7 @@ import (
 	"windvane.dev/windvane/internal/dialect/fluxv1"
 	"windvane.dev/windvane/internal/dialect/fluxv2"
 	"windvane.dev/windvane/internal/dialect/native"
+	"windvane.dev/windvane/internal/dialect/rukpak"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -14,5 +15,6 @@ func Known() []release.Dialect {
 		native.Dialect{},
 		fluxv1.New(),
 		fluxv2.Dialect{},
+		rukpak.New(),
 	}
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 
@@ -14,14 +15,16 @@ var separator = regexp.MustCompile(`(?m)^---.*\n`)
 
 // WithoutSecretData masks the data of the Secrets in a manifest. All other documents keep their text.
 func WithoutSecretData(text string) string {
+	if objects, _ := JSONObjects([]byte(text)); len(objects) > 1 {
+		text = string(bytes.Join(objects, []byte("\n---\n")))
+	}
 	var out strings.Builder
 	separators := append(separator.FindAllString(text, -1), "")
 	for i, document := range separator.Split(text, -1) {
-		var content any
-		if err := yaml.Unmarshal([]byte(document), &content); err != nil {
+		if contents, err := decode([]byte(document)); err != nil || len(contents) != 1 {
 			document = ""
-		} else if conceal(content) {
-			masked, _ := yaml.Marshal(content) // it came from YAML
+		} else if conceal(contents[0]) {
+			masked, _ := yaml.Marshal(contents[0]) // it came from YAML
 			if source := sourceOf([]byte(document)); source != "" {
 				out.WriteString("# Source: " + source + "\n")
 			}

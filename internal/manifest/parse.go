@@ -37,8 +37,8 @@ func RefOf(object *unstructured.Unstructured) release.Ref {
 // Digest changes with the object's content.
 func (o Object) Digest() string { return release.ShortDigest(o.Object, 24) }
 
-// Parse returns the objects in a stream of YAML documents, with lists
-// flattened. Source names the stream, where its comments do not.
+// Parse returns the objects in a stream of YAML documents or of JSON objects,
+// with lists flattened. Source names the stream, where its comments do not.
 func Parse(text, source string) ([]Object, error) {
 	var objects []Object
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
@@ -50,18 +50,30 @@ func Parse(text, source string) ([]Object, error) {
 			return nil, invalid(source, err)
 		}
 		source = cmp.Or(sourceOf(document), source)
-		data, err := yaml.YAMLToJSON(document)
+		contents, err := decode(document)
 		if err != nil {
 			return nil, invalid(source, err)
 		}
-		var content any
-		if err := utiljson.Unmarshal(data, &content); err != nil {
-			return nil, invalid(source, err)
-		}
-		if objects, err = flatten(objects, content, source); err != nil {
-			return nil, invalid(source, err)
+		for _, content := range contents {
+			if objects, err = flatten(objects, content, source); err != nil {
+				return nil, invalid(source, err)
+			}
 		}
 	}
+}
+
+// decode returns what a document holds: one YAML value, or several JSON objects.
+func decode(document []byte) ([]any, error) {
+	texts, err := JSONObjects(document)
+	if err == nil && len(texts) < 2 {
+		texts = make([][]byte, 1)
+		texts[0], err = yaml.YAMLToJSON(document)
+	}
+	contents := make([]any, len(texts))
+	for i := 0; i < len(texts) && err == nil; i++ {
+		err = utiljson.Unmarshal(texts[i], &contents[i])
+	}
+	return contents, err
 }
 
 func invalid(source string, err error) error {

@@ -151,6 +151,10 @@ func (p *Preflight) checkPrunes(ctx context.Context) error {
 	if p.AfterHooks {
 		return nil
 	}
+	if len(p.Revision.Objects)+len(p.Revision.Hooks) == 0 && p.Writer.Intent.Policy.RequireObjects {
+		p.refuse(release.Problemf(release.ReasonRenderFailed, "the source has no object; add one"))
+		return nil
+	}
 	live := p.Writer.Ledger.LiveItems()
 	populated := len(live) > 0 || slices.ContainsFunc(p.Inherited, func(item release.Item) bool { return item.Role == release.RoleObject })
 	if len(p.Revision.Objects) == 0 && populated && !p.Writer.Intent.Policy.AllowEmpty && p.Action != release.Rollback {

@@ -26,6 +26,8 @@ type Policy struct {
 	RecreateImmutable   bool
 	Adopt               AdoptPolicy
 	AllowEmpty          bool
+	// RequireObjects refuses a revision that has neither objects nor hooks, even a first one.
+	RequireObjects bool
 	// MaxHistory is the number of records to keep; zero keeps all.
 	MaxHistory int
 

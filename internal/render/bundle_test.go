@@ -66,8 +66,23 @@ func TestPlain(t *testing.T) {
 	wantFailure(t, shared, withValues(t, in, "a: 1"), "the source's format is Plain, which takes no values")
 }
 
+func TestAPlainFileIsReadByItsContent(t *testing.T) {
+	const object = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "NAME"}}`
+	named := func(name string) string { return strings.Replace(object, "NAME", name, 1) }
+	out := mustRender(t, tree{
+		"a.yaml": named("a1") + "\n" + named("a2") + named("a3") + "\n---\n" + configMap("a4"),
+		"b.json": configMap("b1"),
+	}.input(release.FormatPlain))
+	for _, name := range []string{"a1", "a2", "a3", "a4", "b1"} {
+		if !strings.Contains(out.Manifest, "\n  name: "+name+"\n") {
+			t.Errorf("%s is missing from:\n%s", name, out.Manifest)
+		}
+	}
+}
+
 func TestBadPlainFilesAreNamed(t *testing.T) {
 	for want, files := range map[string]tree{
+		"a.yaml: JSON object 2: unexpected EOF":                               {"a.yaml": `{"kind": "A"}{"kind":`},
 		"a.yaml: invalid document from line 6: it is not a Kubernetes object": {"a.yaml": configMap("a") + "---\nreplicas: 1"},
 		"a.yaml: invalid document from line 1: the Pod has no metadata.name":  {"a.yaml": "apiVersion: v1\nkind: Pod"},
 		"a.yaml: invalid document from line 1: items[0]: it is not":           {"a.yaml": "apiVersion: v1\nkind: List\nitems: [1]"},

@@ -6,13 +6,19 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/manifest"
 )
+
+// yamlStart tells YAML that is in a file named as JSON.
+var yamlStart = regexp.MustCompile(`^\s*(---|#|\w+:)`)
 
 // loadPlain takes every YAML and JSON file but the hidden ones, which
 // configure a repository's tools.
@@ -35,7 +41,7 @@ func loadPlain(archive []byte) (bundle, error) {
 			return nil, err
 		}
 		read := readYAMLObjects
-		if extension == ".json" {
+		if extension == ".json" && !yamlStart.Match(data) {
 			read = readJSONObjects
 		}
 		// Files that were joined keep their byte order marks.
@@ -51,6 +57,16 @@ func loadPlain(archive []byte) (bundle, error) {
 func readYAMLObjects(name, text string) ([]string, error) {
 	var docs []string
 	for _, doc := range splitDocuments(text) {
+		if objects, err := manifest.JSONObjects([]byte(doc)); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		} else if objects != nil {
+			converted, err := readJSONObjects(name, doc)
+			if err != nil {
+				return nil, err
+			}
+			docs = append(docs, converted...)
+			continue
+		}
 		var value any
 		if err := yaml.Unmarshal([]byte(doc), &value); err != nil {
 			return nil, yamlError(name, text, doc, "", err)

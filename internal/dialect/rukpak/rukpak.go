@@ -1,0 +1,141 @@
+// Package rukpak is the dialect of RukPak's BundleDeployment, in v1alpha1 and v1alpha2.
+package rukpak
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "windvane.dev/windvane/api/v1"
+	api "windvane.dev/windvane/internal/foreign/rukpak/v1alpha2"
+	"windvane.dev/windvane/internal/release"
+)
+
+// The marks that RukPak puts on objects.
+const (
+	labelOwnerKind        = "core.rukpak.io/owner-kind"
+	labelOwnerName        = "core.rukpak.io/owner-name"
+	annotationPrimary     = "operator-sdk/primary-resource"
+	annotationPrimaryType = "operator-sdk/primary-resource-type"
+)
+
+// Dialect implements [release.Dialect] for [api.BundleDeployment].
+type Dialect struct {
+	// Version is one that the cluster serves.
+	Version string
+	// Namespace is RukPak's own. It has Helm's records, and the sources' Secrets and ConfigMaps.
+	Namespace string
+	// Interval is how often a branch, a tag or a URL is checked for news.
+	Interval time.Duration
+}
+
+// New returns the dialect with its default settings.
+func New() Dialect {
+	return Dialect{Version: api.GroupVersion.Version, Namespace: "rukpak-system", Interval: time.Minute}
+}
+
+// Kind returns BundleDeployment.
+func (d Dialect) Kind() schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: api.GroupVersion.Group, Version: d.Version, Kind: "BundleDeployment"}
+}
+
+// New returns an empty BundleDeployment.
+func (Dialect) New() release.Object { return &api.BundleDeployment{} }
+
+// Intent translates a BundleDeployment.
+func (d Dialect) Intent(resource release.Object, others release.Lookup) (release.Intent, error) {
+	bd, kind := resource.(*api.BundleDeployment), d.Kind()
+	intent, err := release.NewIntent(kind.GroupKind(), bd)
+	intent.Finalizer, intent.OldFinalizers = v1.Finalizer, []string{api.FinalizerBundle, api.FinalizerUnpack}
+	// One that has changed its class must still be let go of.
+	intent.Ignored = !bd.Spec.Class.IsRukPaks() && !slices.Contains(bd.Finalizers, v1.Finalizer)
+
+	intent.Release = release.Identity{Name: bd.Name, Namespace: d.Namespace, StorageNamespace: d.Namespace}
+	if bd.Spec.InstallNamespace != "" {
+		intent.Release.Namespace = bd.Spec.InstallNamespace
+	}
+	intent.Drift.Mode = release.DriftHeal
+	intent.Policy, intent.Actions = policies(bd.Spec.Class)
+	intent.Marks = release.Marks{
+		Labels:       map[string]string{labelOwnerKind: kind.Kind, labelOwnerName: bd.Name},
+		Reference:    metav1.NewControllerRef(bd, kind),
+		Unreferenced: map[string]string{annotationPrimary: "/" + bd.Name, annotationPrimaryType: kind.GroupKind().String()},
+	}
+	m := recall(bd).under(intent.Steering)
+	intent.Succession = d.succession(m)
+
+	var badSource, badConfig error
+	if intent.Source, badSource = d.source(bd); badSource == nil && m.Inherited {
+		hold(&intent.Source, resolvedByRukPak(bd, others))
+	}
+	intent.Values.Inline, _, badConfig = config(bd)
+	for _, flaw := range []error{checkClass(bd), badSource, badConfig, err} {
+		if flaw != nil {
+			return intent, flaw
+		}
+	}
+	return intent, nil
+}
+
+// policies undo a failure as RukPak does, but not for ever.
+func policies(class api.Class) (release.Policy, map[release.Action]release.Policy) {
+	base := release.Policy{
+		Timeout: 5 * time.Minute, WatchHealth: true, HookTries: 1,
+		CRDs: release.CRDsCreate, Adopt: release.AdoptNever, AllowEmpty: true, RequireObjects: class == api.ClassPlain,
+		Renamable: true, Deletion: release.AsHelm, DeletionTimeout: 15 * time.Minute,
+	}
+	install, upgrade := base, base
+	install.Remedy = release.Remedy{Retries: 2, Undo: release.Uninstall, UndoLast: true}
+	upgrade.Remedy = release.Remedy{Retries: 2, Undo: release.Rollback, UndoLast: true}
+	return base, map[release.Action]release.Policy{release.Install: install, release.Upgrade: upgrade, release.Rollback: base, release.Uninstall: base}
+}
+
+func checkClass(bd *api.BundleDeployment) error {
+	field, class := "spec.provisionerClassName", bd.Spec.Class
+	if !class.IsRukPaks() {
+		return fmt.Errorf("%s: Windvane has this release; restore the class, or let go of the release with the annotation %s", field, v1.AnnotationHandedTo)
+	}
+	if bd.Spec.Template != nil && class != api.ClassRegistry {
+		field, class = "spec.template.spec.provisionerClassName", bd.Spec.Template.Spec.Class
+	}
+	switch {
+	case class == api.ClassRegistry:
+		return fmt.Errorf("%s: registry+v1 bundles are not supported; convert it to plain+v0, or install it with OLM", field)
+	case !class.IsRukPaks():
+		return fmt.Errorf("%s: Windvane cannot unpack %s; use %s", field, class, bd.Spec.Class)
+	}
+	return nil
+}
+
+// config returns the values, and the fields of the spec that have no effect.
+func config(bd *api.BundleDeployment) (values []byte, idle []string, err error) {
+	spec := bd.Spec
+	if len(spec.WatchNamespaces) > 0 {
+		idle = append(idle, "spec.watchNamespaces")
+	}
+	if spec.Preflight != nil && spec.Preflight.CRDUpgradeSafety.Disabled {
+		idle = append(idle, "spec.preflight.crdUpgradeSafety.disabled")
+	}
+	var members map[string]any
+	if spec.Config != nil && json.Unmarshal(spec.Config.Raw, &members) != nil {
+		return nil, idle, errors.New("parse deployment config: spec.config must be an object")
+	}
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		text, isText := members[key].(string)
+		switch {
+		case spec.Class == api.ClassHelm && !isText && members[key] != nil:
+			return nil, idle, fmt.Errorf("parse deployment config: spec.config.%s must be a string; put YAML in a block, as in `values: |`", key)
+		case spec.Class == api.ClassHelm && key == "values":
+			values = []byte(text)
+		default:
+			idle = append(idle, "spec.config."+key)
+		}
+	}
+	return values, idle, nil
+}

@@ -1,0 +1,206 @@
+package rukpak
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "windvane.dev/windvane/api/v1"
+	api "windvane.dev/windvane/internal/foreign/rukpak/v1alpha2"
+	"windvane.dev/windvane/internal/release"
+)
+
+const (
+	conditionInstalled = "Installed"
+	conditionHealthy   = "Healthy"
+
+	reasonUnpacked      = "UnpackSuccessful"
+	reasonInstallFailed = "InstallFailed"
+	reasonUpgradeFailed = "UpgradeFailed"
+	reasonPassFailed    = "ReconcileFailed"
+	reasonDryRunFailed  = "ErrorGettingReleaseState"
+
+	longestMessage = 8 << 10
+)
+
+func unpackedType(bd *api.BundleDeployment) string {
+	if bd.Spec.Template != nil {
+		return "HasValidBundle"
+	}
+	return "Unpacked"
+}
+
+// WriteStatus writes RukPak's conditions, and a Release's beside them.
+func (d Dialect) WriteStatus(resource release.Object, report release.Report) {
+	bd := resource.(*api.BundleDeployment)
+	old, m := bd.Status, recall(bd).under(report.Facts.Intent.Steering)
+	m.Revision, m.LastGood, m.Chart, m.Sync = report.Revision, report.LastGood, report.Chart, release.Shorten(report.Sync, 1024)
+	m.Had = m.Had || report.LastGood != 0
+	w := writing{Dialect: d, bd: bd, report: report, memo: m, current: old.ObservedGeneration == report.Generation}
+
+	installed := w.installed()
+	text, _ := json.Marshal(m) // it holds only strings and numbers
+	conditions := append([]metav1.Condition{w.unpacked(), installed, w.healthy(installed)}, w.own()...)
+	conditions = append(conditions, condition(conditionMemo, true, "Recorded", string(text)))
+	for i := range conditions {
+		c := &conditions[i]
+		c.ObservedGeneration, c.LastTransitionTime = report.Generation, metav1.Now().Rfc3339Copy()
+		if was := meta.FindStatusCondition(old.Conditions, c.Type); was != nil && was.Status == c.Status {
+			c.LastTransitionTime = was.LastTransitionTime
+		}
+	}
+	status := api.Status{ObservedGeneration: report.Generation, Conditions: conditions}
+	if w.current {
+		status.ResolvedSource = old.ResolvedSource
+	}
+	if m.Inherited {
+		status.ActiveBundle = old.ActiveBundle
+	}
+	if artifact := report.Facts.Artifact; artifact != nil && bd.Spec.Source != nil && !(m.Inherited && status.ResolvedSource != nil) {
+		status.ResolvedSource = resolve(bd.Spec.Source, artifact)
+	}
+	bd.Status = status
+}
+
+// writing is one status in the making.
+type writing struct {
+	Dialect
+	bd     *api.BundleDeployment
+	report release.Report
+	memo   memo
+	// current says that the old status is about the same generation.
+	current bool
+}
+
+func condition(kind string, truth bool, reason, message string) metav1.Condition {
+	c := metav1.Condition{Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: release.Shorten(message, longestMessage)}
+	if truth {
+		c.Status = metav1.ConditionTrue
+	}
+	return c
+}
+
+// standing returns what a condition says of this generation so far, or nil.
+func (w writing) standing(kind string) *metav1.Condition {
+	if !w.current {
+		return nil
+	}
+	return meta.FindStatusCondition(w.bd.Status.Conditions, kind)
+}
+
+// own are a Release's conditions. As there, Ready takes health in.
+func (w writing) own() []metav1.Condition {
+	r := w.report
+	if unwell := r.Facts.Findings.Unwell; r.State == release.StateReady && unwell != nil {
+		if r.State, r.Reason, r.Message = release.StateFailing, unwell.Reason, unwell.Message; unwell.IsWait() {
+			r.State = release.StateProgressing
+		}
+	}
+	r.Message, r.Source = reword(r.Message), nil
+	return r.Conditions()
+}
+
+func (w writing) unpacked() metav1.Condition {
+	kind, finding := unpackedType(w.bd), w.report.Source
+	switch standing := w.standing(kind); {
+	case finding == nil && standing != nil:
+		return *standing
+	case finding == nil:
+		return condition(kind, false, "UnpackPending", "nothing has been fetched yet; see the Installed condition")
+	case finding.Reason == release.ReasonRenderFailed && w.bd.Spec.Template != nil:
+		return condition(kind, false, "UnpackFailed", reword(finding.Message))
+	case !finding.True && finding.Reason != release.ReasonRenderFailed:
+		return condition(kind, false, "UnpackFailed", "source bundle content: "+reword(finding.Message))
+	}
+	source, _ := declared(w.bd)
+	message := fmt.Sprintf("Successfully unpacked the %s Bundle", source.Type)
+	if free, _ := w.source(w.bd); !reflect.DeepEqual(free, w.report.Facts.Intent.Source) {
+		message += "; it stays where RukPak had resolved it, until the spec or the annotation " + v1.AnnotationSync + " changes"
+	}
+	return condition(kind, true, reasonUnpacked, message)
+}
+
+func (w writing) installed() metav1.Condition {
+	r := w.report
+	standing := w.standing(conditionInstalled)
+	switch {
+	case r.State == release.StateReady:
+		message := fmt.Sprintf("Instantiated bundle %s successfully", cmp.Or(w.activeBundle(), w.bd.Name))
+		if _, idle, _ := config(w.bd); len(idle) > 0 {
+			message += "; without effect: " + release.List(idle, ", ", 5)
+		}
+		return condition(conditionInstalled, true, "InstallationSucceeded", message)
+	case r.State == release.StateProgressing && standing != nil && standing.Status == metav1.ConditionTrue && r.Reason != release.ReasonUninstalling:
+		return *standing
+	case r.State == release.StateProgressing:
+		return metav1.Condition{Type: conditionInstalled, Status: metav1.ConditionUnknown, Reason: string(r.Reason), Message: r.Message}
+	}
+	return condition(conditionInstalled, false, w.failure(), reword(r.Message))
+}
+
+func (w writing) activeBundle() string {
+	if !w.memo.Inherited {
+		return ""
+	}
+	return w.bd.Status.ActiveBundle
+}
+
+// failure picks the reason that RukPak gives for the same cause.
+func (w writing) failure() string {
+	r := w.report
+	templating := r.Reason == release.ReasonRenderFailed && w.bd.Spec.Class == api.ClassHelm && (r.Source == nil || r.Source.True)
+	switch {
+	case templating, strings.Contains(reword(r.Message), notServed):
+		return reasonDryRunFailed
+	case r.Reason == release.ReasonSuspended, r.Reason == release.ReasonHandedOver:
+		return string(r.Reason)
+	case !w.memo.Had, r.Reason == release.ReasonInvalidSpec, r.Reason == release.ReasonRenderFailed, r.Reason == release.ReasonValuesFailed:
+		return reasonInstallFailed
+	case r.Facts.Findings.Failure != nil:
+		return reasonPassFailed
+	}
+	return reasonUpgradeFailed
+}
+
+func (w writing) healthy(installed metav1.Condition) metav1.Condition {
+	switch unwell, standing := w.report.Facts.Findings.Unwell, w.standing(conditionHealthy); {
+	case installed.Status == metav1.ConditionFalse:
+		return condition(conditionHealthy, false, "InstallationStatusFalse", "Installed condition is false")
+	case w.report.State == release.StateReady && unwell != nil:
+		return condition(conditionHealthy, false, "Unhealthy", unwell.Message)
+	case w.report.State == release.StateReady:
+		return condition(conditionHealthy, true, "Healthy", "BundleDeployment is healthy")
+	case installed.Status == metav1.ConditionTrue && standing != nil:
+		return *standing
+	}
+	return metav1.Condition{Type: conditionHealthy, Status: metav1.ConditionUnknown, Reason: "InstallationStatusUnknown", Message: "see the Ready condition"}
+}
+
+// ReadStatus returns what the status says, whether Windvane or RukPak wrote it.
+func (Dialect) ReadStatus(resource release.Object) release.Report {
+	bd := resource.(*api.BundleDeployment)
+	m, conditions := recall(bd), bd.Status.Conditions
+	report := release.Report{
+		Generation: bd.Status.ObservedGeneration, State: release.StateProgressing,
+		Revision: m.Revision, LastGood: m.LastGood, Chart: m.Chart, Sync: m.Sync,
+	}
+	if m.ours {
+		report.ReadConditions(conditions)
+		return report
+	}
+	for _, kind := range []string{unpackedType(bd), conditionInstalled, conditionHealthy} {
+		switch c := meta.FindStatusCondition(conditions, kind); {
+		case c != nil && c.Status == metav1.ConditionFalse:
+			report.State, report.Reason, report.Message = release.StateFailing, release.Reason(c.Reason), c.Message
+			return report
+		case c != nil && c.Status == metav1.ConditionTrue && kind == conditionInstalled:
+			report.State, report.Reason, report.Message = release.StateReady, release.Reason(c.Reason), c.Message
+		}
+	}
+	return report
+}

@@ -1,0 +1,98 @@
+package rukpak
+
+import (
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/foreign/rukpak/v1alpha1"
+	api "windvane.dev/windvane/internal/foreign/rukpak/v1alpha2"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+// conditionMemo has a memo as its message, since RukPak's CRDs keep no other field.
+const conditionMemo = "windvane.dev/Release"
+
+// memo is what a status must tell the next pass, and those who read it.
+type memo struct {
+	Revision int           `json:"revision,omitempty"`
+	LastGood int           `json:"lastGood,omitempty"`
+	Chart    release.Chart `json:"chart,omitzero"`
+	Sync     string        `json:"sync,omitempty"`
+	// Had says that there has been a release.
+	Had bool `json:"had,omitempty"`
+	// Inherited says that RukPak had installed this very spec, and that nobody has asked for news since.
+	Inherited bool `json:"inherited,omitempty"`
+
+	// ours is set if Windvane wrote the status.
+	ours bool
+}
+
+func recall(bd *api.BundleDeployment) memo {
+	var m memo
+	status := bd.Status
+	if c := meta.FindStatusCondition(status.Conditions, conditionMemo); c != nil && c.ObservedGeneration == status.ObservedGeneration {
+		m.ours = json.Unmarshal([]byte(c.Message), &m) == nil
+	}
+	if installed := meta.FindStatusCondition(status.Conditions, conditionInstalled); !m.ours && installed != nil {
+		// RukPak leaves Installed true while it cannot fetch a newer spec's content.
+		fetched := meta.FindStatusCondition(status.Conditions, unpackedType(bd))
+		m.Inherited = installed.Status == metav1.ConditionTrue && fetched != nil && fetched.Reason == reasonUnpacked
+		m.Had = installed.Status == metav1.ConditionTrue || installed.Reason == reasonUpgradeFailed || installed.Reason == reasonPassFailed
+	}
+	m.Inherited = m.Inherited && status.ObservedGeneration == bd.Generation
+	return m
+}
+
+// under returns the memo as the steering leaves it.
+func (m memo) under(steering release.Steering) memo {
+	m.Inherited = m.Inherited && (steering.Sync == "" || steering.Sync == m.Sync)
+	return m
+}
+
+func (d Dialect) succession(m memo) release.Succession {
+	s := release.Succession{
+		ByObjects: true, Strict: m.Inherited, Claimed: m.Had, Annotation: labelOwnerName,
+		Leftovers: release.Leftovers{
+			Labels:      []string{labelOwnerKind, labelOwnerName},
+			Annotations: []string{annotationPrimary, annotationPrimaryType},
+			OwnerGroups: []string{api.GroupVersion.Group},
+		},
+	}
+	if m.Had {
+		s.Missing = release.Problemf(release.ReasonRefused, "it has been installed, but Helm's records are not in the namespace %s; "+
+			"run Windvane with RukPak's namespace as --rukpak-namespace, or install anew with the annotation %s", d.Namespace, v1.AnnotationForce)
+	}
+	return s
+}
+
+// resolution is what a git ref or an image's tag stood for.
+type resolution struct{ commit, image string }
+
+func resolvedByRukPak(bd *api.BundleDeployment, others release.Lookup) (r resolution) {
+	if s := bd.Status.ResolvedSource; s != nil && s.Git != nil {
+		r.commit = s.Git.Ref.Commit
+	} else if s != nil && s.Image != nil {
+		r.image = s.Image.Ref
+	} else if name := bd.Status.ActiveBundle; name != "" {
+		if bundle, ok := others(release.Untyped{GVK: v1alpha1.BundleKind}, "", name).(*unstructured.Unstructured); ok {
+			resolved := manifest.Map(bundle.Object, "status", "resolvedSource")
+			r = resolution{manifest.Text(resolved, "git", "ref", "commit"), manifest.Text(resolved, "image", "ref")}
+		}
+	}
+	return r
+}
+
+// hold keeps a source where RukPak had it, so that a ref which has moved since upgrades nothing by surprise.
+func hold(source *release.Source, at resolution) {
+	if source.Git != nil && at.commit != "" {
+		source.Git.Ref = at.commit
+	}
+	if _, _, digest := splitImage(at.image); source.OCI != nil && source.Digest == "" && digest != "" {
+		source.OCI.Tag, source.Digest = "", digest
+	}
+}
