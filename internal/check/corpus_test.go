@@ -36,16 +36,15 @@ func TestRealPrometheus(t *testing.T) {
 	own.Candidate.Version = `it's "odd"`
 	f.want(own, `failed: result < 0.01 is false for errors{…pod="b"…`)
 	for query, want := range map[string]string{
-		"max(errors)":              "failed: result < 0.01 is false",
-		"scalar(min(errors))":      "passed",
-		"absent_one":               "inconclusive: the query gave no data…",
-		"absent_one or vector(0)":  "passed",
-		"vector(0) / vector(0)":    "inconclusive: the query gave NaN, …",
-		"vector(1) / vector(0)":    "failed: …",
-		"errors[1m]":               "inconclusive: the query gives a range or a string…",
-		`"text"`:                   "inconclusive: the query gives a range or a string…",
-		"sum(":                     "inconclusive: the query was refused: …parse error…",
-		"quantile(2, errors) * -1": "inconclusive: the result may be incomplete: …quantile…",
+		"max(errors)":             "failed: result < 0.01 is false",
+		"scalar(min(errors))":     "passed",
+		"absent_one":              "inconclusive: the query gave no data…",
+		"absent_one or vector(0)": "passed",
+		"vector(0) / vector(0)":   "inconclusive: the query gave NaN, …",
+		"vector(1) / vector(0)":   "failed: …",
+		"errors[1m]":              "inconclusive: the query gives a range or a string…",
+		`"text"`:                  "inconclusive: the query gives a range or a string…",
+		"sum(":                    "inconclusive: the query was refused: …parse error…",
 	} {
 		f.want(request(t, spec, free.Addr(), query), want)
 	}

@@ -107,11 +107,11 @@ func TestBadChartsFailInRukPaksWords(t *testing.T) {
 		deploy(h, "b", helmClass, at("text")):                                            {"Unpacked False UnpackFailed", "gzip: invalid header"},
 		deploy(h, "c", helmClass, archive(h, "c", harness.Files{"a/b.txt": "c"})):        {"Installed False InstallFailed", "Chart.yaml file is missing"},
 		deploy(h, "d", helmClass, good, "config: {values: {a: 1}}"):                      {"Installed False InstallFailed", "parse deployment config"},
-		deploy(h, "e", helmClass, good, `config: {values: "a: ["}`):                      {"Installed False InstallFailed", "values"},
+		deploy(h, "e", helmClass, good, `config: {values: "a: ["}`):                      {"Installed False InstallFailed", "spec.config.values: line 1"},
 		deploy(h, "f", helmClass, archive(h, "f", shop("1.0.0", `{{ fail "no way" }}`))): {"Installed False ErrorGettingReleaseState", "no way"},
 		deploy(h.In(h.Namespace+"-not"), "g", helmClass, good):                           {"Installed False InstallFailed", "-not does not exist; create it"},
 	} {
-		t.Log(d.await(want[0], want[1:]...))
+		d.await(want[0], want[1:]...)
 		d.await("Healthy False InstallationStatusFalse")
 		d.wantHistory("")
 	}

@@ -69,7 +69,7 @@ func TestAPlainBundleFromAnImage(t *testing.T) {
 		d.wantOwned(h.Get("ConfigMap", name))
 	}
 	h.WantField(kind, h.Namespace+"-public", "status.resolvedSource.image.ref", public.Host+"/bundles/shop@"+pushed.Digest)
-	t.Log(missing.await("Unpacked False UnpackFailed: source bundle content: ", "v2"))
+	missing.await("Unpacked False UnpackFailed: source bundle content: ", "v2")
 	untrusted.await("Unpacked False UnpackFailed", "image.certificateData")
 }
 
@@ -112,7 +112,7 @@ func TestBadPlainBundlesFailInRukPaksWords(t *testing.T) {
 		wanted[deploy(h, name, plainClass, archive(h, name, c.files))] = c.want
 	}
 	for d, want := range wanted {
-		t.Log(d.await("Installed False InstallFailed", want))
+		d.await("Installed False InstallFailed", want)
 		d.await("Unpacked True")
 	}
 }

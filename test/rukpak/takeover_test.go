@@ -147,7 +147,7 @@ func TestWhatDiffersFromItsSpecIsLeftRunning(t *testing.T) {
 	source := archive(h, "shop", d.app(true))
 	d.leave(d.app(false), source, "resolvedSource: "+source)
 	d.handOver()
-	t.Log(d.await("Installed False UpgradeFailed", "revision 1 is not what this resource declares", "windvane.dev/force"))
+	d.await("Installed False UpgradeFailed", "revision 1 is not what this resource declares", "windvane.dev/force")
 	d.wantHistory("1 deployed")
 	d.annotate("windvane.dev/force", "now")
 	d.wantUpgraded()

@@ -12,6 +12,8 @@ const notServed = "ensure CRDs are installed first"
 var fields = strings.NewReplacer(
 	"install its CRD first", notServed,
 	"as ca.crt in certSecretRef", "as image.certificateData, or to the operator in SSL_CERT_DIR",
+	"source.oci", "source.image",
+	"inline values", "spec.config.values",
 	"source.secretRef", "auth.secret or pullSecret",
 	"secretRef", "auth.secret or pullSecret",
 	", or set createNamespace: true", "",
