@@ -103,10 +103,10 @@ func (s *Schema) fit(size int) apiextensionsv1.JSONSchemaProps {
 
 // props writes a schema out. Repeated says that it is within a list or a map of like entries.
 func (s *Schema) props(d detail, repeated bool) apiextensionsv1.JSONSchemaProps {
-	p := apiextensionsv1.JSONSchemaProps{Nullable: true}
 	if s == nil {
 		s = &Schema{}
 	}
+	p := apiextensionsv1.JSONSchemaProps{Nullable: !s.passage}
 	if d.described >= 0 {
 		p.Description = s.tell(d.words)
 	}

@@ -37,6 +37,8 @@ type Schema struct {
 	fields map[string]*Schema
 	// open keeps the keys that are not among the fields. Anything is always open.
 	open bool
+	// passage says that it only leads to what is exposed, so that a null here would remove more than that.
+	passage bool
 	// blank says that the chart's default is an empty map or null, which invites any keys.
 	blank bool
 	// each is the schema of a list's items, or of all entries of a map without fields. Nil allows all.
@@ -75,17 +77,6 @@ func (s *Schema) member(key string) (*Schema, bool) {
 		return s.each, true
 	}
 	return nil, s.kind == anything || (s.kind == object && s.open)
-}
-
-// Has says whether a value may be set at a path of keys.
-func (s *Schema) Has(path []string) bool {
-	for _, key := range path {
-		var kept bool
-		if s, kept = s.member(key); !kept {
-			return false
-		}
-	}
-	return true
 }
 
 // Misfits lists, in order, what the API server would refuse or prune in a spec. It quotes no value.

@@ -26,6 +26,7 @@ var guards = []guard{
 	{"approval.yaml", "Approval", "approvals"},
 	{"author.yaml", "Pipeline", "pipelines"},
 	{"notifier.yaml", "Notifier", "notifiers"},
+	{"chartapi.yaml", "ChartAPI", "chartapis"},
 	{"author.yaml", "Release", "releases"},
 }
 

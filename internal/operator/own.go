@@ -8,5 +8,6 @@ func own() []Service {
 		Dialects{native.Dialect{}},
 		pipelineDialect{native.Pipelines{}},
 		notifiers{},
+		chartAPIs{},
 	}
 }

@@ -54,6 +54,10 @@ type Intent struct {
 	Release Identity
 	Access  Access
 	Source  Source
+	// Content, unless it is empty, is the only [Artifact.Content] that a revision is made from. Any other is waited out.
+	Content string
+	// Edition means nothing to the engine. A dialect finds it again in [Facts], to say in its status what a report is about.
+	Edition string
 	Values  Values
 	Patches []Patch
 	// Build replaces the build metadata of the chart's version. A change to it alone makes no revision.

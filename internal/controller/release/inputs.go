@@ -44,6 +44,9 @@ func (p *pass) readInputs(ctx context.Context) error {
 	}
 	memo := &p.inputs
 	w.declared = release.Digest([]any{p.intent.Source, w.layers, p.intent.Values.Inline, p.intent.Values.Unset, p.intent.Patches})
+	if p.intent.Content != "" {
+		w.declared = release.Digest([]string{w.declared, p.intent.Content})
+	}
 	if w.declared != memo.declared {
 		*memo = inputsMemo{declared: w.declared, changed: time.Now()}
 	}
@@ -54,6 +57,9 @@ func (p *pass) readInputs(ctx context.Context) error {
 		return nil
 	case artifact == nil:
 		w.problem = p.sourceProblem()
+		return nil
+	case p.intent.Content != "" && p.intent.Content != artifact.Content:
+		w.problem = release.Problemf(release.ReasonSourceNotReady, "the source has other content than was approved for this release")
 		return nil
 	case memo.inputs.Content != artifact.Content:
 		merged, err := p.mergeValues()

@@ -1,0 +1,199 @@
+package chartapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/chartschema"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source"
+)
+
+// takeNews brings the CRD and the validations up to the source's newest chart, and then makes that the newest edition.
+// Unguarded is why the policy for authors is not in force yet.
+func (p *pass) takeNews(ctx context.Context, unguarded error) error {
+	artifact, err := p.fetch(ctx)
+	if artifact == nil {
+		if p.status.AcceptedGeneration == p.api.Generation && !release.HasReason(err, release.ReasonVerificationFailed) {
+			return p.standing() // a source that is down changes nothing
+		}
+		return err
+	}
+	if p.content != artifact.Content {
+		p.content, p.plan = artifact.Content, nil
+		p.chart, p.chartErr = chartschema.Read(artifact.Archive)
+	}
+	if p.chartErr != nil {
+		return release.Problemf(release.ReasonRefused, "the chart %s cannot be made an API: %v", cmp.Or(artifact.Version, artifact.Digest), p.chartErr)
+	}
+	if p.plan == nil || p.plan.generation != p.api.Generation {
+		p.plan = p.makePlan()
+	}
+	if p.plan.invalid != nil {
+		return p.plan.invalid
+	}
+	edition := p.newEdition(artifact)
+	if p.suspended() && (len(p.status.Editions) == 0 || p.status.Editions[0].ID != edition.ID) {
+		return release.Problemf(release.ReasonSuspended, "a new edition, with %s %s, waits until the ChartAPI is resumed", p.chart.Name, p.chart.Version)
+	}
+	if err := p.define(ctx, unguarded); err != nil {
+		return err
+	}
+	p.accept(edition)
+	return nil
+}
+
+// standing returns the refusal of a chart that the status tells of, which the next fetch will most likely bring again.
+func (p *pass) standing() error {
+	var before release.Report
+	if before.ReadConditions(p.status.Conditions); before.Reason == release.ReasonRefused || before.Reason == release.ReasonInvalidSpec {
+		return &release.Problem{Reason: before.Reason, Message: before.Message}
+	}
+	return nil
+}
+
+// fetch returns the newest chart that is known, or else why there is none.
+func (p *pass) fetch(ctx context.Context) (*release.Artifact, error) {
+	known := p.references
+	p.references = map[release.Key]memo[map[string][]byte]{}
+	request, err := source.NewRequest(p.dialect.Source(p.api.Spec.Source), "", func(key release.Key) (map[string][]byte, error) {
+		return p.reference(ctx, key, known)
+	})
+	state := source.State{Err: err}
+	if request.Sync = p.steering.Sync; err == nil {
+		state = p.Sources.Follow(p.owner, request)
+	} else {
+		p.Sources.Forget(p.owner) // credentials that were withdrawn are used no more
+	}
+	if state.Pending {
+		return nil, release.Waitf("fetching the source")
+	}
+	p.status.LastHandledSync = cmp.Or(p.steering.Sync, p.status.LastHandledSync)
+	if problem := release.AsProblem(state.Err, release.ReasonSourceFailed); problem != nil {
+		p.source = &release.Finding{Reason: problem.Reason, Message: p.redact(problem.Message)}
+		return state.Artifact, problem
+	}
+	p.source = &release.Finding{True: true, Reason: release.ReasonFetched, Message: "fetched " + cmp.Or(state.Artifact.Version, state.Artifact.Digest)}
+	return state.Artifact, nil
+}
+
+// reference returns the data of a Secret or ConfigMap, which it reads again only after a change.
+func (p *pass) reference(ctx context.Context, key release.Key, known map[release.Key]memo[map[string][]byte]) (map[string][]byte, error) {
+	view := p.watch.View(cluster.References, key)
+	read, ok := known[key]
+	if !ok || !view.Watched || read.stamp != view.Stamp {
+		data, err := p.Home.Client().Data(ctx, key)
+		if err != nil || !view.Watched {
+			p.queue.AddAfter(p.api.Name, cluster.PollEvery)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read %s %s: %w", key.Kind, key.Name, err)
+		}
+		read = memo[map[string][]byte]{view.Stamp, data}
+	}
+	if p.references[key] = read; key.GroupKind() == release.KindSecret {
+		for _, value := range read.value {
+			p.secrets = append(p.secrets, string(value))
+		}
+	}
+	return read.value, nil
+}
+
+// define writes the validations, and once both policies are in force, the CRD.
+func (p *pass) define(ctx context.Context, unguarded error) error {
+	live, err := p.look(ctx, p.plan.crd)
+	if err != nil {
+		return err
+	}
+	if live.deleting {
+		return release.Waitf("someone has deleted the CRD %s, which is made again once it is gone", p.names.crd())
+	}
+	if live.established && !live.is(p.plan.crd) {
+		if err := p.checkStranded(ctx); err != nil {
+			return err
+		}
+	}
+	if len(p.api.Spec.Validations) == 0 {
+		err = p.remove(ctx, p.policyParts(rules)...)
+	} else if err = p.enforce(ctx, p.plan.rules); apierrors.IsInvalid(err) {
+		return explainRule(err)
+	}
+	if err = cmp.Or(err, unguarded); err == nil {
+		err = p.ensure(ctx, p.plan.crd)
+	}
+	if apierrors.IsInvalid(err) {
+		return release.Problemf(release.ReasonRefused, "the API server refuses the CRD for %s %s: %s", p.chart.Name, p.chart.Version, release.Shorten(err.Error(), 2000))
+	}
+	return err
+}
+
+// checkStranded refuses a schema that would prune or refuse what an instance holds.
+// A change that no instance feels is let through, however breaking it looks.
+func (p *pass) checkStranded(ctx context.Context) error {
+	var stranded []string
+	err := p.eachInstance(ctx, func(instance *v1.Instance) {
+		var spec map[string]any
+		if instance.Spec == nil || instance.DeletionTimestamp != nil || json.Unmarshal(instance.Spec.Raw, &spec) != nil {
+			return
+		}
+		if misfits := p.plan.spec.Misfits(spec); len(misfits) > 0 {
+			stranded = append(stranded, fmt.Sprintf("%s (%s)", client.ObjectKeyFromObject(instance), release.List(misfits, ", ", 3)))
+		}
+	})
+	if err != nil || len(stranded) == 0 {
+		return err
+	}
+	return release.Problemf(release.ReasonRefused, "the schema from %s %s would strand %s; change or delete those instances, or keep to the chart and expose that they have",
+		p.chart.Name, p.chart.Version, release.List(stranded, ", ", 3))
+}
+
+func (p *pass) eachInstance(ctx context.Context, visit func(*v1.Instance)) error {
+	if p.instances == nil {
+		p.queue.AddAfter(p.api.Name, soon)
+		return release.Waitf("waiting for the API server to serve %s", p.names.crd())
+	}
+	if err := p.instances.Synced(ctx); err != nil {
+		return err
+	}
+	for _, instance := range p.instances.List() {
+		visit(instance.(*v1.Instance))
+	}
+	return nil
+}
+
+func (p *pass) newEdition(artifact *release.Artifact) v1.Edition {
+	text := func(values *runtime.RawExtension) string {
+		return strings.TrimSpace(string(ptr.Deref(values, runtime.RawExtension{}).Raw))
+	}
+	spec := p.api.Spec
+	e := v1.Edition{
+		Chart:  v1.ChartStatus{Name: p.chart.Name, Version: p.chart.Version, AppVersion: p.chart.AppVersion, Digest: artifact.Digest, Commit: artifact.Commit},
+		Source: spec.Source, Tag: artifact.Version, Content: artifact.Content,
+		Values: text(spec.Values), OverrideValues: text(spec.OverrideValues), Patches: ptr.Deref(spec.Template, v1.InstanceTemplate{}).Patches,
+	}
+	e.ID = release.ShortDigest([]any{e.Content, e.Values, e.OverrideValues, e.Patches}, 12)
+	return e
+}
+
+// accept makes an edition the newest. A commit that changes nothing in the chart is noted only on a sync, since all instances would hear of it.
+func (p *pass) accept(e v1.Edition) {
+	p.status.AcceptedGeneration = p.api.Generation
+	if old := p.api.Status; len(old.Editions) > 0 && old.Editions[0].ID == e.ID && old.Editions[0].Chart.Commit != "" &&
+		old.Editions[0].Tag == e.Tag && old.LastHandledSync == p.status.LastHandledSync && equality.Semantic.DeepEqual(old.Editions[0].Source, e.Source) {
+		return
+	}
+	others := slices.DeleteFunc(p.status.Editions, func(other v1.Edition) bool { return other.ID == e.ID })
+	p.status.Editions, p.status.Chart = append([]v1.Edition{e}, others...), &e.Chart
+}

@@ -1,0 +1,78 @@
+package chartapi
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// mostEditions bounds the status. An instance whose edition is dropped keeps what it runs, until its turn.
+const mostEditions = 12
+
+// roll moves the wave on, and returns why not all instances that can have the newest edition do.
+func (p *pass) roll(ctx context.Context) error {
+	if len(p.status.Editions) == 0 {
+		return release.Waitf("fetching the source")
+	}
+	newest := p.status.Editions[0]
+	var members []member
+	inUse := map[string]bool{newest.ID: true}
+	if err := p.eachInstance(ctx, func(instance *v1.Instance) {
+		members, inUse[instance.Status.Edition] = append(members, p.member(instance, newest.ID)), true
+	}); err != nil {
+		return err
+	}
+	p.status.Editions = slices.DeleteFunc(p.status.Editions, func(e v1.Edition) bool { return !inUse[e.ID] })
+	p.status.Editions = p.status.Editions[:min(len(p.status.Editions), mostEditions)]
+
+	now := advance(p.status.Wave, members, p.waveSize(len(members)))
+	p.status.Wave, p.status.Instances, p.status.Updated, p.held = now.wave, len(members), now.updated, now.held
+	chart := release.Chart(newest.Chart)
+	switch {
+	case len(now.failed) > 0:
+		var names []string
+		for _, m := range now.failed {
+			names = append(names, m.String())
+		}
+		return release.Problemf(reasonHalted, "the rollout of %s is halted, with %d waiting, by %s: %s; it goes on with another chart or values, "+
+			"or when those are ready, suspended or deleted", chart, now.waiting, release.List(names, ", ", 3), release.Shorten(now.failed[0].message, 500))
+	case len(now.wave) > 0:
+		return release.Waitf("rolling out %s: %d in this wave, %d waiting", chart, len(now.wave), now.waiting)
+	case now.waiting > 0:
+		return release.Problemf(release.ReasonSuspended, "the rollout of %s, with %d waiting, goes on when the ChartAPI is resumed", chart, now.waiting)
+	}
+	return nil
+}
+
+func (p *pass) waveSize(instances int) int {
+	if p.suspended() {
+		return 0
+	}
+	share := intstr.FromString("10%")
+	if r := p.api.Spec.Rollout; r != nil && r.MaxUnavailable != nil {
+		share = *r.MaxUnavailable
+	}
+	size, _ := intstr.GetScaledValueFromIntOrPercent(&share, instances, false) // the CRD has checked it
+	return max(size, 1)
+}
+
+func (p *pass) member(instance *v1.Instance, newest string) member {
+	report := p.dialect.ReadStatus(instance)
+	steering, _ := release.ParseSteering(instance.Annotations) // the instance's status tells of a fault
+	m := member{
+		namespace: instance.Namespace, name: instance.Name,
+		updated: instance.Status.Edition == newest, worked: report.LastGood != 0, state: report.State, message: report.Message,
+		resting:    steering.Suspended(p.now) || steering.HandedTo != "" || instance.DeletionTimestamp != nil,
+		rolledBack: steering.Pin != 0,
+	}
+	_, m.pinned = instance.Annotations[v1.AnnotationChartVersion]
+	// A report from before it was resumed is as old as one about another spec.
+	if report.Generation != instance.Generation || report.Suspended != "" {
+		m.state = release.StateProgressing
+	}
+	return m
+}

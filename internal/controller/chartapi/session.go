@@ -1,0 +1,89 @@
+package chartapi
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/chartschema"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
+)
+
+// session is what is remembered of a ChartAPI between passes. Losing it costs only time.
+type session struct {
+	uid     types.UID
+	owner   release.Owner
+	dialect Dialect
+	names   names
+	watch   *cluster.Subscription
+	// instances is nil unless the engine serves the kind.
+	instances *resources.Watch
+
+	// references are the source's Secrets and ConfigMap, and made what was last seen of the objects that are ours.
+	references map[release.Key]memo[map[string][]byte]
+	made       map[release.Key]memo[sighting]
+	// inForce has the digests of the policies that the API server was seen to enforce, by name.
+	inForce map[string]string
+
+	// chart, or chartErr, is what was read from the content, and plan what a generation makes of it.
+	content  string
+	chart    *chartschema.Chart
+	chartErr error
+	plan     *plan
+}
+
+// memo is something that was read when a watch's stamp was so.
+type memo[T any] struct {
+	stamp uint64
+	value T
+}
+
+// names are those of a ChartAPI's kind.
+type names struct {
+	v1.APINames
+	plural string
+}
+
+func (n names) crd() string { return n.plural + "." + n.Group }
+
+// session returns nil for a ChartAPI that is gone.
+func (c *Controller) session(name string, api *v1.ChartAPI) *session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.sessions[name]
+	if s != nil && (api == nil || api.UID != s.uid || api.Spec.API.GroupVersionKind() != s.dialect.Kind()) {
+		c.unserve(s)
+		c.Sources.Forget(s.owner)
+		s.close()
+		delete(c.sessions, name)
+		s = nil
+	}
+	if s == nil && api != nil {
+		kind := api.Spec.API
+		s = &session{
+			uid: api.UID, owner: release.OwnerOf(Kind.GVK.GroupKind(), api), dialect: c.Dialect(name, kind.GroupVersionKind()),
+			names: names{kind, cmp.Or(string(kind.Plural), chartschema.Plural(kind.Kind))},
+			watch: c.Home.Subscribe(func() { c.queue.Add(name) }),
+			made:  map[release.Key]memo[sighting]{}, inForce: map[string]string{},
+		}
+		c.sessions[name] = s
+	}
+	return s
+}
+
+func (c *Controller) unserve(s *session) {
+	if s.instances != nil {
+		c.Engine.Unserve(s.dialect.Kind().GroupKind())
+		s.instances.Close()
+		s.instances = nil
+	}
+}
+
+func (s *session) close() {
+	if s.watch.Close(); s.instances != nil {
+		s.instances.Close()
+	}
+}

@@ -1,0 +1,107 @@
+package chartapi
+
+import (
+	"slices"
+	"strings"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/release"
+)
+
+// member is what waves need to know of an instance.
+type member struct {
+	namespace, name string
+	// updated says that its report is about the newest edition, and worked that it ever had a good revision.
+	updated, worked bool
+	// state is Progressing while the report is about an older spec.
+	state   release.State
+	message string
+	// resting says that it is suspended or deleted, rolledBack that it is held at a revision, and pinned at a version.
+	resting, rolledBack, pinned bool
+}
+
+func (m member) String() string { return m.namespace + "/" + m.name }
+
+func (m member) failing() bool {
+	return m.state == release.StateFailing || m.state == release.StateStalled
+}
+
+func (m member) turn(unwell bool) v1.Turn {
+	return v1.Turn{Namespace: m.namespace, Name: m.name, Unwell: unwell}
+}
+
+// progress is where a rollout stands.
+type progress struct {
+	wave []v1.Turn
+	// failed halt it.
+	failed []member
+	// waiting are due a turn, and held get none for as long as they rest or are rolled back.
+	updated, waiting, held int
+}
+
+// advance takes out of the wave those who are through, and begins the next once it is empty.
+//
+// A wave outlasts its edition, so that an instance on which one chart failed is the first to try the next.
+// Those that prove nothing about a chart go last: the pinned, and then the ones that are failing already.
+func advance(wave []v1.Turn, members []member, size int) progress {
+	turns := map[v1.Turn]v1.Turn{}
+	for _, turn := range wave {
+		turns[v1.Turn{Namespace: turn.Namespace, Name: turn.Name}] = turn
+	}
+	var (
+		p                              progress
+		well, pinned, unwell, relapsed []member
+	)
+	for _, m := range members {
+		turn, inWave := turns[m.turn(false)]
+		if m.updated || !m.worked {
+			p.updated++
+		}
+		switch {
+		case inWave && !m.resting:
+			p.judge(turn, m)
+		case !m.worked:
+		case m.updated && m.failing() && !m.resting:
+			relapsed = append(relapsed, m)
+		case m.updated:
+		case m.resting || m.rolledBack:
+			p.held++
+		case m.failing():
+			unwell = append(unwell, m)
+		case m.pinned:
+			pinned = append(pinned, m)
+		default:
+			well = append(well, m)
+		}
+	}
+	// One that came through and fails later halts the rollout too, if that is under way and has anyone left to spare.
+	if len(wave) > 0 && len(well) > 0 {
+		for _, m := range relapsed {
+			p.judge(m.turn(false), m)
+		}
+	}
+	queue := slices.Concat(well, pinned, unwell)
+	if len(p.wave) == 0 {
+		for _, m := range queue[:min(size, len(queue))] {
+			p.wave = append(p.wave, m.turn(m.failing()))
+		}
+		queue = queue[len(p.wave):]
+	}
+	p.waiting = len(queue)
+	slices.SortFunc(p.wave, func(a, b v1.Turn) int { return strings.Compare(a.Namespace+"/"+a.Name, b.Namespace+"/"+b.Name) })
+	return p
+}
+
+// judge keeps a member in the wave unless it is through. To be rolled back there is to have failed.
+func (p *progress) judge(turn v1.Turn, m member) {
+	failed := m.updated && (m.failing() || m.rolledBack)
+	switch {
+	case failed && turn.Unwell:
+		return
+	case failed:
+		p.failed = append(p.failed, m)
+	case m.updated && m.state == release.StateReady:
+		return
+	}
+	p.wave = append(p.wave, turn)
+}

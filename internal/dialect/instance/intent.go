@@ -1,0 +1,145 @@
+package instance
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/dialect/native"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source/version"
+)
+
+// longestName is Helm's limit on the name of a release.
+const longestName = 53
+
+var chartAPIs = release.Typed[v1.ChartAPI, *v1.ChartAPI]{GVK: v1.GroupVersion.WithKind("ChartAPI")}
+
+// Intent translates an instance, by its ChartAPI. Without that one's options not even an uninstall is safe, so it is then ignored.
+func (d Dialect) Intent(resource release.Object, others release.Lookup) (release.Intent, error) {
+	self := resource.(*v1.Instance)
+	intent, err := release.NewIntent(d.GVK.GroupKind(), resource)
+	intent.Finalizer = v1.Finalizer
+	intent.Release = release.Identity{Name: ReleaseName(d.GVK.GroupKind(), self.Name), Namespace: self.Namespace, StorageNamespace: self.Namespace}
+	api := chartAPIs.Find(others, "", d.API)
+	if api == nil || api.Spec.API.GroupVersionKind() != d.GVK {
+		intent.Ignored = true
+		return intent, err
+	}
+
+	template, edition := ptr.Deref(api.Spec.Template, v1.InstanceTemplate{}), editionOf(api, self)
+	like := asRelease(v1.ReleaseSpec{RolloutOptions: template.RolloutOptions, Patches: ptr.Deref(edition, v1.Edition{}).Patches})
+	intent.Policy, intent.Health, intent.Drift, intent.Patches = like.Policy, like.Health, like.Drift, like.Patches
+	intent.Outputs = api.Spec.Outputs
+	// Trusted has the operator read the source's Secrets, which are all that an instance refers to.
+	intent.Access = release.Access{
+		ServiceAccount: string(template.ServiceAccountName), Trusted: true,
+		Confined: template.ServiceAccountName == "", ClusterObjects: api.Spec.AllowClusterObjects,
+	}
+	if edition == nil {
+		return intent, cmp.Or(err, error(release.Waitf("waiting for its turn in a wave of ChartAPI %s", api.Name)))
+	}
+	intent.Edition = edition.ID
+	sourceErr := d.chooseChart(&intent, api, edition, self.Annotations)
+	var valuesErr error
+	intent.Values.Inline, valuesErr = mergeValues(api, edition, self)
+	return intent, cmp.Or(err, sourceErr, valuesErr)
+}
+
+func asRelease(spec v1.ReleaseSpec) release.Intent {
+	intent, _ := native.Dialect{}.Intent(&v1.Release{Spec: spec}, release.NoOthers) // only annotations can be wrong
+	return intent
+}
+
+// Source translates a ChartAPI's source.
+func (d Dialect) Source(s v1.Source) release.Source {
+	source := asRelease(v1.ReleaseSpec{Source: s}).Source
+	source.Namespace, source.Format = d.SystemNamespace, release.FormatHelm
+	return source
+}
+
+// ReleaseName names an instance's release, such as cache-main-5d41. The digits stand for
+// the API group; where the name had to be altered, more of them stand for that too.
+// It is a stored format: another name would be another release.
+func ReleaseName(kind schema.GroupKind, name string) string {
+	stem, suffix := strings.ToLower(kind.Kind)+"-"+name, "-"+release.ShortDigest(kind.String(), 4)
+	if len(stem+suffix) <= longestName && !strings.Contains(name, ".") {
+		return stem + suffix
+	}
+	// Charts name Services after the release, and those can have no dot.
+	stem, suffix = strings.ReplaceAll(stem, ".", "-"), "-"+release.ShortDigest(kind.String()+"/"+name, 10)
+	return strings.TrimRight(stem[:min(len(stem), longestName-len(suffix))], "-") + suffix
+}
+
+// editionOf returns the newest edition once it is an instance's turn, or if it
+// has never worked; and otherwise the one that it has. That may be known no more.
+func editionOf(api *v1.ChartAPI, self *v1.Instance) *v1.Edition {
+	editions := api.Status.Editions
+	due := self.Status.LastGoodRevision == 0 ||
+		slices.ContainsFunc(api.Status.Wave, func(t v1.Turn) bool { return t.Namespace == self.Namespace && t.Name == self.Name })
+	for i := range editions {
+		if due || editions[i].ID == self.Status.Edition {
+			return &editions[i]
+		}
+	}
+	return nil
+}
+
+// chooseChart narrows the source to the edition's chart, or to the version that the instance pins.
+func (d Dialect) chooseChart(intent *release.Intent, api *v1.ChartAPI, edition *v1.Edition, annotations map[string]string) error {
+	intent.Source = d.Source(*edition.Source.DeepCopy())
+	source := &intent.Source
+	source.WebhookSecret = "" // news is for the ChartAPI
+	versions := versionsOf(source)
+	if pin, pinned := annotations[v1.AnnotationChartVersion]; pinned {
+		return pinVersion(api, source, versions, strings.TrimSpace(pin))
+	}
+	// Where the edition's chart can be asked for, it is. Elsewhere, what replaces it is not taken.
+	intent.Content = edition.Content
+	switch {
+	case source.Helm != nil:
+		source.Helm.Version = edition.Tag
+	case source.OCI != nil:
+		source.Digest = edition.Chart.Digest
+	case source.Git != nil && edition.Tag != "" && source.Verify.Method != "":
+		source.Git.Ref, source.Git.Version = "refs/tags/"+edition.Tag, "" // the signature may be the tag's
+	case source.Git != nil:
+		// A commit's content may vary with the time of its fetch, if its chart's dependencies are not locked.
+		source.Git.Ref, source.Git.Version, intent.Content = edition.Chart.Commit, "", ""
+	}
+	return nil
+}
+
+// versionsOf returns the place of a source's version range, or nil if it has none.
+func versionsOf(source *release.Source) *string {
+	switch {
+	case source.Digest != "":
+	case source.Helm != nil:
+		return &source.Helm.Version
+	case source.OCI != nil && source.OCI.Tag == "":
+		return &source.OCI.Version
+	case source.Git != nil && source.Git.Version != "":
+		return &source.Git.Version
+	}
+	return nil
+}
+
+func pinVersion(api *v1.ChartAPI, source *release.Source, versions *string, pin string) error {
+	const field = "annotation " + v1.AnnotationChartVersion
+	if !api.Spec.AllowPinning || versions == nil {
+		return release.Problemf(release.ReasonInvalidSpec, "%s: ChartAPI %s does not allow pinning; remove it, or ask for allowPinning", field, api.Name)
+	}
+	if !(version.Want{Range: pin}).IsExact() {
+		return release.Problemf(release.ReasonInvalidSpec, "%s: %q is not one whole version, such as 1.2.0", field, pin)
+	}
+	if _, err := (version.Want{Range: *versions, Prerelease: source.Prerelease}).Pick([]string{pin}); err != nil {
+		return release.Problemf(release.ReasonInvalidSpec, "%s: %s is not among the versions of ChartAPI %s, which are %s; choose one of those",
+			field, pin, api.Name, cmp.Or(*versions, "the stable ones"))
+	}
+	*versions = pin
+	return nil
+}

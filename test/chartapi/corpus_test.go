@@ -1,0 +1,125 @@
+//go:build corpus
+
+package chartapi
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"windvane.dev/windvane/internal/chartschema"
+	"windvane.dev/windvane/internal/values"
+	"windvane.dev/windvane/test/harness"
+)
+
+// TestCorpus makes a ChartAPI of each chart in a folder, and offers the API server the chart's own values files.
+func TestCorpus(t *testing.T) {
+	folder := os.Getenv("WINDVANE_CORPUS")
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		t.Fatalf("WINDVANE_CORPUS must name a folder of charts: %v", err)
+	}
+	var charts, passed, files, unseen int
+	var lenient, surprising []string
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		if _, err := os.Stat(filepath.Join(path, "Chart.yaml")); err != nil && filepath.Ext(path) != ".tgz" {
+			continue
+		}
+		charts++
+		ok := t.Run(entry.Name(), func(t *testing.T) {
+			h := harness.New(t, harness.Serial())
+			ch, err := loader.Load(path)
+			h.Must(err)
+			samples := samplesOf(h, ch, path)
+			h.Repo.PublishRaw("trial", ch.Metadata.Version, pack(h, ch))
+			a := serve(h, "Trial", "source: {interval: 1h, helm: {version: '"+ch.Metadata.Version+"'}}")
+			for _, name := range slices.Sorted(maps.Keys(samples)) {
+				files++
+				if stored, err := a.offer(samples[name]); err != nil {
+					t.Errorf("%s is refused: %v", name, err)
+				} else if changed := values.Changed(samples[name], stored); len(changed) > 0 {
+					t.Errorf("%s is altered at %v", name, changed)
+				}
+			}
+			if _, err := a.offer(map[string]any{"replicaCuont": 2}); err == nil {
+				lenient = append(lenient, entry.Name())
+			}
+
+			// The schema hears of the ci files, so it is also tried without them.
+			ch.Files = slices.DeleteFunc(ch.Files, func(f *common.File) bool { return strings.HasPrefix(f.Name, "ci/") })
+			blind, err := chartschema.Read(pack(h, ch))
+			h.Must(err)
+			for name, sample := range samples {
+				if name == "values.yaml" {
+					continue
+				}
+				unseen++
+				if misfits := blind.Values.Misfits(sample); len(misfits) > 0 {
+					surprising = append(surprising, entry.Name()+"/"+name+": "+strings.Join(misfits, ", "))
+				}
+			}
+			h.Delete("ChartAPI", a.name)
+		})
+		if ok {
+			passed++
+		}
+	}
+	if charts == 0 {
+		t.Fatalf("there is no chart in %s", folder)
+	}
+	t.Logf("%d of %d charts have a CRD that takes their values files unpruned; %d files were tried", passed, charts, files)
+	t.Logf("%d refuse a top-level typo; these do not: %s", charts-len(lenient), strings.Join(lenient, ", "))
+	t.Logf("%d of %d ci files fit a schema that was made without them; these do not:\n%s", unseen-len(surprising), unseen, strings.Join(slices.Sorted(slices.Values(surprising)), "\n"))
+}
+
+// samplesOf returns values.yaml and the files in ci, even those that .helmignore keeps out of the package.
+func samplesOf(h *harness.H, ch *chart.Chart, path string) map[string]map[string]any {
+	texts := map[string][]byte{}
+	for _, file := range ch.Raw {
+		if ci, _ := filepath.Match("ci/*.yaml", file.Name); ci || file.Name == "values.yaml" {
+			texts[file.Name] = file.Data
+		}
+	}
+	names, _ := filepath.Glob(filepath.Join(path, "ci", "*.yaml"))
+	for _, name := range names {
+		text, err := os.ReadFile(name)
+		h.Must(err)
+		texts["ci/"+filepath.Base(name)] = text
+	}
+	samples := map[string]map[string]any{}
+	for name, text := range texts {
+		sample, err := loader.LoadValues(bytes.NewReader(text))
+		h.Must(err)
+		samples[name] = sample
+	}
+	return samples
+}
+
+func pack(h *harness.H, ch *chart.Chart) []byte {
+	path, err := chartutil.Save(ch, h.T.TempDir())
+	h.Must(err)
+	archive, err := os.ReadFile(path)
+	h.Must(err)
+	return archive
+}
+
+// offer returns the spec that the API server would store.
+func (a api) offer(spec map[string]any) (map[string]any, error) {
+	object := a.Parse("---\n" + a.document("trial", "{}"))[0]
+	object.Object["spec"] = spec
+	err := a.Client.Create(a.T.Context(), object, client.DryRunAll, client.FieldValidation("Strict"))
+	stored, _, _ := unstructured.NestedMap(object.Object, "spec")
+	return stored, err
+}
