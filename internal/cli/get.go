@@ -8,6 +8,7 @@ import (
 
 	"windvane.dev/windvane/internal/cli/fleet"
 	"windvane.dev/windvane/internal/cli/view"
+	"windvane.dev/windvane/internal/release"
 )
 
 func newGet() *cobra.Command {
@@ -46,6 +47,9 @@ func newGet() *cobra.Command {
 			} else {
 				entries, err = reader.List(cmd.Context(), namespace, selector)
 			}
+			if len(reader.Denied) > 0 && err == nil {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Not shown, since you may not list them: %s.\n", release.List(reader.Denied, ", ", 5))
+			}
 			switch out := cmd.OutOrStdout(); {
 			case err != nil:
 				return err
@@ -61,6 +65,7 @@ func newGet() *cobra.Command {
 			}
 		},
 	}
+	cmd.AddCommand(newGetChartAPIs())
 	flags := cmd.Flags()
 	cluster.addFlags(flags)
 	cluster.addNamespaceFlag(flags)

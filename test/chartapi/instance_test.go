@@ -40,7 +40,7 @@ func TestHealthAndOutputs(t *testing.T) {
 		}
 	}
 	widget("False")
-	a.awaitInstance("main", "Unhealthy", "Widget/part")
+	a.awaitInstance("main", "Progressing", "Widget/part")
 	widget("True")
 	a.awaitReady("main", "1.0.0", 1)
 

@@ -73,7 +73,7 @@ func TestAggregatedRoles(t *testing.T) {
 		return viewer.Get(t.Context(), client.ObjectKey{Namespace: h.Namespace, Name: "main"}, h.Get("Shop", "main"))
 	})
 	refused(h, a.try(viewer, a.document("new", "{}")), "forbidden")
-	refused(h, a.try(editor, a.document("new", "{colour: blue}")), ".spec.colour")
+	refused(h, a.kubectl("new", "{colour: blue}"), `unknown field "spec.colour"`)
 	refused(h, editor.Status().Update(t.Context(), h.Get("Shop", "main")), "forbidden")
 }
 

@@ -21,10 +21,11 @@ type Status struct {
 	Conditions         []Condition `json:"conditions,omitempty"`
 	NextAttempt        time.Time   `json:"nextAttemptAt,omitzero"`
 
-	Revision         Revision `json:"revision,omitzero"`
-	LastGoodRevision int      `json:"lastGoodRevision,omitempty"`
-	Kept             []string `json:"kept,omitempty"`
-	Objects          []Object `json:"objects,omitempty"`
+	Revision         Revision       `json:"revision,omitzero"`
+	LastGoodRevision int            `json:"lastGoodRevision,omitempty"`
+	Kept             []string       `json:"kept,omitempty"`
+	Objects          []Object       `json:"objects,omitempty"`
+	Outputs          map[string]any `json:"outputs,omitempty"`
 	// Notes say what is not shown, and why.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -60,7 +61,7 @@ func reported(e Entry) Status {
 		Owner: e.Intent.Owner, HelmRelease: e.Intent.Release,
 		Ready: e.Ready(), State: string(e.Report.State), Marks: e.Marks(time.Now()),
 		Generation: e.Intent.Generation, ObservedGeneration: max(e.Report.Generation, 0),
-		NextAttempt: e.Report.NextAttempt, LastGoodRevision: e.Report.LastGood, Kept: e.Report.Kept,
+		NextAttempt: e.Report.NextAttempt, LastGoodRevision: e.Report.LastGood, Kept: e.Report.Kept, Outputs: e.Report.Outputs,
 		Revision: Revision{Number: e.Report.Revision, Chart: e.Report.Chart},
 	}
 	switch {
@@ -72,6 +73,9 @@ func reported(e Entry) Status {
 	}
 	for _, c := range e.Report.Conditions() {
 		s.Conditions = append(s.Conditions, Condition{c.Type, string(c.Status), c.Reason, c.Message})
+	}
+	if e.Report.OutputProblem != "" {
+		s.Notes = append(s.Notes, e.Report.OutputProblem)
 	}
 	return s
 }

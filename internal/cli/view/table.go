@@ -31,10 +31,18 @@ type cell struct{ heading, text string }
 
 // Print prints nothing if there are no entries.
 func (t Table) Print(out io.Writer, entries []fleet.Entry) error {
-	w := printers.GetNewTabWriter(out)
+	rows := make([][]cell, len(entries))
 	for i, entry := range entries {
+		rows[i] = t.row(entry)
+	}
+	return printRows(out, rows)
+}
+
+func printRows(out io.Writer, rows [][]cell) error {
+	w := printers.GetNewTabWriter(out)
+	for i, row := range rows {
 		var headings, texts []string
-		for _, c := range t.row(entry) {
+		for _, c := range row {
 			headings, texts = append(headings, c.heading), append(texts, cmp.Or(Line(c.text), "-"))
 		}
 		if i == 0 {
@@ -57,7 +65,7 @@ func (t Table) row(e fleet.Entry) []cell {
 		ready = "True"
 	}
 	row = append(row,
-		cell{"NAME", e.Intent.Owner.Name},
+		cell{"NAME", e.Name()},
 		// Without spaces, so that awk counts the same columns on every line.
 		cell{"READY", strings.Join(append([]string{ready}, e.Marks(t.Now)...), ",")},
 		cell{"CHART", e.Report.Chart.Name},

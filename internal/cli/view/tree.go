@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +46,13 @@ func Tree(out io.Writer, s fleet.Status, now time.Time) error {
 			kept.add(node{text: name})
 		}
 		root.add(kept)
+	}
+	if len(s.Outputs) > 0 {
+		outputs := leaf("Outputs")
+		for _, name := range slices.Sorted(maps.Keys(s.Outputs)) {
+			outputs.add(leaf("%s: %v", name, s.Outputs[name]))
+		}
+		root.add(outputs)
 	}
 	if len(s.Objects) > 0 {
 		root.add(objects(s))

@@ -41,7 +41,11 @@ func (p *pass) roll(ctx context.Context) error {
 		return release.Problemf(reasonHalted, "the rollout of %s is halted, with %d waiting, by %s: %s; it goes on with another chart or values, "+
 			"or when those are ready, suspended or deleted", chart, now.waiting, release.List(names, ", ", 3), release.Shorten(now.failed[0].message, 500))
 	case len(now.wave) > 0:
-		return release.Waitf("rolling out %s: %d in this wave, %d waiting", chart, len(now.wave), now.waiting)
+		var names []string
+		for _, turn := range now.wave {
+			names = append(names, turn.Namespace+"/"+turn.Name)
+		}
+		return release.Waitf("rolling out %s to %s, with %d waiting", chart, release.List(names, ", ", 3), now.waiting)
 	case now.waiting > 0:
 		return release.Problemf(release.ReasonSuspended, "the rollout of %s, with %d waiting, goes on when the ChartAPI is resumed", chart, now.waiting)
 	}

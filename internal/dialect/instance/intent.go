@@ -17,7 +17,8 @@ import (
 // longestName is Helm's limit on the name of a release.
 const longestName = 53
 
-var chartAPIs = release.Typed[v1.ChartAPI, *v1.ChartAPI]{GVK: v1.GroupVersion.WithKind("ChartAPI")}
+// ChartAPIs is the kind that instances are translated by.
+var ChartAPIs = release.Typed[v1.ChartAPI, *v1.ChartAPI]{GVK: v1.GroupVersion.WithKind("ChartAPI")}
 
 // Intent translates an instance, by its ChartAPI. Without that one's options not even an uninstall is safe, so it is then ignored.
 func (d Dialect) Intent(resource release.Object, others release.Lookup) (release.Intent, error) {
@@ -25,7 +26,7 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 	intent, err := release.NewIntent(d.GVK.GroupKind(), resource)
 	intent.Finalizer = v1.Finalizer
 	intent.Release = release.Identity{Name: ReleaseName(d.GVK.GroupKind(), self.Name), Namespace: self.Namespace, StorageNamespace: self.Namespace}
-	api := chartAPIs.Find(others, "", d.API)
+	api := ChartAPIs.Find(others, "", d.API)
 	if api == nil || api.Spec.API.GroupVersionKind() != d.GVK {
 		intent.Ignored = true
 		return intent, err
