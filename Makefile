@@ -6,7 +6,7 @@ TAGS := kustomize_disable_go_plugin_support
 
 export PATH := $(TOOLS):$(PATH)
 
-.PHONY: build demo tools test lint generate bench corpus corpus-git
+.PHONY: build demo tools test lint generate bench corpus corpus-chartapi corpus-git
 
 build:
 	go build -trimpath -tags $(TAGS) -o bin/windvane ./cmd/windvane
@@ -76,3 +76,7 @@ corpus-scaffold: tools
 corpus-rukpak: tools
 	@test -n "$(CRDS)" || { echo "run make corpus-rukpak CRDS=folder/with/one/file/of/CRDs/for/each/release" >&2; exit 2; }
 	WINDVANE_RUKPAK_CRDS="$(abspath $(CRDS))" go test -count=1 -tags corpus -timeout 20m -v -run '^TestUpstreamCRDs$$' ./test/rukpak
+
+corpus-chartapi: tools
+	@test -n "$(CHARTS)" || { echo "CHARTS is not set: run make corpus-chartapi CHARTS=path/to/a/folder/of/charts" >&2; exit 2; }
+	charts=$$(cd $(CHARTS) && pwd) && WINDVANE_CORPUS=$$charts go test -count=1 -tags corpus -timeout 60m -v -run '^TestCorpus$$' ./test/chartapi

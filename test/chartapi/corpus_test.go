@@ -4,9 +4,12 @@ package chartapi
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +19,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"windvane.dev/windvane/internal/chartschema"
@@ -31,13 +35,14 @@ func TestCorpus(t *testing.T) {
 		t.Fatalf("WINDVANE_CORPUS must name a folder of charts: %v", err)
 	}
 	var charts, passed, files, unseen int
-	var lenient, surprising []string
+	var lenient, dead, surprising []string
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
 		if _, err := os.Stat(filepath.Join(path, "Chart.yaml")); err != nil && filepath.Ext(path) != ".tgz" {
 			continue
 		}
 		charts++
+		deadBefore := len(dead)
 		ok := t.Run(entry.Name(), func(t *testing.T) {
 			h := harness.New(t, harness.Serial())
 			ch, err := loader.Load(path)
@@ -47,7 +52,9 @@ func TestCorpus(t *testing.T) {
 			a := serve(h, "Trial", "source: {interval: 1h, helm: {version: '"+ch.Metadata.Version+"'}}")
 			for _, name := range slices.Sorted(maps.Keys(samples)) {
 				files++
-				if stored, err := a.offer(samples[name]); err != nil {
+				if stored, err := a.offer(samples[name]); err != nil && a.onlyDeadKeys(path, samples[name], err) {
+					dead = append(dead, fmt.Sprintf("%s/%s: %v", entry.Name(), name, err))
+				} else if err != nil {
 					t.Errorf("%s is refused: %v", name, err)
 				} else if changed := values.Changed(samples[name], stored); len(changed) > 0 {
 					t.Errorf("%s is altered at %v", name, changed)
@@ -72,7 +79,7 @@ func TestCorpus(t *testing.T) {
 			}
 			h.Delete("ChartAPI", a.name)
 		})
-		if ok {
+		if ok && len(dead) == deadBefore {
 			passed++
 		}
 	}
@@ -80,6 +87,7 @@ func TestCorpus(t *testing.T) {
 		t.Fatalf("there is no chart in %s", folder)
 	}
 	t.Logf("%d of %d charts have a CRD that takes their values files unpruned; %d files were tried", passed, charts, files)
+	t.Logf("%d files are refused, rightly, for keys that change nothing in what the helm CLI renders:\n%s", len(dead), strings.Join(dead, "\n"))
 	t.Logf("%d refuse a top-level typo; these do not: %s", charts-len(lenient), strings.Join(lenient, ", "))
 	t.Logf("%d of %d ci files fit a schema that was made without them; these do not:\n%s", unseen-len(surprising), unseen, strings.Join(slices.Sorted(slices.Values(surprising)), "\n"))
 }
@@ -122,4 +130,21 @@ func (a api) offer(spec map[string]any) (map[string]any, error) {
 	err := a.Client.Create(a.T.Context(), object, client.DryRunAll, client.FieldValidation("Strict"))
 	stored, _, _ := unstructured.NestedMap(object.Object, "spec")
 	return stored, err
+}
+
+var unknownField = regexp.MustCompile(`unknown field "spec\.([^"]+)"`)
+
+// onlyDeadKeys says whether a refusal is of nothing but unknown keys, without which the helm CLI renders the same.
+func (a api) onlyDeadKeys(chartPath string, sample map[string]any, refusal error) bool {
+	without := runtime.DeepCopyJSON(sample)
+	for _, match := range unknownField.FindAllStringSubmatch(refusal.Error(), -1) {
+		unstructured.RemoveNestedField(without, strings.Split(match[1], ".")...)
+	}
+	render := func(spec map[string]any) string {
+		text, err := json.Marshal(spec)
+		a.Must(err)
+		return a.Helm("template", chartPath, "--values", a.Files(harness.Files{"values.json": string(text)})+"/values.json")
+	}
+	_, err := a.offer(without)
+	return err == nil && render(sample) == render(without)
 }

@@ -63,7 +63,7 @@ func (d Dialect) Source(s v1.Source) release.Source {
 	return source
 }
 
-// ReleaseName names an instance's release, such as cache-main-5d41. The digits stand for
+// ReleaseName names an instance's release, such as cache-main-138d. The digits stand for
 // the API group; where the name had to be altered, more of them stand for that too.
 // It is a stored format: another name would be another release.
 func ReleaseName(kind schema.GroupKind, name string) string {
