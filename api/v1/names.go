@@ -63,6 +63,8 @@ const (
 	EventSynced = "ReleaseSynced"
 	// EventSyncFailed records a new cause of failure.
 	EventSyncFailed = "ReleaseSyncFailed"
+	// EventPlanHeld records a new plan that waits for an Approval.
+	EventPlanHeld = "PlanHeld"
 	// EventDriftDetected names an object that was changed, the fields, and by whom.
 	EventDriftDetected = "DriftDetected"
 	// EventDriftHealed names an object that was put back.

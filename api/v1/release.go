@@ -99,6 +99,11 @@ type ReleaseSpec struct {
 
 	RolloutOptions `json:",inline"`
 
+	// Approval is Automatic (the default), or Manual, which holds each install and upgrade
+	// until an Approval names the id in status.plan.
+	// +kubebuilder:validation:Enum=Automatic;Manual
+	// +optional
+	Approval string `json:"approval,omitempty"`
 	// Suspend stops upgrades and healing. Health is still reported.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`

@@ -19,6 +19,9 @@ type ReleaseStatus struct {
 	// Chart describes the newest revision.
 	// +optional
 	Chart *ChartStatus `json:"chart,omitempty"`
+	// Plan is the revision that waits for an Approval.
+	// +optional
+	Plan *PlanStatus `json:"plan,omitempty"`
 	// NextAttemptAt is when what failed is tried again.
 	// +kubebuilder:validation:XValidation:rule="self.getFullYear() > 0",message="must be an RFC 3339 time, such as 2030-01-02T15:04:05Z"
 	// +optional
@@ -52,4 +55,14 @@ type ChartStatus struct {
 	// Commit is set for a git source.
 	// +optional
 	Commit string `json:"commit,omitempty"`
+}
+
+// PlanStatus describes a revision that has not been made.
+type PlanStatus struct {
+	// ID is what an Approval must name. It changes with the inputs, and with the revision that is in place.
+	// +optional
+	ID string `json:"id,omitempty"`
+	// Summary counts what would happen.
+	// +optional
+	Summary string `json:"summary,omitempty"`
 }

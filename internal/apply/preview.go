@@ -17,6 +17,8 @@ type Preview struct {
 	After *unstructured.Unstructured
 	// Changed has the pointers at which the two differ.
 	Changed []string
+	// Recreated says that the object would be deleted and created. After is then only what would be sent.
+	Recreated bool
 }
 
 // Preview makes a dry run over the request's live object. With an error, only Live is set.
@@ -31,7 +33,7 @@ func (w *Writer) Preview(ctx context.Context, req Request) (Preview, error) {
 			for _, d := range result.duplicates {
 				d.merge(before.Object)
 			}
-			p.After, p.Changed = result.Object, fields.Diff(before.Object, result.Object.Object)
+			p.After, p.Recreated, p.Changed = result.Object, result.recreated, fields.Diff(before.Object, result.Object.Object)
 			break
 		}
 		if apierrors.IsConflict(err) && round < maxRounds {

@@ -60,8 +60,8 @@ type Result struct {
 	// Unknown lists the fields that were dropped because the cluster does not know them.
 	Unknown []string
 
-	yields     bool
-	duplicates []duplicate
+	recreated, yields bool
+	duplicates        []duplicate
 }
 
 // Put makes the object be as the manifest says. Every apply carries a

@@ -87,7 +87,7 @@ func (w *Writer) recreate(ctx context.Context, req Request, object, live *unstru
 		}
 	}
 	if req.DryRun {
-		return &Result{Object: object}, nil
+		return &Result{Object: object, recreated: true}, nil
 	}
 	if err := w.delete(ctx, live, dependents); err != nil {
 		return nil, err

@@ -3,10 +3,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,12 +24,24 @@ func Main() int {
 	pflag.CommandLine = pflag.NewFlagSet("windvane", pflag.ContinueOnError)
 	captureLibraryLogs(slog.DiscardHandler)
 
-	if err := newRoot().ExecuteContext(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, "windvane:", view.Line(err.Error()))
-		return 1
+	cmd, err := newRoot().ExecuteContextC(context.Background())
+	if code, silent := errors.AsType[exitCode](err); silent || err == nil {
+		return int(code)
 	}
-	return 0
+	fmt.Fprintln(os.Stderr, "windvane:", view.Line(err.Error()))
+	if code, err := strconv.Atoi(cmd.Annotations[failureCode]); err == nil {
+		return code
+	}
+	return 1
 }
+
+// failureCode is the annotation of a command whose exit code for an error is not 1.
+const failureCode = "failure-code"
+
+// exitCode ends a command that has said all there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
@@ -44,6 +58,8 @@ func newRoot() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
 	root.AddCommand(newGet(), newStatus(), newInstall(), newRun(), newSandbox(), newScaffold(), newVersion())
+
+	root.AddCommand(newDiff(), newRender())
 
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

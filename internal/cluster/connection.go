@@ -50,6 +50,7 @@ type Connection struct {
 	accounts  *lru.Cache
 	discovery *discovery.DiscoveryClient
 
+	polls     atomic.Bool
 	apis      atomic.Pointer[APIs]
 	refresh   chan struct{}
 	contacted chan struct{} // closed after the first attempt at discovery

@@ -21,6 +21,8 @@ type Remotes struct {
 	Log   *slog.Logger
 	// Dial applies the operator's address policy, since a tenant chooses the server.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Inquiring connections write nothing and watch nothing.
+	Inquiring bool
 
 	mu     sync.Mutex
 	leases map[[sha256.Size]byte]*Lease
@@ -58,6 +60,9 @@ func (r *Remotes) Acquire(kubeconfig []byte) (*Lease, error) {
 	if err != nil {
 		return nil, invalidKubeconfig("%v", err)
 	}
+	if r.Inquiring {
+		roundTripper = ReadOnly(roundTripper)
+	}
 	id := release.ClusterID{Server: config.Host}
 	if len(config.CAData) > 0 {
 		id.Authority = release.Digest(config.CAData)
@@ -66,7 +71,11 @@ func (r *Remotes) Acquire(kubeconfig []byte) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn.FollowAPIs()
+	if r.Inquiring {
+		conn.Poll()
+	} else {
+		conn.FollowAPIs()
+	}
 	if r.leases == nil {
 		r.leases = map[[sha256.Size]byte]*Lease{}
 	}

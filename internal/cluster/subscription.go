@@ -55,6 +55,9 @@ func (s *Subscription) Close() {
 // in the whole cluster, it is watched in the namespace of interest. Kinds that
 // are not served are left out.
 func (s *Subscription) Follow(ctx context.Context, feed Feed, interests []Interest) {
+	if s.conn.polls.Load() {
+		return
+	}
 	var wide, narrow []membership
 	for _, interest := range interests {
 		if r, err := s.conn.APIs().Nearest(interest.GroupVersionKind()); err == nil {

@@ -21,14 +21,13 @@ import (
 // mostFields bounds the fields that a message names.
 const mostFields = 5
 
-// bookkeeping moves with any write.
-var bookkeeping = []string{"/status", "/metadata/managedFields", "/metadata/resourceVersion", "/metadata/generation", "/metadata/finalizers"}
-
 // difference is how a live object stands to its manifest. It names fields, never values.
 type difference struct {
 	request apply.Request
 	print   string
 	ignored []string
+	// after is the object as an apply would leave it.
+	after *unstructured.Unstructured
 
 	deleted   bool
 	changed   []string
@@ -70,10 +69,10 @@ func look(ctx context.Context, w *apply.Writer, object manifest.Object, item *re
 	if err != nil || d.deleted {
 		return d, err
 	}
-	d.changed = slices.DeleteFunc(d.changed, func(p string) bool { return fields.Within(p, d.ignored...) || fields.Within(p, bookkeeping...) })
+	d.changed = slices.DeleteFunc(d.changed, func(p string) bool { return fields.Within(p, d.ignored...) || fields.Within(p, fields.Bookkeeping...) })
 	before := fields.Owners(d.request.Live)
 	d.changedBy = changers(before, fields.Owners(after), d.changed)
-	d.disowned = before.Ours().Empty()
+	d.after, d.disowned = after, before.Ours().Empty()
 	d.findAdditions(after)
 	return d, nil
 }

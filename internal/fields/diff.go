@@ -9,6 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
+// Bookkeeping are the pointers that move with any write.
+var Bookkeeping = []string{"/status", "/metadata/managedFields", "/metadata/resourceVersion", "/metadata/generation", "/metadata/finalizers",
+	"/metadata/annotations/deprecated.daemonset.template.generation"}
+
 // Diff returns the pointers at which two values differ, in order. A list whose
 // length differs counts as one difference.
 func Diff(a, b any) []string { return diff(nil, "", a, b) }

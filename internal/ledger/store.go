@@ -25,6 +25,8 @@ var ErrStale = errors.New("the ledger was changed by another writer")
 // Store keeps all ledgers in memory, in their stored form.
 type Store struct {
 	secrets typedcorev1.SecretInterface
+	// peeking saves and deletes nothing.
+	peeking bool
 
 	mu      sync.Mutex
 	stored  map[string]stored
@@ -42,10 +44,14 @@ type stored struct {
 // Load reads all ledgers. Call it once this process is the only one that should write them.
 func Load(ctx context.Context, secrets typedcorev1.SecretInterface) (*Store, error) {
 	s := &Store{secrets: secrets, stored: map[string]stored{}, byOwner: map[release.Owner]string{}}
-	if err := each(ctx, secrets, label, s.remember); err != nil {
-		return nil, err
-	}
-	return s, nil
+	return s, each(ctx, secrets, label, s.remember)
+}
+
+// Peek is [Load] for one who only asks what would happen. With an error the store is still good, and empty.
+func Peek(ctx context.Context, secrets typedcorev1.SecretInterface) (*Store, error) {
+	s, err := Load(ctx, secrets)
+	s.peeking = true
+	return s, err
 }
 
 func (s *Store) remember(secret *corev1.Secret) {
@@ -144,7 +150,7 @@ func (e *Entry) Claimed() bool { return e.base.version != "" }
 // Save writes the ledger if it has changed.
 func (e *Entry) Save(ctx context.Context) error {
 	data := encode(e.Ledger)
-	if bytes.Equal(data, e.base.data) {
+	if bytes.Equal(data, e.base.data) || e.store.peeking {
 		return nil
 	}
 	secret := newSecret(e.name, e.Ledger, data)
@@ -160,7 +166,7 @@ func (e *Entry) Save(ctx context.Context) error {
 
 // Delete gives up the claim.
 func (e *Entry) Delete(ctx context.Context) error {
-	if !e.Claimed() {
+	if !e.Claimed() || e.store.peeking {
 		return nil
 	}
 	err := e.store.secrets.Delete(ctx, e.name, *metav1.NewRVDeletionPrecondition(e.base.version))

@@ -23,7 +23,7 @@ func WithoutSecretData(text string) string {
 	for i, document := range separator.Split(text, -1) {
 		if contents, err := decode([]byte(document)); err != nil || len(contents) != 1 {
 			document = ""
-		} else if conceal(contents[0]) {
+		} else if Conceal(contents[0]) {
 			masked, _ := yaml.Marshal(contents[0]) // it came from YAML
 			if source := sourceOf([]byte(document)); source != "" {
 				out.WriteString("# Source: " + source + "\n")
@@ -35,12 +35,12 @@ func WithoutSecretData(text string) string {
 	return out.String()
 }
 
-// conceal masks a Secret, or those of a list, and says whether there was one.
-func conceal(content any) (found bool) {
+// Conceal masks a Secret, or those of a list, and says whether there was one.
+func Conceal(content any) (found bool) {
 	object, _ := content.(map[string]any)
 	items, _ := object["items"].([]any)
 	for _, item := range items {
-		found = conceal(item) || found
+		found = Conceal(item) || found
 	}
 	if object["kind"] != release.KindSecret.Kind {
 		return found

@@ -112,14 +112,32 @@ func (r *Revision) HooksFor(event helm.HookEvent) []Hook {
 	return hooks
 }
 
-// Object returns the object with the given key, if the revision has it.
+// Object returns the object with the given key, if the revision has it. A nil revision has none.
 func (r *Revision) Object(key release.Key) (Object, bool) {
+	if r == nil {
+		return Object{}, false
+	}
 	for _, o := range r.Objects {
 		if o.GetName() == key.Name && o.Ref().Key == key {
 			return o, true
 		}
 	}
 	return Object{}, false
+}
+
+// Has says whether the revision has an object in any role. A nil revision has none.
+func (r *Revision) Has(key release.Key) bool {
+	is := func(o Object) bool { return o.Ref().Key == key }
+	return r != nil && (slices.ContainsFunc(r.Objects, is) || slices.ContainsFunc(r.CRDs, is) ||
+		slices.ContainsFunc(r.Hooks, func(h Hook) bool { return is(h.Object) }))
+}
+
+// HooksIn returns the hooks that run in a phase of an action, in order.
+func (r *Revision) HooksIn(action release.Action, phase release.Phase, tests release.Test) []Hook {
+	return slices.DeleteFunc(r.HooksFor(EventOf(action, phase)), func(h Hook) bool {
+		name := h.Helm.Name
+		return phase == release.PhaseTest && (slices.Contains(tests.Except, name) || (len(tests.Only) > 0 && !slices.Contains(tests.Only, name)))
+	})
 }
 
 // EventOf returns the hook event of a phase of an action, or "" if it has none.

@@ -9,5 +9,6 @@ func own() []Service {
 		pipelineDialect{native.Pipelines{}},
 		notifiers{},
 		chartAPIs{},
+		&planApprovals{},
 	}
 }

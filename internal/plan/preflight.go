@@ -134,7 +134,7 @@ func (p *Preflight) checkHooks(ctx context.Context) error {
 		return nil
 	}
 	for _, phase := range release.Phases(p.Action, p.Writer.Intent.Policy) {
-		for _, hook := range p.Revision.HooksFor(manifest.EventOf(p.Action, phase)) {
+		for _, hook := range p.Revision.HooksIn(p.Action, phase, p.Writer.Intent.Policy.Test) {
 			err := p.Writer.TryHook(ctx, p.request(hook.Object, release.RoleHook))
 			if cluster.IsNotServed(err) {
 				continue // the release's own workloads may serve it by then

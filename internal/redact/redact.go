@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -25,15 +26,27 @@ var userinfo = regexp.MustCompile(`(\w://)[^/\s"]+@`)
 // Text masks the secrets in a message: as they are, line by line, quoted,
 // escaped and in base64. It also masks the credentials in any URL. A message
 // may pass through it any number of times.
-func Text(message string, secrets []string) string {
-	hidden := make([]bool, len(message))
-	hide(hidden, message, Mask)
+func Text(message string, secrets []string) string { return Masker(secrets)(message) }
+
+// Masker is [Text] for many messages.
+func Masker(secrets []string) func(string) string {
+	all := []string{Mask}
 	for _, secret := range secrets {
 		for _, form := range forms(secret) {
 			if len(form) >= shortest && form != "true" && form != "false" && form != "null" {
-				hide(hidden, message, form)
+				all = append(all, form)
 			}
 		}
+	}
+	slices.Sort(all)
+	all = slices.Compact(all)
+	return func(message string) string { return mask(message, all) }
+}
+
+func mask(message string, texts []string) string {
+	hidden := make([]bool, len(message))
+	for _, text := range texts {
+		hide(hidden, message, text)
 	}
 	var out strings.Builder
 	for at := range len(message) {

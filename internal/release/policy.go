@@ -12,7 +12,9 @@ type Policy struct {
 	// WatchHealth finds out about health for the status alone, where there is no Wait.
 	WatchHealth bool
 	// IgnoreJobs leaves Jobs that are no hooks out of the release's health.
-	IgnoreJobs          bool
+	IgnoreJobs bool
+	// Approval holds each install and upgrade until an Approval names its plan.
+	Approval            bool
 	Remedy              Remedy
 	SkipHooks           bool
 	PostHooksAfterReady bool

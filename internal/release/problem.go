@@ -32,6 +32,7 @@ const (
 	ReasonTimedOut           Reason = "TimedOut"
 	ReasonRolledBack         Reason = "RolledBack"
 	ReasonRollbackRefused    Reason = "RollbackRefused"
+	ReasonAwaitingApproval   Reason = "AwaitingApproval"
 	ReasonHandedOver         Reason = "HandedOver"
 	ReasonSourceNotReady     Reason = "SourceNotReady"
 	ReasonInternalError      Reason = "InternalError"
@@ -79,7 +80,7 @@ func Waitf(format string, args ...any) *Problem { return Problemf(ReasonProgress
 // IsWait says whether the problem passes by itself when all goes well.
 func (p *Problem) IsWait() bool {
 	switch p.Reason {
-	case ReasonProgressing, ReasonUninstalling, ReasonDependencyNotReady, ReasonSourceNotReady, ReasonHelmBusy:
+	case ReasonProgressing, ReasonUninstalling, ReasonDependencyNotReady, ReasonSourceNotReady, ReasonHelmBusy, ReasonAwaitingApproval:
 		return true
 	}
 	return false

@@ -37,6 +37,8 @@ type Report struct {
 	LastGood int
 	Chart    Chart
 	Kept     []string
+	// Plan is zero unless one is held.
+	Plan HeldPlan
 	// Sync, Fetch and Force are the values of the steering that were last acted on.
 	Sync, Fetch, Force string
 	// Outputs has the results of the Intent's, as JSON values. One that cannot be worked out is left out, and

@@ -128,6 +128,11 @@ type Reference struct {
 	Optional bool
 }
 
+// From returns the source with its files taken from a local folder or archive.
+func (s Source) From(local string) Source {
+	return Source{Local: local, Format: s.Format, ValuesFiles: s.ValuesFiles, Attachments: s.Attachments}
+}
+
 // References lists what must be read for the source, by an owner in the given namespace.
 func (s Source) References(namespace string) []Reference {
 	var references []Reference

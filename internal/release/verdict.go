@@ -82,7 +82,7 @@ func (f *Findings) Verdict(intent *Intent, ledger *Ledger, before Report, now ti
 // refusesNews says whether the report is of this generation, and tells of a newer chart that could not be released.
 func (r Report) refusesNews(intent *Intent) bool {
 	switch r.Reason {
-	case ReasonVerificationFailed, ReasonRenderFailed, ReasonRefused, ReasonConflict, ReasonForbidden, ReasonDependencyNotReady:
+	case ReasonVerificationFailed, ReasonRenderFailed, ReasonRefused, ReasonConflict, ReasonForbidden, ReasonDependencyNotReady, ReasonAwaitingApproval:
 		return r.Generation == intent.Generation
 	}
 	return false

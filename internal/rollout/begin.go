@@ -23,6 +23,8 @@ type Draft struct {
 	Plan     release.Plan
 	Record   *history.Record
 	Revision *manifest.Revision
+	// Again is a second render, if there was one. It shows which fields are random.
+	Again *manifest.Revision
 	// Foreign is set when the history has been changed by someone else, and
 	// Inherited then lists what their revisions made.
 	Foreign   bool
@@ -45,6 +47,11 @@ func (r *Run) NextNumber() int {
 	return max(r.History.Head().Revision, r.Ledger.Newest().Number) + 1
 }
 
+// Preflight returns the check of a draft.
+func (r *Run) Preflight(d *Draft) plan.Preflight {
+	return plan.Preflight{Writer: r.For(d.Revision), Watch: r.Watch, Revision: d.Revision, Action: d.Plan.Rollout.Action, Inherited: d.Inherited}
+}
+
 // Begin checks a draft, makes what it needs, and records it as the newest
 // revision. Until its record exists, calling Begin again does no harm, with
 // this draft or another.
@@ -54,7 +61,7 @@ func (r *Run) Begin(ctx context.Context, d *Draft) error {
 		return err
 	}
 	r.Ledger.Inherited = r.Ledger.Inherited || d.Foreign
-	preflight := plan.Preflight{Writer: r.For(d.Revision), Watch: r.Watch, Revision: d.Revision, Action: action, Inherited: d.Inherited}
+	preflight := r.Preflight(d)
 	if action != release.Takeover {
 		if err := preflight.Check(ctx); err != nil {
 			return err

@@ -29,11 +29,7 @@ func (r *Run) hooks(ctx context.Context, phase release.Phase) error {
 	}
 	revision, err := r.Load(ctx, rollout.Revision)
 	if err == nil {
-		hooks := revision.HooksFor(manifest.EventOf(rollout.Action, phase))
-		if phase == release.PhaseTest {
-			hooks = chosen(hooks, r.Intent.Policy.Test)
-		}
-		err = r.runHooks(ctx, phase, hooks)
+		err = r.runHooks(ctx, phase, revision.HooksIn(rollout.Action, phase, r.Intent.Policy.Test))
 	}
 	// Nothing can run without its record, or in a namespace that is going. That must not hold up a deletion.
 	if uninstall && (errors.Is(err, ErrForeign) || errors.Is(err, history.ErrMissing) || errors.Is(err, history.ErrDamaged) ||

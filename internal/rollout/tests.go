@@ -21,13 +21,6 @@ func (r *Run) timeout() time.Duration {
 	return r.Intent.Policy.Timeout
 }
 
-// chosen returns the tests that are to run.
-func chosen(tests []manifest.Hook, filter release.Test) []manifest.Hook {
-	return slices.DeleteFunc(tests, func(test manifest.Hook) bool {
-		return slices.Contains(filter.Except, test.Helm.Name) || (len(filter.Only) > 0 && !slices.Contains(filter.Only, test.Helm.Name))
-	})
-}
-
 // noteTest keeps the last result of a hook, if it is a test.
 func (r *Run) noteTest(hook manifest.Hook, failure string) {
 	revision := r.Ledger.Revision(r.Ledger.Rollout.Revision)

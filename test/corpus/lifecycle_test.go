@@ -15,14 +15,18 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-func (tr *trial) run() (result outcome) {
-	h := tr.h
-	r := h.Release(tr.name, tr.json(map[string]any{
+func (tr *trial) spec() string {
+	return tr.json(map[string]any{
 		"source": map[string]any{"interval": "20s", "helm": map[string]any{"chart": tr.chart.Name(), "version": tr.chart.Metadata.Version}},
 		"values": tr.values,
 		// Some charts put their common annotations on claim templates too.
 		"onImmutable": "Recreate",
-	}))
+	})
+}
+
+func (tr *trial) run() (result outcome) {
+	h := tr.h
+	r := h.Release(tr.name, tr.spec())
 	if refusal := tr.awaitInstall(r); refusal != "" {
 		r.Delete()
 		r.AwaitGone()
@@ -38,9 +42,13 @@ func (tr *trial) run() (result outcome) {
 
 	upgrade, start := tr.changed(r)
 	renders := upgrade.renderTwice("upgrade", "--reset-values")
+	next := h.NewRelease(tr.name, upgrade.spec())
+	next.SetAnnotations(map[string]string{v1.AnnotationForce: "preview"})
+	checkPreview := tr.preview(next, installed)
 	start()
 	r.AwaitReady(2)
 	upgraded := r.History()[1].Record
+	result.previewed = checkPreview(upgraded)
 	result.masked = tr.compare("upgrade", renders, upgraded)
 
 	tr.uninstall(r, installed, upgraded)

@@ -61,6 +61,8 @@ type outcome struct {
 	// masked counts the fields in which two renders by the CLI differ.
 	masked    int
 	restarted int
+	// previewed counts the changes that a preview told of.
+	previewed int
 }
 
 type tally struct {
@@ -87,6 +89,7 @@ func (s *tally) add(name string, result outcome, failed bool) {
 		s.checked.hooks += result.hooks
 		s.checked.masked += result.masked
 		s.checked.restarted += result.restarted
+		s.checked.previewed += result.previewed
 	}
 	s.charts[verdict] = append(s.charts[verdict], name)
 }
@@ -102,5 +105,6 @@ func (s *tally) print() {
 		fmt.Printf("%4d installed, left alone, upgraded and uninstalled\n", len(names))
 		fmt.Printf("     %d objects and %d hooks equal the helm CLI's, with %d random fields masked; %d workloads restarted\n",
 			s.checked.objects, s.checked.hooks, s.checked.masked, s.checked.restarted)
+		fmt.Printf("     previews told of %d changes, and the upgrades made exactly those\n", s.checked.previewed)
 	}
 }

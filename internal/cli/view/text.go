@@ -7,15 +7,26 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/internal/cli/fleet"
 )
+
+// Terminal says whether a person is looking at what is written.
+func Terminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// Colourful says whether what is written may have colours.
+func Colourful(out io.Writer) bool { return Terminal(out) && os.Getenv("NO_COLOR") == "" }
 
 // Line returns text as one line, with what is not printable escaped.
 func Line(text string) string { return escape(strings.Join(strings.Fields(text), " ")) }

@@ -76,7 +76,7 @@ func (p *pass) tryStep(ctx context.Context, retry *release.Backoff, s release.Si
 	case release.DoRollback:
 		return p.attempt(ctx, retry, circumstances, func(ctx context.Context) error { return p.rollBack(ctx, s, step) })
 	case release.DoVacate:
-		return p.attempt(ctx, retry, circumstances, func(ctx context.Context) error { return p.run.BeginUninstall(ctx, true, step.Undoes) })
+		return p.attempt(ctx, retry, circumstances, func(ctx context.Context) error { return p.vacate(ctx, s, step.Undoes) })
 	}
 	if problem := p.settle(); problem != nil {
 		return problem, nil
@@ -95,6 +95,14 @@ func (p *pass) tryStep(ctx context.Context, retry *release.Backoff, s release.Si
 		}
 		return err
 	})
+}
+
+// vacate begins an uninstall that the resource outlives.
+func (p *pass) vacate(ctx context.Context, s release.Situation, undoes *release.Problem) error {
+	if p.dry != nil {
+		return p.dry.describe(ctx, s, nil)
+	}
+	return p.run.BeginUninstall(ctx, true, undoes)
 }
 
 // rollBack begins a revision that is a copy of an older one.
@@ -163,6 +171,12 @@ func (p *pass) beginDraft(ctx context.Context, s release.Situation, draft *rollo
 		if draft.Inherited, err = p.run.ForeignObjects(ctx); err != nil {
 			return err
 		}
+	}
+	if p.dry != nil {
+		return p.dry.describe(ctx, s, draft)
+	}
+	if err := p.requireApproval(ctx, s, draft); err != nil {
+		return err
 	}
 	if err := p.run.Begin(ctx, draft); err != nil {
 		if release.HasReason(err, release.ReasonProgressing) {

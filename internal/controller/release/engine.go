@@ -54,8 +54,10 @@ type Config struct {
 	Events    *event.Bus
 	// Sources must wake the engine for the served kinds.
 	Sources *source.Manager
-	Workers int
-	Log     *slog.Logger
+	// Approvals may be nil.
+	Approvals Approvals
+	Workers   int
+	Log       *slog.Logger
 }
 
 // Engine reconciles the resources of all dialects.

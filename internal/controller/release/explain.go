@@ -140,12 +140,12 @@ func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.
 // redact masks and bounds a message. It spares roles to paste, which are made of words that any values may hold.
 func (p *pass) redact(message string, more ...string) string {
 	words, roles := rights.Cut(message)
-	return release.Shorten(p.mask(words, more...)+roles, longestMessage)
+	return release.Shorten(p.masker(more...)(words)+roles, longestMessage)
 }
 
-// mask hides the values that came from Secrets. It spares the names in the
+// masker hides the values that came from Secrets. It spares the names in the
 // spec, where a mask would only give away that a secret equals one.
-func (p *pass) mask(text string, more ...string) string {
+func (p *pass) masker(more ...string) plan.Mask {
 	secrets := slices.Concat(p.lookedUp, more)
 	for _, ref := range p.intent.Values.From {
 		key := ref.In(p.intent.Owner.Namespace)
@@ -155,7 +155,7 @@ func (p *pass) mask(text string, more ...string) string {
 	}
 	public := []string{p.intent.Owner.Name, p.intent.Owner.Namespace, p.intent.Release.Name, p.intent.Release.Namespace, p.intent.Access.ServiceAccount}
 	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return slices.Contains(public, secret) })
-	return redact.Text(text, secrets)
+	return redact.Masker(secrets)
 }
 
 // Notify records an event, in the dialect's words if it has its own, and logs it.

@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
@@ -42,12 +43,13 @@ func (p *pass) facts(ctx context.Context, unread *error) *release.Facts {
 			return nil
 		}
 		objects, _ := p.run.Parse(record) // without them the manifest is left out
+		recorded := p.secretsIn(ctx, record.Values)
 		shown := &release.Record{
 			Chart: record.ChartInfo(), FirstDeployed: record.Info.FirstDeployed, LastDeployed: record.Info.LastDeployed,
-			Values: record.Values, Notes: p.mask(record.Info.Notes, fromSecrets(objects, secretData)...),
+			Values: record.Values, Notes: p.masker(slices.Concat(recorded, fromSecrets(objects, secretData))...)(record.Info.Notes),
 		}
 		if objects != nil {
-			shown.Manifest = p.mask(manifest.WithoutSecretData(record.Manifest), passwords(objects)...)
+			shown.Manifest = p.masker(slices.Concat(recorded, passwords(objects))...)(manifest.WithoutSecretData(record.Manifest))
 		}
 		return shown
 	}

@@ -51,7 +51,7 @@ func (p *pass) workOutOutputs(ctx context.Context) error {
 		value, err := output(ctx, p.intent.Outputs[name], objects)
 		if text := fmt.Sprint(value); err == nil && len(text) > longestOutput {
 			err = fmt.Errorf("its result is larger than %d KiB", longestOutput>>10)
-		} else if err == nil && p.mask(text, secrets...) != text {
+		} else if err == nil && p.masker(secrets...)(text) != text {
 			err = fmt.Errorf("its result holds a secret")
 		}
 		if err != nil {

@@ -34,6 +34,8 @@ type pass struct {
 	run    *rollout.Run
 	ledger *ledger.Entry
 	wanted wanted
+	// dry is set if the pass only answers an inquiry.
+	dry *dry
 	// renamed is what the resource calls the release, while the intent has the name that it is installed under.
 	renamed *release.Identity
 	// listed is set once the history has been read.
@@ -246,9 +248,9 @@ func (p *pass) attempt(ctx context.Context, retry *release.Backoff, more any, pa
 		if errors.Is(err, ledger.ErrStale) || ctx.Err() != nil {
 			return nil, errors.Join(err, ctx.Err())
 		}
-		if err == nil {
+		if err == nil || release.HasReason(err, release.ReasonAwaitingApproval) {
 			*retry = release.Backoff{}
-			return nil, nil
+			return release.AsProblem(err, ""), nil
 		}
 		problem := p.Explain(ctx, err, p.outcome.draft)
 		if problem.IsWait() && retry.Stands(now()) {

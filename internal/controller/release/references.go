@@ -86,15 +86,20 @@ func (r *references) stamp(watch *cluster.Subscription) (sum uint64) {
 
 // reference returns the data of a Secret or ConfigMap, or nil if there is no such object.
 func (p *pass) reference(ctx context.Context, key release.Key) (map[string][]byte, error) {
+	if p.references.copies == nil {
+		p.references.copies = map[release.Key]*reference{}
+	}
+	if p.dry != nil && (p.dry.Data[key] != nil || p.Home == nil) {
+		p.references.copies[key] = &reference{data: p.dry.Data[key]}
+		return p.dry.Data[key], nil
+	}
 	view, c := p.home.View(cluster.References, key), p.references.copies[key]
 	if c == nil || (view.Watched && view.Stamp != c.stamp) || (!view.Watched && time.Since(c.read) >= unwatchedAge) {
 		data, err := p.reader.Data(ctx, key)
 		if err != nil {
 			return nil, referenceError{fmt.Errorf("read %s %s: %w", key.Kind, key.Name, err)}
 		}
-		if c = (&reference{data, view.Stamp, time.Now()}); p.references.copies == nil {
-			p.references.copies = map[release.Key]*reference{}
-		}
+		c = &reference{data, view.Stamp, time.Now()}
 		p.references.copies[key] = c
 	}
 	if !view.Watched {

@@ -76,8 +76,8 @@ func (s *session) dropTask() {
 // render returns the result for a key, or a wait; the release is then woken when there is one.
 // The head, which may be nil, has the values that are reused.
 func (p *pass) render(key renderKey, head *history.Record) (*rendered, error) {
-	key.skipSchema = p.intent.Policy.SkipSchema
-	key.inputs, key.client, key.skipCRDs = *p.wanted.inputs, p.run.Client, p.intent.Policy.CRDs == release.CRDsSkip
+	key = p.settings(key)
+	key.inputs, key.client = *p.wanted.inputs, p.run.Client
 	if p.task == nil || p.task.key != key {
 		merged, err := p.mergeValues()
 		if err != nil {
@@ -97,6 +97,27 @@ func (p *pass) render(key renderKey, head *history.Record) (*rendered, error) {
 	}
 }
 
+// settings adds to a key what the intent says of rendering.
+func (p *pass) settings(key renderKey) renderKey {
+	key.skipCRDs, key.skipSchema = p.intent.Policy.CRDs == release.CRDsSkip, p.intent.Policy.SkipSchema
+	if key.build == "" && p.intent.Build != "" {
+		key.build = "+" + p.intent.Build
+	}
+	return key
+}
+
+// renderInput is all of a render's input that is not the cluster's.
+func (p *pass) renderInput(key renderKey, merged map[string]any) render.Input {
+	input := render.Input{
+		Artifact: p.wanted.source.Artifact, Name: p.intent.Release.Name, Namespace: p.intent.Release.Namespace,
+		Revision: key.revision, Upgrade: key.upgrade, Values: merged, Patches: p.intent.Patches, SkipCRDs: key.skipCRDs, SkipSchema: key.skipSchema,
+	}
+	if build, set := strings.CutPrefix(key.build, "+"); set {
+		input.Build = &build
+	}
+	return input
+}
+
 func (p *pass) startRender(key renderKey, merged map[string]any) {
 	p.dropTask()
 	ctx, cancel := context.WithCancel(p.life)
@@ -106,15 +127,9 @@ func (p *pass) startRender(key renderKey, merged map[string]any) {
 	}
 	p.task = t
 	apis := key.client.APIs()
-	input := render.Input{
-		Artifact: p.wanted.source.Artifact, Name: p.intent.Release.Name, Namespace: p.intent.Release.Namespace,
-		Revision: key.revision, Upgrade: key.upgrade, Values: merged, Patches: p.intent.Patches, SkipCRDs: key.skipCRDs, SkipSchema: key.skipSchema,
-		Cluster: render.Capabilities{Version: apis.Version.GitVersion, Major: apis.Version.Major, Minor: apis.Version.Minor, APIVersions: apis.Served},
-		Lookup:  t.lookup,
-	}
-	if build, set := strings.CutPrefix(key.build, "+"); set {
-		input.Build = &build
-	}
+	input := p.renderInput(key, merged)
+	input.Cluster = render.Capabilities{Version: apis.Version.GitVersion, Major: apis.Version.Major, Minor: apis.Version.Minor, APIVersions: apis.Served}
+	input.Lookup = t.lookup
 	pool, metrics, wake, detached := p.Renderer, p.metrics, p.wake, make(chan bool, 1)
 	p.running.Go(func() {
 		began := time.Now()

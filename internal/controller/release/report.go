@@ -14,6 +14,7 @@ import (
 type outcome struct {
 	release.Findings
 	nextAttempt release.Alarm
+	plan        release.HeldPlan
 
 	// draft and cost are of the attempt under way: what it rendered, and how long that took.
 	draft *manifest.Revision
@@ -59,6 +60,8 @@ func (p *pass) compose() release.Report {
 		report.Revision, report.Chart, report.LastGood = before.Revision, before.Chart, before.LastGood
 	}
 	switch {
+	case problem.Reason == release.ReasonAwaitingApproval:
+		report.Plan = cmp.Or(p.outcome.plan, before.Plan)
 	case problem.Reason == release.ReasonRollbackRefused:
 		report.Pin = 0
 	case state == release.StateFailing:

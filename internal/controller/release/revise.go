@@ -36,10 +36,10 @@ func (p *pass) revise(ctx context.Context, s release.Situation, step release.Ste
 	}
 	if step.Do == release.DoRevise {
 		p.difference = ""
-	} else if problem := p.awaitDependencies(ctx); problem != nil {
+	} else if problem := p.awaitDependencies(ctx); problem != nil && p.dry == nil {
 		return problem
 	}
-	if err := p.mayBeFirst(ctx, s, p.difference); err != nil {
+	if err := cmp.Or(p.mayBeFirst(ctx, s, p.difference), p.awaitApproval(ctx, s)); err != nil {
 		return err
 	}
 	return p.draft(ctx, s, step, head)
@@ -54,11 +54,7 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 		action = release.Upgrade
 	}
 	p.intent.Enact(action)
-	key := renderKey{revision: p.run.NextNumber(), upgrade: action == release.Upgrade}
-	if p.intent.Build != "" {
-		key.build = "+" + p.intent.Build
-	}
-	fresh, err := p.render(key, head)
+	fresh, err := p.render(renderKey{revision: p.run.NextNumber(), upgrade: action == release.Upgrade, twice: p.dry != nil}, head)
 	if err != nil {
 		return err
 	}
@@ -66,7 +62,7 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 		return err
 	}
 	if p.intent.Policy.ReinstallOtherChart && s.Head.Ours && p.ledger.Newest().Chart.Name != fresh.Name && !p.ledger.Uninstalling() {
-		return p.run.BeginUninstall(ctx, true, nil)
+		return p.vacate(ctx, s, nil)
 	}
 	record := &history.Record{
 		Name: p.intent.Release.Name, Namespace: p.intent.Release.Namespace, Revision: p.run.NextNumber(),
@@ -77,7 +73,7 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 	}
 	planned := p.plan(action, fresh)
 	planned.Revision.Cause = p.redact(p.cause(step, planned.Revision, head, fresh.values))
-	return p.beginDraft(ctx, s, &rollout.Draft{Plan: planned, Record: record, Revision: fresh.revision})
+	return p.beginDraft(ctx, s, &rollout.Draft{Plan: planned, Record: record, Revision: fresh.revision, Again: fresh.again})
 }
 
 // plan describes a revision made from the wanted inputs.

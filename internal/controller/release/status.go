@@ -34,7 +34,7 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 	}
 	// Readers already take a status that is behind its generation for one in progress.
 	before := p.dialect.ReadStatus(p.resource)
-	if report.State == release.StateProgressing && !p.uninstalled && (before.Generation != report.Generation || before.State == release.StateProgressing) {
+	if report.State == release.StateProgressing && !p.uninstalled && report.Plan.ID == "" && (before.Generation != report.Generation || before.State == release.StateProgressing) {
 		if p.withheld.IsZero() {
 			p.withheld = time.Now()
 		}
@@ -51,6 +51,9 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 	p.resource, p.written, p.withheld = written, written, time.Time{}
 	if narrator, ok := p.dialect.(release.Narrator); ok {
 		p.announce(narrator.Narrate(old, written)...)
+	}
+	if report.Plan.ID != "" && report.Plan.ID != before.Plan.ID {
+		p.Notify(release.Event{Reason: v1.EventPlanHeld, Message: report.Message})
 	}
 	unwell := report.State == release.StateFailing || report.State == release.StateStalled
 	if unwell && report.Reason != release.ReasonSuspended && report.Reason != release.ReasonHandedOver && (report.Reason != before.Reason || report.Message != before.Message) {

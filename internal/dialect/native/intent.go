@@ -65,7 +65,7 @@ func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Inte
 	}
 	intent.Drift = drift(ptr.Deref(spec.Drift, v1.Drift{}))
 	intent.Policy = policy(spec.RolloutOptions)
-	intent.Policy.CreateNamespace = spec.CreateNamespace
+	intent.Policy.CreateNamespace, intent.Policy.Approval = spec.CreateNamespace, spec.Approval == "Manual"
 	return intent, err
 }
 

@@ -41,6 +41,9 @@ func (Dialect) WriteStatus(resource release.Object, report release.Report) {
 	if report.Chart != (release.Chart{}) {
 		status.Chart = new(v1.ChartStatus(report.Chart))
 	}
+	if report.Plan.ID != "" {
+		status.Plan = new(v1.PlanStatus(report.Plan))
+	}
 	if !report.NextAttempt.IsZero() {
 		status.NextAttemptAt = new(metav1.NewTime(report.NextAttempt).Rfc3339Copy())
 	}
@@ -58,6 +61,9 @@ func (Dialect) ReadStatus(resource release.Object) release.Report {
 	}
 	if status.Chart != nil {
 		report.Chart = release.Chart(*status.Chart)
+	}
+	if status.Plan != nil {
+		report.Plan = release.HeldPlan(*status.Plan)
 	}
 	if status.NextAttemptAt != nil {
 		report.NextAttempt = status.NextAttemptAt.Time

@@ -75,6 +75,14 @@ spec:
               allowEmpty:
                 description: AllowEmpty allows an upgrade that removes every object.
                 type: boolean
+              approval:
+                description: |-
+                  Approval is Automatic (the default), or Manual, which holds each install and upgrade
+                  until an Approval names the id in status.plan.
+                enum:
+                - Automatic
+                - Manual
+                type: string
               crds:
                 description: 'CRDs says what happens to the chart''s crds folders:
                   Upgrade (the default), Create or Skip.'
@@ -876,6 +884,17 @@ spec:
                   is about.
                 format: int64
                 type: integer
+              plan:
+                description: Plan is the revision that waits for an Approval.
+                properties:
+                  id:
+                    description: ID is what an Approval must name. It changes with
+                      the inputs, and with the revision that is in place.
+                    type: string
+                  summary:
+                    description: Summary counts what would happen.
+                    type: string
+                type: object
               revision:
                 description: Revision is Helm's number for the newest revision.
                 type: integer

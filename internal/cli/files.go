@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"windvane.dev/windvane/internal/cli/inquiry"
+	"windvane.dev/windvane/internal/dialect"
+	"windvane.dev/windvane/internal/manifest"
+)
+
+// proposal holds the flags that name resources which have not been applied.
+type proposal struct {
+	files []string
+	chart string
+}
+
+func (p *proposal) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&p.files, "filename", "f", nil, "a `file` or a folder of manifests, or - for standard input; may be repeated")
+	cmd.Flags().StringVar(&p.chart, "chart", "", "a local chart `folder` or archive that stands in for the source")
+}
+
+// subjects returns the resources in the files that declare a release.
+func (p *proposal) subjects(cmd *cobra.Command, session *inquiry.Session, namespace string) ([]*inquiry.Subject, error) {
+	objects, err := readManifests(p.files, cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	subjects, err := session.Proposed(cmd.Context(), dialect.Known(), objects, namespace)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(subjects) == 0:
+		return nil, fmt.Errorf("%s has no Release, nor a resource of another kind that Windvane serves", strings.Join(p.files, ", "))
+	case len(subjects) > 1 && p.chart != "":
+		return nil, errors.New("--chart stands in for one source, and the files declare several releases; give a file with only one")
+	}
+	return subjects, p.standIn(subjects[0])
+}
+
+func (p *proposal) standIn(subject *inquiry.Subject) (err error) {
+	if p.chart == "" {
+		return nil
+	}
+	if _, err := os.Stat(p.chart); err != nil {
+		return fmt.Errorf("--chart: %w", err)
+	}
+	subject.Chart, err = filepath.Abs(p.chart)
+	return err
+}
+
+// readManifests reads files as kubectl's -f does. Of a folder it takes the YAML and JSON files, and no folders below.
+func readManifests(paths []string, stdin io.Reader) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, path := range paths {
+		names := []string{path}
+		if entries, err := os.ReadDir(path); err == nil {
+			names = nil
+			for _, entry := range entries {
+				if !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
+					names = append(names, filepath.Join(path, entry.Name()))
+				}
+			}
+		}
+		for _, name := range names {
+			read := os.ReadFile
+			if name == "-" {
+				name, read = "standard input", func(string) ([]byte, error) { return io.ReadAll(stdin) }
+			}
+			data, err := read(name)
+			if err != nil {
+				return nil, err
+			}
+			more, err := manifest.ReadFile(name, data)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, more...)
+		}
+	}
+	return objects, nil
+}

@@ -1,0 +1,193 @@
+package inquiry
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	engine "windvane.dev/windvane/internal/controller/release"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
+)
+
+// Subject is a resource to ask about.
+type Subject struct {
+	engine.Inquiry
+	Owner release.Owner
+
+	notes []string
+	// unread is why a resource that it refers to could not be read.
+	unread error
+}
+
+func (s *Subject) blame(err error) error {
+	if err = cmp.Or(s.unread, err); err != nil {
+		return fmt.Errorf("%s: %w", s.Owner, err)
+	}
+	return nil
+}
+
+// Live makes a subject of a resource as the cluster has it.
+func (s *Session) Live(ctx context.Context, dialect release.Dialect, object *unstructured.Unstructured) (*Subject, error) {
+	return s.subject(ctx, dialect, object.DeepCopy(), nil)
+}
+
+// Proposed makes a subject of each object that is of a dialect's kind, as it would be once all were applied.
+// The other objects stand in for those of the cluster. Namespace is for the objects that name none.
+func (s *Session) Proposed(ctx context.Context, dialects []release.Dialect, objects []*unstructured.Unstructured, namespace string) ([]*Subject, error) {
+	data := map[release.Key]map[string][]byte{}
+	for _, o := range objects {
+		o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
+		if kind := o.GroupVersionKind().GroupKind(); kind == release.KindSecret || kind == release.KindConfigMap {
+			var err error
+			if data[manifest.RefOf(o).Key], err = dataOf(o); err != nil {
+				return nil, fmt.Errorf("%s %s: %w", o.GetKind(), o.GetName(), err)
+			}
+		}
+	}
+	var subjects []*Subject
+	for _, o := range objects {
+		at := slices.IndexFunc(dialects, func(d release.Dialect) bool { return d.Kind() == o.GroupVersionKind() })
+		if at < 0 {
+			continue
+		}
+		subject, err := s.propose(ctx, dialects[at], o.DeepCopy(), objects)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", release.OwnerOf(o.GroupVersionKind().GroupKind(), o), err)
+		}
+		subject.Data, subjects = data, append(subjects, subject)
+	}
+	return subjects, nil
+}
+
+// propose has the API server check and default the object, as applying it would.
+func (s *Session) propose(ctx context.Context, dialect release.Dialect, o *unstructured.Unstructured, others []*unstructured.Unstructured) (*Subject, error) {
+	if s.config.Home == nil {
+		return s.unchecked(ctx, dialect, o, others, "")
+	}
+	r, err := s.config.Home.APIs().Exact(o.GroupVersionKind())
+	if err != nil {
+		return s.unchecked(ctx, dialect, o, others, err.Error())
+	} else if !r.Namespaced {
+		o.SetNamespace("")
+	}
+	live, err := s.config.Home.Client().Get(ctx, manifest.RefOf(o))
+	if err != nil {
+		return nil, err
+	}
+	client, dryRun := s.dynamic.Resource(r.GroupVersionResource).Namespace(o.GetNamespace()), []string{metav1.DryRunAll}
+	var checked *unstructured.Unstructured
+	if live == nil {
+		checked, err = client.Create(ctx, o, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
+	} else {
+		overlay(o, live.DeepCopy())
+		checked, err = client.Update(ctx, o, metav1.UpdateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
+	}
+	var subject *Subject
+	switch {
+	case err == nil:
+		subject, err = s.subject(ctx, dialect, checked, others)
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err), apierrors.IsConflict(err):
+		subject, err = s.unchecked(ctx, dialect, o, others, err.Error())
+	}
+	if err == nil && live != nil {
+		subject.Was, _ = resources.Decode(dialect, live) // it only tells of further secrets
+	}
+	return subject, err
+}
+
+// overlay gives an object what applying it would leave of the live one: its identity, its steering and its status.
+func overlay(o, live *unstructured.Unstructured) {
+	for _, field := range []string{"labels", "annotations"} {
+		if entries := manifest.Map(live.Object, "metadata", field); entries != nil {
+			maps.Copy(entries, manifest.Map(o.Object, "metadata", field))
+		} else if own := manifest.Map(o.Object, "metadata", field); own != nil {
+			manifest.Map(live.Object, "metadata")[field] = own
+		}
+	}
+	live.SetManagedFields(nil)
+	if o.Object["metadata"] = live.Object["metadata"]; live.Object["status"] != nil {
+		o.Object["status"] = live.Object["status"]
+	}
+}
+
+// unchecked makes a subject of an object that no API server has seen. It still refuses a field that the kind lacks.
+func (s *Session) unchecked(ctx context.Context, dialect release.Dialect, o *unstructured.Unstructured, others []*unstructured.Unstructured, why string) (*Subject, error) {
+	if _, untyped := dialect.New().(*unstructured.Unstructured); !untyped {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Object, dialect.New(), true); runtime.IsStrictDecodingError(err) {
+			return nil, fmt.Errorf("%s; correct or remove it", strings.TrimPrefix(err.Error(), "strict decoding error: "))
+		}
+	}
+	subject, err := s.subject(ctx, dialect, o, others)
+	if err == nil && why != "" {
+		subject.notes = append(subject.notes, "the API server has not checked the resource itself: "+why)
+	}
+	return subject, err
+}
+
+func (s *Session) subject(ctx context.Context, dialect release.Dialect, o *unstructured.Unstructured, others []*unstructured.Unstructured) (*Subject, error) {
+	resource, err := resources.Decode(dialect, o)
+	subject := &Subject{Owner: release.OwnerOf(dialect.Kind().GroupKind(), resource)}
+	subject.Dialect, subject.Resource = dialect, resource
+	subject.Others = func(kind release.Kind, namespace, name string) release.Object {
+		found, err := s.find(ctx, release.NewRef(kind.Kind(), namespace, name), others)
+		var other release.Object
+		if found != nil {
+			other, err = resources.Decode(kind, found)
+		}
+		subject.unread = cmp.Or(subject.unread, err)
+		return other
+	}
+	return subject, err
+}
+
+// find prefers a proposed object to the cluster's.
+func (s *Session) find(ctx context.Context, ref release.Ref, proposed []*unstructured.Unstructured) (live *unstructured.Unstructured, err error) {
+	if s.config.Home != nil {
+		live, err = s.config.Home.Client().Get(ctx, ref)
+	}
+	for _, o := range proposed {
+		if o.GroupVersionKind().GroupKind() == ref.GroupKind() && o.GetName() == ref.Name && (ref.Namespace == "" || o.GetNamespace() == ref.Namespace) {
+			o = o.DeepCopy()
+			if o.SetNamespace(ref.Namespace); live != nil {
+				overlay(o, live)
+			}
+			return o, nil
+		}
+	}
+	return live, err
+}
+
+// dataOf returns what a Secret or ConfigMap would hold. Its error quotes none of it.
+func dataOf(o *unstructured.Unstructured) (map[string][]byte, error) {
+	encoded, plain := "binaryData", "data"
+	if o.GetKind() == release.KindSecret.Kind {
+		encoded, plain = "data", "stringData"
+	}
+	data := map[string][]byte{}
+	for _, field := range []string{encoded, plain} {
+		for key, value := range manifest.Map(o.Object, field) {
+			text, ok := value.(string)
+			if data[key] = []byte(text); !ok {
+				return nil, fmt.Errorf("%s.%s is not a string; put it in quotes", field, key)
+			} else if field == plain {
+				continue
+			}
+			var err error
+			if data[key], err = base64.StdEncoding.DecodeString(text); err != nil {
+				return nil, fmt.Errorf("%s.%s is not base64; encode it, or move it to %s", field, key, plain)
+			}
+		}
+	}
+	return data, nil
+}

@@ -1,0 +1,112 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"windvane.dev/windvane/internal/ledger"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/rollout"
+)
+
+// Inquiry is a question about one resource, which need not be in the cluster. It is answered by a
+// pass that writes nothing, on an engine that is not started and answers one inquiry at a time.
+type Inquiry struct {
+	Dialect  release.Dialect
+	Resource release.Object
+	Others   release.Lookup
+	// Was is the resource as the cluster has it, if that is another. The secrets that it refers to are masked too.
+	Was release.Object
+	// Data stands in for Secrets and ConfigMaps. An engine with no cluster knows no others.
+	Data map[release.Key]map[string][]byte
+	// Chart is a local folder or archive that stands in for the source.
+	Chart string
+}
+
+// inquire calls answer until that no longer waits for a fetch or a render.
+func (e *Engine) inquire(ctx context.Context, q Inquiry, answer func(*pass) error) error {
+	intent, err := q.Dialect.Intent(q.Resource, q.Others)
+	if err != nil {
+		return err
+	} else if intent.Ignored {
+		return errors.New("it is another controller's")
+	}
+	if q.Chart != "" {
+		intent.Source = intent.Source.From(q.Chart)
+	}
+	intent.Steering.Sync = "" // it retries what has failed, and that writes
+	ctx, cancel := context.WithCancel(ctx)
+	defer e.running.Wait()
+	defer cancel()
+	e.life = ctx
+	s := &session{wake: func() { e.Wake(intent.Owner) }}
+	var notes []string
+	if e.Home != nil {
+		s.home = e.Home.Subscribe(s.wake)
+		defer s.close()
+		if e.ledgers, err = ledger.Peek(ctx, e.Home.Client().Core.Secrets(e.Namespace)); apierrors.IsForbidden(err) {
+			notes = append(notes, "you may not read the operator's ledgers, so this goes by Helm's records alone")
+		} else if err != nil {
+			return err
+		}
+	}
+	defer e.Sources.Forget(intent.Owner)
+	for {
+		p := &pass{
+			Engine: e, session: s, dialect: q.Dialect, resource: q.Resource, intent: new(intent), now: time.Now(),
+			log: slog.New(slog.DiscardHandler), dry: &dry{Inquiry: q, notes: notes},
+		}
+		err := answer(p)
+		if err == nil {
+			return nil
+		} else if !release.HasReason(err, release.ReasonProgressing) {
+			return p.Explain(ctx, err, p.outcome.draft)
+		}
+		if err := e.awaitWake(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// dry is what a pass has that answers an inquiry.
+type dry struct {
+	Inquiry
+	notes []string
+	// describe is called in place of beginning a revision, or with nil an uninstall.
+	describe func(context.Context, release.Situation, *rollout.Draft) error
+}
+
+func (e *Engine) awaitWake(ctx context.Context) error {
+	defer context.AfterFunc(ctx, e.queue.ShutDown)()
+	owner, shutdown := e.queue.Get()
+	if shutdown {
+		return cmp.Or(ctx.Err(), context.Canceled)
+	}
+	e.queue.Done(owner)
+	return nil
+}
+
+// openDry opens the release as a pass does, and returns the first problem.
+func (p *pass) openDry(ctx context.Context) error {
+	problem, err := p.openUnderBackoff(ctx)
+	if problem = cmp.Or(problem, p.outcome.Invalid); err == nil && problem != nil {
+		return problem
+	}
+	return err
+}
+
+// readDry reads the inputs, and returns the first problem.
+func (p *pass) readDry(ctx context.Context) error {
+	if err := p.readInputs(ctx); err != nil || p.wanted.problem == nil {
+		return err
+	}
+	return p.wanted.problem
+}
+
+// Close frees an engine that was never started.
+func (e *Engine) Close() { e.queue.ShutDown() }

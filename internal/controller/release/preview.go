@@ -1,0 +1,150 @@
+package release
+
+import (
+	"context"
+	"fmt"
+
+	"windvane.dev/windvane/internal/drift"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/plan"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/render"
+	"windvane.dev/windvane/internal/rollout"
+)
+
+// Preview says what the engine would do next with the resource. Where that is nothing, orDrift asks for the drift.
+func (e *Engine) Preview(ctx context.Context, q Inquiry, orDrift bool) (changes *plan.Changes, err error) {
+	err = e.inquire(ctx, q, func(p *pass) error {
+		var standing *manifest.Revision
+		p.dry.describe = func(ctx context.Context, s release.Situation, draft *rollout.Draft) (err error) {
+			if draft != nil && draft.Plan.Rollout.Action == release.Takeover {
+				standing = draft.Revision
+			}
+			changes, err = p.describe(ctx, s, draft)
+			return err
+		}
+		changes = nil
+		if err := p.preview(ctx); err != nil {
+			return err
+		}
+		if changes == nil {
+			changes = p.changes(plan.None)
+		}
+		changes.Notes = append(p.dry.notes, changes.Notes...)
+		if !orDrift || !changes.Empty() || (standing == nil && p.ledger.Live == 0) {
+			return nil
+		}
+		return p.describeDrift(ctx, changes, standing)
+	})
+	return changes, err
+}
+
+// preview takes the step that a pass would take, were nothing holding the release back.
+func (p *pass) preview(ctx context.Context) error {
+	note := func(format string, args ...any) { p.dry.notes = append(p.dry.notes, fmt.Sprintf(format, args...)) }
+	if steering := &p.intent.Steering; steering.Suspended(p.now) {
+		steering.Suspend = false
+		note("the release is suspended, so nothing happens until it is resumed")
+	}
+	if pin := p.intent.Steering.Pin; pin != 0 {
+		note("the release is pinned to revision %d, so its spec is not followed", pin)
+	}
+	if err := p.openDry(ctx); err != nil {
+		return err
+	}
+	if err := p.readDry(ctx); err != nil {
+		return err
+	}
+	s, err := p.observe(ctx)
+	if err != nil {
+		return err
+	}
+	switch step := release.Next(s); {
+	case step.Problem != nil:
+		return step.Problem
+	case step.Do == release.DoRollback:
+		return p.rollBack(ctx, s, step)
+	case step.Do == release.DoVacate:
+		return p.vacate(ctx, s, step.Undoes)
+	case step.Begins():
+		return p.revise(ctx, s, step)
+	}
+	return nil
+}
+
+// changes is the description of an action that changes no object yet.
+func (p *pass) changes(action release.Action) *plan.Changes {
+	newest := p.ledger.Newest()
+	return &plan.Changes{
+		Resource: p.intent.Owner, Release: p.intent.Release, Action: action,
+		From: plan.Side{Revision: newest.Number, Chart: newest.Chart}, Objects: []plan.Change{},
+	}
+}
+
+// describe says what beginning a draft would do, or with none an uninstall.
+func (p *pass) describe(ctx context.Context, s release.Situation, draft *rollout.Draft) (*plan.Changes, error) {
+	if draft == nil {
+		p.intent.Enact(release.Uninstall)
+		changes := p.changes(release.Uninstall)
+		changes.Notes = []string{"the release is uninstalled first; what follows can be previewed only then"}
+		return changes, (&plan.Forecast{Preflight: plan.Preflight{Writer: p.run.Writer}}).FillRemovals(ctx, changes)
+	}
+	changes := p.changes(draft.Plan.Rollout.Action)
+	changes.Cause, changes.To = draft.Plan.Revision.Cause, plan.Side{Revision: draft.Record.Revision, Chart: draft.Plan.Revision.Chart}
+	if head, err := p.run.History.Get(ctx, s.Head.Revision); err == nil && !s.Head.Ours {
+		changes.From = plan.Side{Revision: head.Revision, Chart: head.ChartInfo()}
+	}
+	if changes.Action == release.Takeover {
+		return changes, nil
+	}
+	if changes.Action != release.Rollback && p.intent.Policy.Approval {
+		changes.Plan = s.PlanID()
+	}
+	if err := manifest.Unique(draft.Revision.Objects); err != nil {
+		return nil, err
+	}
+	return changes, p.forecast(ctx, s, draft).Fill(ctx, changes)
+}
+
+func (p *pass) forecast(ctx context.Context, s release.Situation, draft *rollout.Draft) *plan.Forecast {
+	p.ledger.Inherited = p.ledger.Inherited || draft.Foreign
+	f := &plan.Forecast{Preflight: p.run.Preflight(draft), Again: draft.Again}
+	secrets := passwords(draft.Revision)
+	if head, err := p.run.History.Get(ctx, s.Head.Revision); err == nil { // without it, less is told
+		f.Before, _ = p.run.Parse(head)
+		secrets = append(append(secrets, passwords(f.Before)...), p.secretsIn(ctx, head.Values)...)
+	}
+	f.Mask = p.masker(secrets...)
+	return f
+}
+
+// describeDrift compares the cluster with the live revision, or with one that was just confirmed.
+func (p *pass) describeDrift(ctx context.Context, changes *plan.Changes, revision *manifest.Revision) (err error) {
+	if revision == nil {
+		if revision, err = p.run.Load(ctx, p.ledger.Live); err != nil {
+			return err
+		}
+	}
+	changes.Action, changes.To, changes.Cause = plan.Drift, plan.Side{}, ""
+	changes.Objects, err = drift.Inspect(ctx, p.run.Writer, revision, p.masker(passwords(revision)...))
+	return err
+}
+
+// Render renders the resource as a first install on a cluster with these capabilities. It needs no cluster, and masks nothing.
+func (e *Engine) Render(ctx context.Context, q Inquiry, capabilities render.Capabilities) (out *render.Output, err error) {
+	err = e.inquire(ctx, q, func(p *pass) error {
+		if err := p.readDry(ctx); err != nil {
+			return err
+		}
+		merged, err := p.mergeValues()
+		if err != nil {
+			return err
+		}
+		p.intent.Enact(release.Install)
+		input := p.renderInput(p.settings(renderKey{revision: 1}), merged)
+		input.Cluster = capabilities
+		out, err = p.Renderer.Render(ctx, input)
+		return err
+	})
+	return out, err
+}

@@ -1,0 +1,131 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/plan"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/values"
+)
+
+// Revision is one of Helm's records, with no secret in it. Its JSON form is public.
+type Revision struct {
+	Number  int           `json:"revision"`
+	Status  string        `json:"status"`
+	Chart   release.Chart `json:"chart"`
+	Updated time.Time     `json:"updated,omitzero"`
+	// Description says why it was made, or how it failed.
+	Description string `json:"description"`
+	// Values are the user's.
+	Values map[string]any `json:"values,omitempty"`
+}
+
+// History returns a release's revisions, oldest first.
+func (e *Engine) History(ctx context.Context, q Inquiry) (revisions []Revision, err error) {
+	err = e.inquire(ctx, q, func(p *pass) error {
+		if err := p.openRecords(ctx); err != nil {
+			return err
+		}
+		revisions = []Revision{}
+		for _, entry := range p.run.History.Entries() {
+			revision := Revision{Number: entry.Revision, Status: entry.Status.String(), Description: history.ErrDamaged.Error()}
+			record, _, secrets, err := p.readRecord(ctx, entry.Revision)
+			if err == nil {
+				mask := p.masker(secrets...)
+				revision.Chart, revision.Updated, revision.Description = record.ChartInfo(), record.Info.LastDeployed, mask(record.Info.Description)
+				revision.Values, _ = mask.Value(record.Values).(map[string]any)
+			} else if !errors.Is(err, history.ErrDamaged) {
+				return err
+			}
+			if known := p.ledger.Revision(entry.Revision); known != nil && record != nil && known.Digest == record.Digest() {
+				revision.Chart = known.Chart
+			}
+			revisions = append(revisions, revision)
+		}
+		return nil
+	})
+	return revisions, err
+}
+
+// Compare says how two revisions differ. Zero for to means the newest, and for from the one before to.
+func (e *Engine) Compare(ctx context.Context, q Inquiry, from, to int) (changes *plan.Changes, err error) {
+	err = e.inquire(ctx, q, func(p *pass) error {
+		if err := p.openRecords(ctx); err != nil {
+			return err
+		}
+		if to == 0 {
+			to = p.run.History.Head().Revision
+		}
+		if from == 0 {
+			from = to - 1
+		}
+		changes = p.changes(plan.Comparison)
+		var (
+			objects [2]*manifest.Revision
+			secrets []string
+		)
+		for i, side := range []*plan.Side{&changes.From, &changes.To} {
+			side.Revision = []int{from, to}[i]
+			record, revision, more, err := p.readRecord(ctx, side.Revision)
+			if errors.Is(err, history.ErrMissing) {
+				return release.Problemf(release.ReasonRefused, "there is no revision %d; `windvane history` lists those there are", side.Revision)
+			} else if err != nil {
+				return err
+			} else if revision == nil {
+				return fmt.Errorf("the manifest of revision %d cannot be parsed", side.Revision)
+			}
+			side.Chart, objects[i], secrets = record.ChartInfo(), revision, append(secrets, more...)
+		}
+		changes.Objects = p.masker(secrets...).Compare(objects[0], objects[1])
+		return nil
+	})
+	return changes, err
+}
+
+func (p *pass) openRecords(ctx context.Context) error {
+	if err := p.openDry(ctx); err != nil {
+		return err
+	}
+	// Without them nothing would tell which values are secret.
+	for _, ref := range p.secretRefs() {
+		if _, err := p.reference(ctx, ref.In(p.intent.Owner.Namespace)); err != nil {
+			return err
+		}
+	}
+	return p.run.History.List(ctx)
+}
+
+// readRecord returns a record, its objects unless they cannot be parsed, and the secrets in both.
+func (p *pass) readRecord(ctx context.Context, number int) (*history.Record, *manifest.Revision, []string, error) {
+	record, err := p.run.History.Get(ctx, number)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	revision, _ := p.run.Parse(record) // its error may quote a Secret
+	return record, revision, slices.Concat(passwords(revision), p.secretsIn(ctx, record.Values)), nil
+}
+
+// secretRefs lists where the resource takes values from a Secret, or did before the change that is asked about.
+func (p *pass) secretRefs() []release.ValuesRef {
+	refs := slices.Clone(p.intent.Values.From)
+	if p.dry != nil && p.dry.Was != nil {
+		was, _ := p.dialect.Intent(p.dry.Was, p.dry.Others) // an invalid one still has its references
+		refs = append(refs, was.Values.From...)
+	}
+	return slices.DeleteFunc(refs, func(ref release.ValuesRef) bool { return ref.Kind != release.KindSecret.Kind })
+}
+
+// secretsIn returns what a record's values have in the places that Secrets fill. Those may hold something else by now.
+func (p *pass) secretsIn(ctx context.Context, recorded map[string]any) (secrets []string) {
+	for _, ref := range p.secretRefs() {
+		data, _ := p.reference(ctx, ref.In(p.intent.Owner.Namespace)) // with a path, even a Secret that is gone says where
+		secrets = append(secrets, values.Beneath(values.Layer{Ref: ref, Data: data[ref.Key]}, recorded)...)
+	}
+	return secrets
+}
