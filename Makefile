@@ -80,3 +80,9 @@ corpus-rukpak: tools
 corpus-chartapi: tools
 	@test -n "$(CHARTS)" || { echo "CHARTS is not set: run make corpus-chartapi CHARTS=path/to/a/folder/of/charts" >&2; exit 2; }
 	charts=$$(cd $(CHARTS) && pwd) && WINDVANE_CORPUS=$$charts go test -count=1 -tags corpus -timeout 60m -v -run '^TestCorpus$$' ./test/chartapi
+
+.PHONY: corpus-flux-v1
+corpus-flux-v1: tools
+	@test -n "$(HELM_OPERATOR)" -a -n "$(PODINFO)" || { echo "run make corpus-flux-v1 HELM_OPERATOR=checkout/of/fluxcd/helm-operator PODINFO=checkout/of/stefanprodan/podinfo" >&2; exit 2; }
+	operator=$$(cd $(HELM_OPERATOR) && pwd) && podinfo=$$(cd $(PODINFO) && pwd) && \
+		WINDVANE_HELM_OPERATOR=$$operator WINDVANE_PODINFO=$$podinfo go test -count=1 -tags corpus -timeout 20m -v ./test/fluxv1

@@ -34,6 +34,8 @@ func (d Dialect) chart(hr *helmv2.HelmRelease, others release.Lookup) (chart, er
 	name := chartOf(hr)
 	if denied := d.denial(hr); denied != nil {
 		return chart{}, denied
+	} else if d.Declared {
+		return d.declared(hr, name, others)
 	}
 	switch name.Kind {
 	case sourcev1.HelmChartKind:

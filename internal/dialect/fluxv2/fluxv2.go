@@ -22,6 +22,8 @@ const (
 type Dialect struct {
 	// Direct fetches what the source objects describe, and not a source-controller's artifacts.
 	Direct bool
+	// Declared is Direct for a reader of manifests: no source needs a status, and spec.chart no HelmChart.
+	Declared bool
 	// ArtifactHost, if set, replaces the host and port in artifacts' URLs.
 	ArtifactHost string
 

@@ -1,0 +1,180 @@
+package fluxv1
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	api "windvane.dev/windvane/internal/foreign/fluxv1"
+	"windvane.dev/windvane/internal/release"
+)
+
+const repository = "chart: {repository: 'https://charts.example.com', name: shop, version: 1.0.0}"
+
+// parse makes team/shop, at generation 2. Unless the spec has a chart, that is in a repository.
+func parse(t *testing.T, spec, status string) *api.HelmRelease {
+	t.Helper()
+	if !strings.Contains(spec, "chart:") {
+		spec = repository + ", " + spec
+	}
+	hr := &api.HelmRelease{}
+	if err := yaml.UnmarshalStrict(fmt.Appendf(nil, "{metadata: {namespace: team, name: shop, generation: 2}, spec: {%s}, status: {%s}}", spec, status), hr); err != nil {
+		t.Fatal(err)
+	}
+	return hr
+}
+
+func TestIntent(t *testing.T) {
+	upgrade := func(i release.Intent) any { return i.Actions[release.Upgrade].Remedy }
+	name := func(i release.Intent) any { return i.Release.String() }
+	wait := func(i release.Intent) any { return i.Policy.Wait }
+	const git = "chart: {git: 'https://git.example.com/Shop', path: /chart"
+	for _, c := range []struct {
+		spec string
+		get  func(release.Intent) any
+		want any
+	}{
+		{"", name, "team/team-shop"},
+		{"targetNamespace: team", name, "team/team-shop"},
+		{"targetNamespace: prod", name, "prod/team-prod-shop"},
+		{"targetNamespace: prod, releaseName: own", name, "prod/own"},
+		{"", wait, false},
+		{"rollback: {enable: true}", wait, true},
+		{"test: {enable: true}", wait, true},
+		{"test: {enable: true}, wait: false", wait, false},
+		{"rollback: {retry: true}", upgrade, release.Remedy{}},
+		{"rollback: {enable: true, maxRetries: 2}", upgrade, release.Remedy{Undo: release.Rollback, UndoLast: true, Pause: 3 * time.Minute}},
+		{"rollback: {enable: true, retry: true}", upgrade, release.Remedy{Undo: release.Rollback, UndoLast: true, Pause: 3 * time.Minute, Retries: 5}},
+		{"rollback: {enable: true, retry: true, maxRetries: 0}", upgrade, release.Remedy{Undo: release.Rollback, UndoLast: true, Pause: 3 * time.Minute, Retries: -1}},
+		{"timeout: 10", func(i release.Intent) any {
+			return []time.Duration{i.Policy.Timeout, i.Actions[release.Rollback].Timeout, i.Policy.Test.Timeout}
+		}, []time.Duration{10 * time.Second, 5 * time.Minute, 5 * time.Minute}},
+		{"timeout: 9223372036854775807", func(i release.Intent) any { return i.Policy.Timeout }, longestTimeout},
+		{"maxHistory: 0", func(i release.Intent) any { return i.Policy.MaxHistory }, 0},
+		{git + ", repository: 'https://charts.example.com', name: shop, version: 1.0.0}", func(i release.Intent) any { return *i.Source.Git },
+			release.GitSource{URL: "https://git.example.com/Shop", Ref: "master", Path: "chart", SkipSubmodules: true}},
+		{git + "}", func(i release.Intent) any { return i.Source.Interval }, 5 * time.Minute},
+		{git + "}, valuesFrom: [{externalSourceRef: {url: 'https://example.com'}}]", func(i release.Intent) any { return i.Source.Interval }, 3 * time.Minute},
+		{"chart: {git: 'http://git.example.com/shop', path: ., secretRef: {name: login}}", func(i release.Intent) any { return i.Source.Secret }, ""},
+		{"valuesFrom: [{chartFileRef: {path: a, optional: true}}, {}]", func(i release.Intent) any { return len(i.Values.From) }, 0},
+	} {
+		intent, err := New().Intent(parse(t, c.spec, ""), release.NoOthers)
+		if diff := cmp.Diff(c.want, c.get(intent)); diff != "" || err != nil {
+			t.Errorf("{%s}: %v (-want +got):\n%s", c.spec, err, diff)
+		}
+	}
+}
+
+func TestWhatCannotBeHonouredIsNamed(t *testing.T) {
+	for spec, want := range map[string]string{
+		"releaseName: " + strings.Repeat("a", 54):                       "set releaseName",
+		"releaseName: 'a,b'":                                            "set releaseName",
+		"targetNamespace: Prod":                                         "targetNamespace: ",
+		"maxHistory: -1":                                                "maxHistory is negative",
+		"test: {timeout: -1}":                                           "test.timeout is negative",
+		"valuesFrom: [{chartFileRef: {path: a}}]":                       "valuesFrom[0]: chartFileRef needs a chart from git",
+		"chart: {repository: 's3://me:secret@b', name: a, version: v1}": "s3://[redacted]@b would need",
+
+		"valuesFrom: [{}, {secretKeyRef: {name: a}, configMapKeyRef: {name: b}}]":   "valuesFrom[0] (it is empty), all but one reference in valuesFrom[1]",
+		"chart: {git: 'git@example.com:a', path: ., secretRef: {name: a}}":          "chart.secretRef (",
+		"chart: {git: 'git@example.com:a', path: ., chartPullSecret: {name: a}}":    "chart.chartPullSecret (",
+		"chart: {git: a, repository: 'https://example.com', name: a, version: '1'}": "chart.git (it lacks a path)",
+		"test: {enable: true, cleanup: true}":                                       "test.cleanup (",
+	} {
+		hr := parse(t, spec, "")
+		_, err := New().Intent(hr, release.NoOthers)
+		if got := fmt.Sprint(err, strings.Join(unused(&hr.Spec), ", ")); !strings.Contains(got, want) {
+			t.Errorf("{%s}: got %q, want %q in it", spec, got, want)
+		}
+	}
+}
+
+func TestSuccession(t *testing.T) {
+	const (
+		released   = "releaseName: team-shop, releaseStatus: deployed, revision: 1.0.0"
+		rolledBack = released + `, conditions: [{type: RolledBack, status: "True"}], rollbackCount: 2, observedGeneration: `
+		retry      = "rollback: {enable: true, retry: true, maxRetries: "
+	)
+	for _, c := range []struct{ spec, status, want string }{
+		{"", "", ""},
+		{"", released, "claimed missing"},
+		{"helmVersion: v2", released, "missing"},
+		{"releaseName: other", released, ""},
+		{"", "releaseName: team-shop, releaseStatus: deployed", "missing"},
+		{"", "releaseName: team-shop, releaseStatus: failed", ""},
+		{"", "releaseName: team-shop, releaseStatus: uninstalled, revision: 1.0.0", ""},
+		{"", rolledBack + "2", "claimed missing failed"},
+		{"", rolledBack + "1", "claimed missing"},
+		{retry + "1}", rolledBack + "2", "claimed missing failed"},
+		{retry + "2}", rolledBack + "2", "claimed missing"},
+		{retry + "0}", rolledBack + "2", "claimed missing"},
+	} {
+		s, got := New().succession(parse(t, c.spec, c.status)), ""
+		for i, word := range []string{" claimed", " missing", " failed"} {
+			if []bool{s.Claimed, s.Missing != nil, s.Failed != nil}[i] {
+				got += word
+			}
+		}
+		if got = strings.TrimSpace(got); got != c.want {
+			t.Errorf("{%s} with {%s}: got %q, want %q", c.spec, c.status, got, c.want)
+		}
+	}
+}
+
+func TestStatusIsStableAndReadsBack(t *testing.T) {
+	problem := func(reason release.Reason) *release.Problem {
+		return release.Problemf(reason, "it's in 'quotes'. And: has\ntwo lines")
+	}
+	rollout := func(action release.Action, failure *release.Problem, done ...release.Phase) *release.Ledger {
+		l := &release.Ledger{Rollout: &release.Rollout{Action: action, Failure: failure, Done: done}}
+		if action == release.Rollback {
+			l.Rollout.Undoes = problem(release.ReasonRolledBack)
+		}
+		return l
+	}
+	for _, c := range []struct {
+		state  release.State
+		reason release.Reason
+		facts  release.Facts
+		want   api.Phase
+	}{
+		{release.StateFailing, release.ReasonSourceFailed, release.Facts{}, api.ChartFetchFailed},
+		{release.StateFailing, release.ReasonConflict, release.Facts{}, api.Failed},
+		{release.StateStalled, release.ReasonInvalidSpec, release.Facts{}, api.Failed},
+		{release.StateStalled, release.ReasonHandedOver, release.Facts{}, api.ChartFetched},
+		{release.StateProgressing, release.ReasonHelmBusy, release.Facts{}, api.Failed},
+		{release.StateProgressing, release.ReasonProgressing, release.Facts{Ledger: rollout(release.Install, nil)}, api.Installing},
+		{release.StateFailing, release.ReasonUnhealthy, release.Facts{Ledger: rollout(release.Upgrade, nil)}, api.Upgrading},
+		{release.StateFailing, release.ReasonApplyFailed, release.Facts{Ledger: rollout(release.Upgrade, nil)}, api.DeployFailed},
+		{release.StateFailing, release.ReasonRolledBack, release.Facts{Ledger: rollout(release.Rollback, nil)}, api.RollingBack},
+		{release.StateFailing, release.ReasonRolledBack, release.Facts{Ledger: rollout(release.Rollback, problem(release.ReasonTimedOut))}, api.RollbackFailed},
+		{release.StateStalled, release.ReasonRolledBack, release.Facts{Ledger: rollout(release.Rollback, nil, release.PhaseRecord)}, api.RolledBack},
+		{release.StateFailing, release.ReasonUnhealthy, release.Facts{
+			Ledger: rollout(release.Upgrade, nil, release.PhaseRecord), Findings: release.Findings{Unwell: problem(release.ReasonUnhealthy)},
+		}, api.Succeeded},
+		{release.StateFailing, release.ReasonRenderFailed, release.Facts{
+			Ledger: rollout(release.Upgrade, nil, release.PhaseRecord), Findings: release.Findings{Blocker: problem(release.ReasonRenderFailed)},
+		}, api.DeployFailed},
+	} {
+		hr := parse(t, "valuesFrom: [{}]", "")
+		c.facts.Intent = &release.Intent{}
+		report := release.Report{Generation: 2, State: c.state, Reason: c.reason, Message: problem(c.reason).Message, Facts: &c.facts}
+		if c.reason == release.ReasonSourceFailed {
+			report.Source = &release.Finding{Reason: c.reason, Message: report.Message}
+		}
+		New().WriteStatus(hr, report)
+		for _, condition := range hr.Status.Conditions {
+			condition.LastUpdateTime.Time = time.Unix(1, 0)
+		}
+		first := hr.Status.DeepCopy()
+		New().WriteStatus(hr, report)
+		report.Facts = nil
+		if diff := cmp.Diff(first, &hr.Status) + cmp.Diff(report, New().ReadStatus(hr)); diff != "" || hr.Status.Phase != c.want {
+			t.Errorf("%s: got %s, want %s:\n%s", c.reason, hr.Status.Phase, c.want, diff)
+		}
+	}
+}

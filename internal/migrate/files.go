@@ -1,0 +1,161 @@
+package migrate
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// Files is the Stock of some manifests.
+type Files struct {
+	// Namespace is for the resources that name none, unless their kind is among ClusterScoped.
+	Namespace     string
+	ClusterScoped []string
+
+	read    []string
+	objects []*unstructured.Unstructured
+	origins map[*unstructured.Unstructured]string
+}
+
+// Read adds a file, the YAML and JSON files below a folder, or for "-" what stdin has.
+func (f *Files) Read(path string, stdin io.Reader) error {
+	if path == "-" {
+		return f.parse("standard input", stdin)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	} else if info.IsDir() {
+		path += string(filepath.Separator) // or a link to a folder would not be followed
+	}
+	return filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != path && (strings.HasPrefix(entry.Name(), ".") || isChart(name)):
+			return filepath.SkipDir
+		case entry.IsDir() || (name != path && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))):
+			return nil
+		case slices.Contains(f.read, filepath.Clean(name)):
+			return nil
+		}
+		f.read = append(f.read, filepath.Clean(name))
+		data, err := os.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return f.parse(name, bytes.NewReader(data))
+	})
+}
+
+// isChart tells the folders whose templates are not YAML yet.
+func isChart(folder string) bool {
+	_, err := os.Stat(filepath.Join(folder, "Chart.yaml"))
+	return err == nil
+}
+
+func (f *Files) parse(origin string, in io.Reader) error {
+	decoder := yaml.NewYAMLOrJSONDecoder(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), 4096)
+	for number := 1; ; number++ {
+		var (
+			raw      runtime.RawExtension
+			document any
+		)
+		err := decoder.Decode(&raw)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil && len(raw.Raw) > 0 {
+			err = kubejson.Unmarshal(raw.Raw, &document)
+		}
+		if err == nil {
+			err = f.add(origin, document)
+		}
+		if err != nil {
+			return fmt.Errorf("%s, document %d: %w", origin, number, err)
+		}
+	}
+}
+
+// add passes over what is no resource, such as a values file or a Kustomize patch.
+func (f *Files) add(origin string, document any) error {
+	fields, _ := document.(map[string]any)
+	object := &unstructured.Unstructured{Object: fields}
+	if items, isList := fields["items"].([]any); isList && strings.HasSuffix(object.GetKind(), "List") {
+		var errs []error
+		for _, item := range items {
+			errs = append(errs, f.add(origin, item))
+		}
+		return errors.Join(errs...)
+	}
+	if object.GetKind() == "" {
+		return nil
+	}
+	kind := object.GroupVersionKind()
+	if !slices.Contains(f.ClusterScoped, kind.GroupKind().String()) {
+		object.SetNamespace(cmp.Or(object.GetNamespace(), f.Namespace))
+	}
+	if f.origins == nil {
+		f.origins = map[*unstructured.Unstructured]string{}
+	}
+	f.objects, f.origins[object] = append(f.objects, object), origin
+	return nil
+}
+
+func (f *Files) list(kind release.Kind) (found []*unstructured.Unstructured, err error) {
+	for _, object := range f.objects {
+		if object.GroupVersionKind().GroupKind() != kind.Kind().GroupKind() {
+			continue
+		}
+		if object.GetName() == "" {
+			return nil, fmt.Errorf("one in %s has no metadata.name", f.origins[object])
+		}
+		if _, err := f.get(release.NewRef(kind.Kind(), object.GetNamespace(), object.GetName())); err != nil {
+			return nil, err
+		}
+		found = append(found, object)
+	}
+	return found, nil
+}
+
+func (f *Files) get(ref release.Ref) (found *unstructured.Unstructured, err error) {
+	for _, object := range f.objects {
+		if object.GetName() != ref.Name || object.GetNamespace() != ref.Namespace || object.GroupVersionKind().GroupKind() != ref.GroupKind() {
+			continue
+		}
+		if found != nil {
+			return nil, fmt.Errorf("%s is in %s and again in %s; if one is an overlay, pipe `kubectl kustomize` into -f -", ref.In(""), f.origins[found], f.origins[object])
+		}
+		found = object
+	}
+	return found, nil
+}
+
+// noteUnknownFields tells of what a resource has in its spec that its kind does not, such as a field of an older version.
+func (p *Plan) noteUnknownFields(kind release.Kind, object *unstructured.Unstructured) {
+	typed := kind.New()
+	if _, untyped := typed.(*unstructured.Unstructured); untyped || object.Object["spec"] == nil {
+		return
+	}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(map[string]any{"spec": object.Object["spec"]}, typed, true)
+	if strict, ok := runtime.AsStrictDecodingError(err); ok {
+		for _, unknown := range strict.Errors() {
+			p.block("%s %s has the %v, which is left out", object.GetKind(), object.GetName(), unknown)
+		}
+	}
+}
