@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,12 +17,12 @@ import (
 
 // migration is what the flags of `windvane migrate` set.
 type migration struct {
-	cluster       connection
-	tools         oldTools
-	files         []string
-	all, handOver bool
-	selector      string
-	timeout       time.Duration
+	cluster                connection
+	tools                  oldTools
+	files                  []string
+	all, handOver, preview bool
+	selector               string
+	timeout                time.Duration
 }
 
 func newMigrate() *cobra.Command {
@@ -62,60 +61,70 @@ revision. The old resource can then be deleted. After an interruption, run it ag
 	flags.BoolVarP(&m.all, "all-namespaces", "A", false, "take the resources of all namespaces, and those that are in none")
 	flags.StringVarP(&m.selector, "selector", "l", "", "take only the resources with these labels, such as tier=web")
 	flags.BoolVar(&m.handOver, "hand-over", false, "create the Releases, and move the live releases to them")
+	flags.BoolVar(&m.preview, "preview", true, "fetch and render each Release here first, and hand over only if it agrees with what runs")
 	flags.DurationVar(&m.timeout, "timeout", 5*time.Minute, "how long to wait for the Releases to take over")
 	m.tools.addFlags(flags)
 	return cmd
 }
 
 func (m *migration) run(cmd *cobra.Command, choice migrate.Choice) error {
-	ctx, out, diagnostics := cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-	var (
-		stock migrate.Stock
-		live  *migrate.Cluster
-	)
 	tools, err := m.tools.list()
 	if err != nil {
 		return err
 	}
-	cfg, namespace, err := m.cluster.load()
-	if len(m.files) > 0 { // they need no cluster
-		files := &migrate.Files{Namespace: cmp.Or(m.cluster.namespace, namespace, "default"), ClusterScoped: clusterScoped}
-		for _, name := range m.files {
-			if err := files.Read(name, cmd.InOrStdin()); err != nil {
-				return err
-			}
-		}
-		stock = files
-	} else {
-		if err == nil {
-			live, err = migrate.Connect(ctx, cfg)
-		}
-		if err != nil {
-			return err
-		}
-		defer live.Close()
-		if m.all {
-			namespace = ""
-		}
-		stock = live.Stock(ctx, migrate.Scope{Namespace: namespace, Unnamespaced: m.all || len(choice.Names) > 0, Hidden: func(kind string) {
-			fmt.Fprintf(diagnostics, "You may not list %s, so those are left out.\n", kind)
-		}})
+	if len(m.files) > 0 {
+		return m.fromFiles(cmd, tools, choice)
 	}
-	plans, err := migrate.Plans(stock, tools, choice)
+	cfg, namespace, err := m.cluster.load()
+	if err != nil {
+		return err
+	}
+	live, err := migrate.Connect(cmd.Context(), cfg)
+	if err != nil {
+		return err
+	}
+	defer live.Close()
+	scope := migrate.Scope{Unnamespaced: m.all || len(choice.Names) > 0, Hidden: func(kind string) {
+		cmd.PrintErrf("You may not list %s, so those are left out.\n", kind)
+	}}
+	if !m.all {
+		scope.Namespace = namespace
+	}
+	plans, err := migrate.Plans(live.Stock(cmd.Context(), scope), tools, choice)
 	switch {
 	case err != nil:
 		return err
-	case len(plans) == 0 && live != nil && !m.all:
-		fmt.Fprintf(diagnostics, "Nothing to migrate in namespace %s. To look in all namespaces, add -A; an Operator SDK project's kinds need --watches-file.\n", namespace)
-	case len(plans) == 0:
-		fmt.Fprintln(diagnostics, "Nothing to migrate. An Operator SDK project's kinds need --watches-file.")
-	case m.handOver:
-		return handOver(ctx, live, plans, m.timeout, out)
+	case len(plans) == 0 && !m.all:
+		cmd.PrintErrf("Nothing to migrate in namespace %s. To look in all namespaces, add -A; an Operator SDK project's kinds need --watches-file.\n", namespace)
+		return nil
+	case len(plans) > 0 && m.handOver:
+		return m.move(cmd, cfg, live, plans)
 	}
-	return printPlans(plans, out, diagnostics)
+	return printPlans(plans, cmd.OutOrStdout(), cmd.ErrOrStderr())
+}
+
+func (m *migration) fromFiles(cmd *cobra.Command, tools []migrate.Tool, choice migrate.Choice) error {
+	_, namespace, _ := m.cluster.load() // files need no cluster
+	files := &migrate.Files{Namespace: cmp.Or(m.cluster.namespace, namespace, "default"), ClusterScoped: clusterScoped}
+	for _, name := range m.files {
+		if err := files.Read(name, cmd.InOrStdin()); err != nil {
+			return err
+		}
+	}
+	if len(files.Skipped) > 0 {
+		cmd.PrintErrln("These files hold something else than objects, and are left out:", view.Line(release.List(files.Skipped, ", ", 10)))
+	}
+	plans, err := migrate.Plans(files, tools, choice)
+	if err != nil {
+		return err
+	}
+	return printPlans(plans, cmd.OutOrStdout(), cmd.ErrOrStderr())
 }
 
 func printPlans(plans []*migrate.Plan, out, diagnostics io.Writer) error {
+	if len(plans) == 0 {
+		fmt.Fprintln(diagnostics, "Nothing to migrate. An Operator SDK project's kinds need --watches-file.")
+	}
 	var untranslated, unfinished []string
 	for _, plan := range plans {
 		fmt.Fprintf(out, "---\n# From %s\n", view.Line(plan.Old))
@@ -147,36 +156,4 @@ func printLosses(out io.Writer, prefix string, plan *migrate.Plan) {
 		}
 		fmt.Fprintf(out, "%s%s: %s\n", prefix, heading, view.Line(note.Text))
 	}
-}
-
-// handOver begins all moves before it waits for any, and lets none stop another.
-func handOver(ctx context.Context, live *migrate.Cluster, plans []*migrate.Plan, timeout time.Duration, out io.Writer) error {
-	var begun []*migrate.HandOver
-	for _, plan := range plans {
-		if move, err := live.Begin(ctx, plan); err != nil {
-			fmt.Fprintf(out, "%s: not handed over: %s\n", view.Line(plan.Old), view.Line(err.Error()))
-		} else {
-			begun = append(begun, move)
-		}
-	}
-	done, deadline := 0, time.Now().Add(timeout)
-	for _, move := range begun {
-		revision, err := move.Finish(ctx, deadline)
-		switch old := view.Line(move.Old); {
-		case err != nil:
-			fmt.Fprintf(out, "%s: unfinished: %s\n", old, view.Line(err.Error()))
-			continue
-		case revision == 0:
-			fmt.Fprintf(out, "%s: can be deleted: %s is suspended, and takes over when it is resumed\n", old, move.Heir())
-		default:
-			fmt.Fprintf(out, "%s: can be deleted: %s has the release, at revision %d\n", old, move.Heir(), revision)
-		}
-		if done++; move.Created {
-			printLosses(out, "  ", move.Plan)
-		}
-	}
-	if done < len(plans) {
-		return fmt.Errorf("%d of %d releases were handed over; mend the others, and run this again", done, len(plans))
-	}
-	return nil
 }

@@ -54,6 +54,9 @@ func Peek(ctx context.Context, secrets typedcorev1.SecretInterface) (*Store, err
 	return s, err
 }
 
+// None is what [Peek] finds where there are no ledgers.
+func None() *Store { return &Store{peeking: true} }
+
 func (s *Store) remember(secret *corev1.Secret) {
 	entry := stored{version: secret.ResourceVersion, data: payload(secret)}
 	entry.owner = ownerOf(entry.data)

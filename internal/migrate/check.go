@@ -73,6 +73,21 @@ func (h *HandOver) check(ctx context.Context, existing *v1.Release) error {
 	return nil
 }
 
+func (h *HandOver) preview(ctx context.Context, existing *v1.Release) (err error) {
+	var object *unstructured.Unstructured
+	switch {
+	case h.Preview == nil || (existing != nil && existing.Status.LastGoodRevision != 0):
+		return nil
+	case existing == nil:
+		object = h.Manifest()
+	default:
+		if object, err = h.client.Get(ctx, h.heir); object == nil {
+			return err
+		}
+	}
+	return h.Preview(ctx, object)
+}
+
 func (h *HandOver) checkRelease(ctx context.Context) error {
 	for _, key := range h.copies {
 		if object, err := h.client.Get(ctx, release.Ref{Key: key, Version: "v1"}); err != nil {

@@ -15,6 +15,9 @@ import (
 
 // Cluster is read and written with the caller's own rights.
 type Cluster struct {
+	// Preview, unless it is nil, says why a Release would not take its release over if that were nobody's.
+	Preview func(context.Context, *unstructured.Unstructured) error
+
 	connection *cluster.Connection
 	client     *cluster.Client
 }
@@ -31,7 +34,7 @@ func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 		connection.Close()
 		return nil, err
 	}
-	return &Cluster{connection, connection.Client()}, nil
+	return &Cluster{connection: connection, client: connection.Client()}, nil
 }
 
 // Close ends the connection.

@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,13 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	kubejson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -27,6 +23,8 @@ type Files struct {
 	// Namespace is for the resources that name none, unless their kind is among ClusterScoped.
 	Namespace     string
 	ClusterScoped []string
+	// Skipped are the files in folders that held something else than objects, such as values or a patch.
+	Skipped []string
 
 	read    []string
 	objects []*unstructured.Unstructured
@@ -36,7 +34,8 @@ type Files struct {
 // Read adds a file, the YAML and JSON files below a folder, or for "-" what stdin has.
 func (f *Files) Read(path string, stdin io.Reader) error {
 	if path == "-" {
-		return f.parse("standard input", stdin)
+		data, err := io.ReadAll(stdin)
+		return cmp.Or(err, f.parse("standard input", data))
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -57,10 +56,13 @@ func (f *Files) Read(path string, stdin io.Reader) error {
 		}
 		f.read = append(f.read, filepath.Clean(name))
 		data, err := os.ReadFile(name)
-		if err != nil {
-			return err
+		if err == nil {
+			err = f.parse(name, data)
 		}
-		return f.parse(name, bytes.NewReader(data))
+		if name != path && errors.Is(err, manifest.ErrNoObject) {
+			f.Skipped, err = append(f.Skipped, name), nil
+		}
+		return err
 	})
 }
 
@@ -70,51 +72,18 @@ func isChart(folder string) bool {
 	return err == nil
 }
 
-func (f *Files) parse(origin string, in io.Reader) error {
-	decoder := yaml.NewYAMLOrJSONDecoder(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), 4096)
-	for number := 1; ; number++ {
-		var (
-			raw      runtime.RawExtension
-			document any
-		)
-		err := decoder.Decode(&raw)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err == nil && len(raw.Raw) > 0 {
-			err = kubejson.Unmarshal(raw.Raw, &document)
-		}
-		if err == nil {
-			err = f.add(origin, document)
-		}
-		if err != nil {
-			return fmt.Errorf("%s, document %d: %w", origin, number, err)
-		}
-	}
-}
-
-// add passes over what is no resource, such as a values file or a Kustomize patch.
-func (f *Files) add(origin string, document any) error {
-	fields, _ := document.(map[string]any)
-	object := &unstructured.Unstructured{Object: fields}
-	if items, isList := fields["items"].([]any); isList && strings.HasSuffix(object.GetKind(), "List") {
-		var errs []error
-		for _, item := range items {
-			errs = append(errs, f.add(origin, item))
-		}
-		return errors.Join(errs...)
-	}
-	if object.GetKind() == "" {
-		return nil
-	}
-	kind := object.GroupVersionKind()
-	if !slices.Contains(f.ClusterScoped, kind.GroupKind().String()) {
-		object.SetNamespace(cmp.Or(object.GetNamespace(), f.Namespace))
-	}
+func (f *Files) parse(origin string, data []byte) error {
+	objects, err := manifest.ReadFile(origin, data)
 	if f.origins == nil {
 		f.origins = map[*unstructured.Unstructured]string{}
 	}
-	f.objects, f.origins[object] = append(f.objects, object), origin
-	return nil
+	for _, object := range objects {
+		if !slices.Contains(f.ClusterScoped, object.GroupVersionKind().GroupKind().String()) {
+			object.SetNamespace(cmp.Or(object.GetNamespace(), f.Namespace))
+		}
+		f.objects, f.origins[object] = append(f.objects, object), origin
+	}
+	return err
 }
 
 func (f *Files) list(kind release.Kind) (found []*unstructured.Unstructured, err error) {

@@ -37,6 +37,9 @@ func (c *Cluster) Begin(ctx context.Context, plan *Plan) (*HandOver, error) {
 	if err == nil {
 		err = h.check(ctx, existing)
 	}
+	if err == nil && plan.intent.Steering.HandedTo == "" {
+		err = h.preview(ctx, existing)
+	}
 	if err != nil {
 		return nil, err
 	}

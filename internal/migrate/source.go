@@ -133,6 +133,9 @@ func (p *Plan) shape(s release.Source) {
 	if s.Exclude.Last != "" {
 		p.note("the source's rules for ignoring files are dropped; a .helmignore in the chart still counts")
 	}
+	if p.intent.Succession.Strict && (s.Git != nil || s.OCI != nil) {
+		p.note("the source stays at the commit or digest that the old tool had resolved; put the branch or the tag back to follow it")
+	}
 	if p.intent.Build != "" {
 		p.note("from the next upgrade on the chart's version lacks +%s, which changes the labels that quote it", p.intent.Build)
 	}

@@ -140,7 +140,7 @@ func TestLabelsThatWouldHaveItPrunedAreDropped(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	text := "# a comment\n---\n- a patch\n---\napiVersion: v1\nkind: List\nitems:\n- " + one(inRepository)[4:] + "---\n"
+	text := "# a comment\n---\napiVersion: v1\nkind: List\nitems:\n- " + one(inRepository)[4:] + "---\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
 	const asJSON = `{"apiVersion": "helm.fluxcd.io/v1", "kind": "HelmRelease", "metadata": {"name": "shop"}, "spec": {"chart": {"git": "https://a", "path": "."}}}`
 	for name, text := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "UTF-16 and CRLF": utf16, "JSON": "\ufeff" + asJSON} {

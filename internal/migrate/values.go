@@ -2,15 +2,14 @@ package migrate
 
 import (
 	"encoding/json"
-	"maps"
 	"math"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/values"
@@ -145,21 +144,6 @@ func dataOf(stock Stock, key release.Key) map[string][]byte {
 	if object == nil {
 		return nil
 	}
-	var (
-		secret corev1.Secret
-		plain  corev1.ConfigMap
-	)
-	if key.GroupKind() == release.KindSecret {
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &secret)
-	} else {
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &plain)
-	}
-	data := map[string][]byte{}
-	maps.Copy(data, secret.Data)
-	for _, texts := range []map[string]string{secret.StringData, plain.Data} {
-		for name, text := range texts {
-			data[name] = []byte(text)
-		}
-	}
+	data, _ := manifest.Data(object)
 	return data
 }

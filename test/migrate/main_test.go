@@ -18,7 +18,7 @@ const (
 
 func TestMain(m *testing.M) {
 	harness.Serve = []string{"flux-v1", "flux-v2", "flux-sources", "rukpak"}
-	harness.Flags = []string{"--listen=0", "--git-ssh-identity=", "--git-known-hosts="}
+	harness.Flags = []string{"--listen=0", "--git-ssh-identity=", "--git-known-hosts=", "--rukpak-namespace=rukpak-system"}
 	os.Exit(harness.Main(m))
 }
 

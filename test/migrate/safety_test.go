@@ -80,7 +80,14 @@ func TestWhatCannotMoveIsLeftAsItIs(t *testing.T) {
 	absent.wantRefusal("Helm has no record of the release shop")
 	absent.wantUntouched()
 
+	h.Secret("colours", map[string][]byte{"values.yaml": []byte("colour: another")})
+	o.wantRefusal("not handed over: ", "is not what this resource declares")
 	h.Secret("colours", map[string][]byte{"values.yaml": []byte("colour: red")})
+	h.Repo.Down()
+	o.wantRefusal("503", "--preview=false")
+	h.Repo.Up()
+	o.wantUntouched()
+
 	stranger := h.Release("shop", "{releaseName: another, suspend: true}")
 	o.wantRefusal("exists, and does not replace it")
 	stranger.Delete()
@@ -114,6 +121,9 @@ func TestEditedReleaseMakesNoRevisionUntilItAgrees(t *testing.T) {
 	h.Apply(strings.Replace(printed, "\nspec:\n", "\nspec:\n  values: {colour: mistyped}\n", 1))
 	r := h.Existing("shop")
 	r.AwaitReason("OwnershipConflict")
+	o.wantRefusal("not handed over: ", "is not what this resource declares", "ConfigMap/settings")
+	h.WantField(fluxV1, "shop", "metadata.annotations", "")
+	o.flags = []string{"--preview=false"}
 	o.wantRefusal("unfinished: ", "has not taken over", "ConfigMap/settings")
 	o.wantState(before)
 

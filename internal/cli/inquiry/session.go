@@ -38,7 +38,8 @@ type Session struct {
 	asking *engine.Engine
 }
 
-// Open connects to a cluster whose operator keeps its ledgers in the given namespace. With no config there is no cluster.
+// Open connects to a cluster whose operator keeps its ledgers in the given namespace. With no namespace
+// the answers go by Helm's records alone, and with no config there is no cluster.
 func Open(ctx context.Context, config *rest.Config, systemNamespace string) (*Session, error) {
 	log := slog.New(slog.DiscardHandler)
 	s := &Session{config: engine.Config{Namespace: systemNamespace, Log: log}}

@@ -3,7 +3,6 @@ package inquiry
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,7 +49,7 @@ func (s *Session) Proposed(ctx context.Context, dialects []release.Dialect, obje
 		o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
 		if kind := o.GroupVersionKind().GroupKind(); kind == release.KindSecret || kind == release.KindConfigMap {
 			var err error
-			if data[manifest.RefOf(o).Key], err = dataOf(o); err != nil {
+			if data[manifest.RefOf(o).Key], err = manifest.Data(o); err != nil {
 				return nil, fmt.Errorf("%s %s: %w", o.GetKind(), o.GetName(), err)
 			}
 		}
@@ -166,28 +165,4 @@ func (s *Session) find(ctx context.Context, ref release.Ref, proposed []*unstruc
 		}
 	}
 	return live, err
-}
-
-// dataOf returns what a Secret or ConfigMap would hold. Its error quotes none of it.
-func dataOf(o *unstructured.Unstructured) (map[string][]byte, error) {
-	encoded, plain := "binaryData", "data"
-	if o.GetKind() == release.KindSecret.Kind {
-		encoded, plain = "data", "stringData"
-	}
-	data := map[string][]byte{}
-	for _, field := range []string{encoded, plain} {
-		for key, value := range manifest.Map(o.Object, field) {
-			text, ok := value.(string)
-			if data[key] = []byte(text); !ok {
-				return nil, fmt.Errorf("%s.%s is not a string; put it in quotes", field, key)
-			} else if field == plain {
-				continue
-			}
-			var err error
-			if data[key], err = base64.StdEncoding.DecodeString(text); err != nil {
-				return nil, fmt.Errorf("%s.%s is not base64; encode it, or move it to %s", field, key, plain)
-			}
-		}
-	}
-	return data, nil
 }

@@ -49,7 +49,9 @@ func (e *Engine) inquire(ctx context.Context, q Inquiry, answer func(*pass) erro
 	if e.Home != nil {
 		s.home = e.Home.Subscribe(s.wake)
 		defer s.close()
-		if e.ledgers, err = ledger.Peek(ctx, e.Home.Client().Core.Secrets(e.Namespace)); apierrors.IsForbidden(err) {
+		if e.Namespace == "" {
+			e.ledgers = ledger.None()
+		} else if e.ledgers, err = ledger.Peek(ctx, e.Home.Client().Core.Secrets(e.Namespace)); apierrors.IsForbidden(err) {
 			notes = append(notes, "you may not read the operator's ledgers, so this goes by Helm's records alone")
 		} else if err != nil {
 			return err
