@@ -47,6 +47,13 @@ corpus-git: tools
 	bitnami=$$(cd $(BITNAMI) && pwd) && podinfo=$$(cd $(PODINFO) && pwd) && \
 		WINDVANE_BITNAMI=$$bitnami WINDVANE_PODINFO=$$podinfo go test -count=1 -tags corpus -timeout 20m -v -run '^TestFromGit' ./test/corpus
 
+.PHONY: corpus-flux-v2
+corpus-flux-v2: tools
+	@test -d "$(HELM_CONTROLLER)" -a -d "$(SOURCE_CONTROLLER)" -a -d "$(PODINFO)" -a -d "$(PROGRAMS)" || \
+		{ echo "run make corpus-flux-v2 HELM_CONTROLLER=checkout SOURCE_CONTROLLER=checkout PODINFO=checkout PROGRAMS=folder/with/both/controllers" >&2; exit 2; }
+	WINDVANE_HELM_CONTROLLER="$(abspath $(HELM_CONTROLLER))" WINDVANE_SOURCE_CONTROLLER="$(abspath $(SOURCE_CONTROLLER))" \
+		WINDVANE_PODINFO="$(abspath $(PODINFO))" WINDVANE_PROGRAMS="$(abspath $(PROGRAMS))" go test -count=1 -tags corpus -timeout 30m -v ./test/fluxv2/corpus
+
 .PHONY: corpus-prometheus
 corpus-prometheus: tools
 	@test -n "$(PROMETHEUS)" || { echo "run make corpus-prometheus PROMETHEUS=path/to/the/program" >&2; exit 2; }

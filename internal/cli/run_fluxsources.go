@@ -16,6 +16,7 @@ func fluxSourcesFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 	for _, name := range fluxSourcesIdle {
 		flags.String(name, "", "has no effect")
 	}
+	configureCommon := fluxFlags(flags, s)
 	return func() error {
 		var service operator.FluxSources
 		for _, name := range fluxSourcesIdle {
@@ -24,6 +25,6 @@ func fluxSourcesFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 			}
 		}
 		s.Services = append(s.Services, service)
-		return nil
+		return configureCommon()
 	}
 }

@@ -14,7 +14,7 @@ func Known() []release.Dialect {
 	return []release.Dialect{
 		native.Dialect{},
 		fluxv1.New(),
-		fluxv2.Dialect{},
+		fluxv2.Dialect{Direct: true},
 		rukpak.New(),
 	}
 }

@@ -13,15 +13,12 @@ import (
 	engine "windvane.dev/windvane/internal/controller/release"
 	"windvane.dev/windvane/internal/dialect/fluxsource"
 	"windvane.dev/windvane/internal/dialect/fluxv2"
-	"windvane.dev/windvane/internal/event/fluxevent"
 	"windvane.dev/windvane/internal/release"
 )
 
 // FluxV2 is the Service of Flux v2's HelmRelease.
 type FluxV2 struct {
 	Dialect fluxv2.Dialect
-	// EventsAddress is notification-controller's URL, or empty.
-	EventsAddress string
 	// Notes tell of settings that have no effect.
 	Notes []string
 }
@@ -50,12 +47,7 @@ func (f FluxV2) start(_ context.Context, p *parts) error {
 		Templates: f.Dialect, Charts: fluxsource.HelmChart, Resources: p.resources, Scope: p.Scope,
 		Client: client, Manager: fluxv2.Controller, Events: p.events, Log: p.Log,
 	})
-	if f.EventsAddress != "" {
-		forwarder := fluxevent.New(f.EventsAddress, p.Log)
-		p.events.Listen(forwarder.Hear)
-		err = p.lead(forwarder.Start)
-	}
-	return errors.Join(err, p.lead(charts.Start), p.readyWhen("helmcharts", charts.Started))
+	return errors.Join(p.lead(charts.Start), p.readyWhen("helmcharts", charts.Started))
 }
 
 // passTimer keeps helm-controller's metric.

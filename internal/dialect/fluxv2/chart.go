@@ -146,7 +146,7 @@ func usable(name release.Owner, observed bool, conditions []metav1.Condition, ar
 	if len(conditions) == 0 {
 		return notReady("%s has no status yet; it needs source-controller, or flux-sources in --serve", name)
 	}
-	return notReady("%s is being reconciled", name)
+	return release.Waitf("%s is being reconciled", name)
 }
 
 func notReady(format string, args ...any) error {

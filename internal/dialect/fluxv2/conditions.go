@@ -151,7 +151,8 @@ func (v view) writeObstacle() {
 	switch refusal := v.refusal(v.hr); {
 	case reason == meta.ProgressingReason || v.State == release.StateReady:
 		status, reason = metav1.ConditionUnknown, meta.ProgressingReason
-	case v.hr.DeletionTimestamp != nil && v.Reason != release.ReasonHandedOver:
+	case v.Reason == release.ReasonHandedOver:
+	case v.hr.DeletionTimestamp != nil && (refusal == nil || refusal.reason != reasonUnsupported):
 		reason = helmv2.UninstallFailedReason
 		v.set(helmv2.ReleasedCondition, status, reason, "%s", v.Message)
 	case refusal != nil:

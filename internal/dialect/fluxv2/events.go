@@ -50,6 +50,10 @@ func (Dialect) Narrate(before, after release.Object) (events []release.Event) {
 		switch release.Reason(now.Reason) {
 		case release.ReasonSourceNotReady, release.ReasonSuspended, release.ReasonHandedOver:
 			continue
+		case release.ReasonTestFailed:
+			if hr.Status.Failures == 0 {
+				continue // the engine tells of a test that fails no revision, with the cause
+			}
 		case release.ReasonDependencyNotReady, release.ReasonHelmBusy:
 			bad = false
 		}

@@ -1,0 +1,96 @@
+package fluxv2
+
+import (
+	"testing"
+
+	"windvane.dev/windvane/internal/source/sourcetest"
+	"windvane.dev/windvane/test/harness"
+)
+
+func TestMovingBetweenArtifactsAndSources(t *testing.T) {
+	h := harness.New(t, harness.Private())
+	restart(h, "flux-v2")
+	repo := sourcetest.NewGitServer(t).Repo("team/shop")
+	commit := repo.Commit(sourcetest.Merge(sourcetest.In("chart", shop), harness.Files{"prod.yaml": "{image: sandbox/ok, colour: gold}"}))
+	source(h, "GitRepository", "shop", "{interval: 1h, ref: {branch: main}, url: "+repo.URL+"}")
+	r := helmRelease(h, "shop", "chart: {spec: {chart: chart, reconcileStrategy: Revision, valuesFiles: [prod.yaml], sourceRef: {kind: GitRepository, name: shop}}}")
+	r.AwaitReason("SourceNotReady", "source-controller")
+
+	// source-controller packs a chart anew, with other defaults and another version.
+	name, version := h.Namespace+"-shop", "1.0.0+"+commit[:12]+".1"
+	packed := sourcetest.Merge(shop, harness.Values("colour: gold\nimage: sandbox/ok\n"))
+	offer(h, name, packed, version)
+	r.AwaitReason("InstallSucceeded", "shop@"+version)
+
+	restart(h, "flux-v2,flux-sources")
+	h.Flux("reconcile", "helmrelease", "shop", "--with-source")
+	wantHistory(h, "shop", "1 deployed")
+
+	restart(h, "flux-v2")
+	offer(h, name, packed, version)
+	r.Reconcile()
+	r.AwaitReady(1)
+
+	restart(h, "flux-v2,flux-sources")
+	commit = repo.Commit(harness.Files{"prod.yaml": "{image: sandbox/ok, colour: silver}"})
+	h.Contains(h.Flux("reconcile", "helmrelease", "shop", "--with-source"), "applied revision 1.0.0+"+commit[:12]+".1")
+	wantHistory(h, "shop", "1 superseded, 2 deployed")
+	h.WantField("ConfigMap", "settings", "data.value", "silver")
+}
+
+func TestAnArtifactIsHeldToItsDigest(t *testing.T) {
+	h := harness.New(t, harness.Private())
+	restart(h, "flux-v2")
+	source(h, "HelmChart", "shop", "{chart: shop, interval: 1h, sourceRef: {kind: HelmRepository, name: charts}}")
+	offer(h, "shop", shop, "1.0.0")
+	h.Repo.PublishRaw("artifact", "1.0.0", sourcetest.Archive(t, sourcetest.In("shop", sourcetest.Chart("shop", "1.0.0"))))
+	r := helmRelease(h, "shop", "chartRef: {kind: HelmChart, name: shop}")
+	r.AwaitReason("ArtifactFailed", "digest")
+	offer(h, "shop", shop, "1.0.1")
+	r.AwaitReady(1)
+}
+
+func TestOCIRepository(t *testing.T) {
+	h := harness.New(t)
+	pushed := sourcetest.NewRegistry(t).PushChart(shop, nil)
+	source(h, "OCIRepository", "shop", "{interval: 1h, insecure: true, ref: {semver: 1.x}, url: "+pushed.URL+"}")
+	status := helmRelease(h, "shop", "chartRef: {kind: OCIRepository, name: shop}").AwaitReady(1).Status
+	if s := status.History[0]; s.ChartVersion != "1.0.0+"+pushed.Digest[len("sha256:"):][:12] || s.OCIDigest != pushed.Digest || status.LastAttemptedRevisionDigest != pushed.Digest {
+		t.Errorf("the snapshot is %+v", s)
+	}
+}
+
+func TestTheGeneratedHelmChart(t *testing.T) {
+	h := begin(t)
+	name := h.Namespace + "-shop"
+	r := helmRelease(h, "shop", "chart: {metadata: {labels: {a: b}}}")
+	r.AwaitReady(1)
+	h.WantField(chartKind, name, "metadata.labels.a", "b")
+	r.Patch("chart: {metadata: null}")
+	h.AwaitField(chartKind, name, "metadata.labels.a", "")
+	h.Patch(chartKind, name, "spec: {version: 9.x}", "kubectl-edit")
+	h.AwaitField(chartKind, name, "spec.version", "*")
+
+	other := h.Sibling()
+	source(other, "HelmRepository", "charts", "{interval: 1h, url: "+h.Repo.URL+"}")
+	r.Patch("chart: {spec: {sourceRef: {namespace: " + other.Namespace + "}}}")
+	other.AwaitObject(chartKind, name)
+	h.AwaitGone(chartKind, name)
+
+	source(h, "HelmChart", "own", "{chart: shop, interval: 1h, sourceRef: {kind: HelmRepository, name: charts}}")
+	r.Patch("{chart: null, chartRef: {kind: HelmChart, name: own}}")
+	other.AwaitGone(chartKind, name)
+	r.AwaitReady(1)
+}
+
+func TestHelmChartsOfOneName(t *testing.T) {
+	h := begin(t)
+	helmRelease(h, "b-c", "").AwaitReady(1)
+	longer := h.In(h.Namespace + "-b")
+	h.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: " + longer.Namespace + "}}")
+	helmRelease(longer, "c", "chart: {spec: {version: 2.x, sourceRef: {kind: HelmRepository, name: charts, namespace: "+h.Namespace+"}}}").
+		AwaitReason("OwnershipConflict", "HelmRelease "+h.Namespace+"/b-c")
+	longer.Delete(kind, "c")
+	longer.AwaitGone(kind, "c")
+	h.WantField(chartKind, h.Namespace+"-b-c", "spec.version", "*")
+}
