@@ -28,6 +28,7 @@ lint: tools
 
 generate:
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=internal/install/crds
+	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./internal/foreign/weave output:crd:dir=internal/install/crds/weave
 	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./internal/foreign/fluxv1 output:crd:dir=internal/install/crds/flux-v1
 	$(CONTROLLER_GEN) crd:maxDescLen=0 paths=github.com/fluxcd/helm-controller/api/v2 output:crd:dir=internal/install/crds/flux-v2
 	$(CONTROLLER_GEN) crd:maxDescLen=0 paths=github.com/fluxcd/source-controller/api/v1 output:crd:dir=internal/install/crds/flux-sources
@@ -63,6 +64,11 @@ corpus-prometheus: tools
 corpus-flux-sources: tools
 	@test -d "$(CRDS)" -a -x "$(CONTROLLER)" || { echo "run make corpus-flux-sources CRDS=source-controller/config/crd/bases CONTROLLER=path/to/source-controller" >&2; exit 2; }
 	WINDVANE_SOURCE_CRDS="$(abspath $(CRDS))" WINDVANE_SOURCE_CONTROLLER="$(abspath $(CONTROLLER))" go test -count=1 -tags corpus -v -run '^TestAgainstSourceController$$' ./test/fluxsources
+
+.PHONY: corpus-weave
+corpus-weave: tools
+	@test -d "$(WEAVE)" || { echo "run make corpus-weave WEAVE=clone/of/weaveworks/pipeline-controller" >&2; exit 2; }
+	WINDVANE_WEAVE="$(abspath $(WEAVE))" go test -count=1 -tags corpus ./test/weave
 
 .PHONY: corpus-gitea
 corpus-gitea:

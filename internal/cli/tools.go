@@ -27,6 +27,7 @@ func tools() []tool {
 		{name: "flux-v1", flags: fluxV1Flags},
 		{name: "flux-v2", flags: fluxV2Flags},
 		{name: "flux-sources", flags: fluxSourcesFlags},
+		{name: "weave", flags: weaveFlags},
 	}
 }
 

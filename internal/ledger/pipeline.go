@@ -22,6 +22,8 @@ const (
 	pipelineFormat = 1
 	// pipelineLabel is the Secret's type too.
 	pipelineLabel = "windvane.dev/pipeline-ledger"
+	// pipelineGroupLabel lets people select the ledgers of one kind.
+	pipelineGroupLabel = "windvane.dev/pipeline-group"
 )
 
 type pipelineDocument struct {
@@ -86,9 +88,11 @@ func (p *Pipeline) Save(ctx context.Context, ledger *pipeline.Ledger) error {
 		return err
 	}
 	version, err := swap(ctx, p.secrets, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: p.name, ResourceVersion: p.base.version, Labels: map[string]string{pipelineLabel: ledger.Owner.Namespace}},
-		Type:       pipelineLabel,
-		Data:       pack(data),
+		ObjectMeta: metav1.ObjectMeta{Name: p.name, ResourceVersion: p.base.version, Labels: map[string]string{
+			pipelineLabel: ledger.Owner.Namespace, pipelineGroupLabel: ledger.Owner.Group,
+		}},
+		Type: pipelineLabel,
+		Data: pack(data),
 	})
 	p.base = stored{version: version, data: data, doubtful: err != nil}
 	switch {

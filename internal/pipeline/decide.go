@@ -70,6 +70,9 @@ func Decide(p *Pipeline, ledger *Ledger, seen Seen, now time.Time) Decision {
 }
 
 func (d *decider) open(seen Seen) {
+	if p := d.pipeline; p.WithoutLedger == Inherited && d.ledger.Stages[p.Environments[0].Name] == nil {
+		d.ledger.Stages = NewLedger(p, d.now).Stages
+	}
 	ensure(&d.ledger.Stages)
 	ensure(&d.ledger.Candidates)
 	for name := range d.ledger.Stages {

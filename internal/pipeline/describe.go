@@ -50,7 +50,7 @@ func (s *stage) describe() EnvironmentReport {
 }
 
 func (s *stage) release() string {
-	return "`windvane promote pipeline/" + s.d.pipeline.Owner.Name + " --environment " + s.env.Name + "`"
+	return "`" + cmp.Or(s.env.HowToRequest, "windvane promote pipeline/"+s.d.pipeline.Owner.Name+" --environment "+s.env.Name) + "`"
 }
 
 func (s *stage) describeHold() {

@@ -41,6 +41,7 @@ const (
 	// Lost holds each environment until it runs what the first one does, or someone asks for a promotion.
 	Lost
 	// Inherited sends a candidate that is there already only where an approval or a request asks for it.
+	// A pipeline whose first environment is new to its ledger begins so again.
 	Inherited
 )
 
@@ -55,6 +56,8 @@ type App struct {
 	// VersionOnly leaves the digest and the commit out of a candidate, and reads a kind that
 	// nothing is known of by its Ready condition and status.lastAppliedRevision.
 	VersionOnly bool
+	// PublishedOnly leaves out of such a version what a target's controller has added to it.
+	PublishedOnly bool
 }
 
 // Environment is a set of targets, with the gates around it.
@@ -73,6 +76,8 @@ type Environment struct {
 	Windows   []Window
 	// Request asks for a promotion, once for each new value.
 	Request string
+	// HowToRequest is the command by which people do so, if it is not `windvane promote`.
+	HowToRequest string
 
 	Way Way
 	// Wave is how many targets may be on their way to a candidate at once. Zero means all.

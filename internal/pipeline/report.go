@@ -63,6 +63,9 @@ const (
 	ReasonPromotionFailed  release.Reason = "PromotionFailed"
 )
 
+// EventStatusFailed is the reason of an event, of no environment, for a new cause for which the status cannot be written.
+const EventStatusFailed = "StatusFailed"
+
 // Event is something that happened to a candidate in an environment.
 type Event struct {
 	release.Event

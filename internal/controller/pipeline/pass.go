@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"windvane.dev/windvane/internal/check"
@@ -158,19 +159,27 @@ func (p *pass) publish(ctx context.Context, report pipeline.Report) error {
 		return nil
 	}
 	if err := p.wrote(p.Resources.PatchStatus(ctx, p.kind, before, updated)); err != nil {
+		// With no status to say so, an event must.
+		if cause := fmt.Sprint(report.Generation, err); !apierrors.IsConflict(err) && ctx.Err() == nil && cause != p.unwritable {
+			p.unwritable = cause
+			p.tellOf(updated, pipeline.Event{Event: release.Event{Warning: true, Reason: pipeline.EventStatusFailed, Message: err.Error()}})
+		}
 		return err
 	}
+	p.unwritable = ""
 	if narrator, ok := p.kind.Dialect.(pipeline.Narrator); ok {
 		p.announce(narrator.Narrate(before, p.resource))
 	}
 	return nil
 }
 
-func (p *pass) tell(e pipeline.Event) {
+func (p *pass) tell(e pipeline.Event) { p.tellOf(p.resource, e) }
+
+func (p *pass) tellOf(resource release.Object, e pipeline.Event) {
 	p.Log.Info(e.Message, "pipeline", p.owner.String(), "environment", e.Environment, "reason", e.Reason)
 	p.metrics.count(p.owner, e)
 	if narrator, ok := p.kind.Dialect.(pipeline.Narrator); ok {
-		p.announce(narrator.Retell(p.resource, e))
+		p.announce(narrator.Retell(resource, e))
 		return
 	}
 	e.Annotations = map[string]string{

@@ -30,6 +30,8 @@ type session struct {
 	outdated []string
 	// unread is since when a target has not answered.
 	unread time.Time
+	// unwritable is why the status could not be written, if it could not.
+	unwritable string
 
 	lookups  map[release.Key]*resources.Watch
 	accesses map[pipeline.KubeConfig]*access

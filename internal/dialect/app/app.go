@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -67,9 +68,14 @@ func (r *Reader) Read(object *unstructured.Unstructured) pipeline.Sighting {
 		s.Runs = pipeline.Candidate{Version: cmp.Or(s.Runs.Version, s.Runs.Commit, s.Runs.Digest), Values: s.Runs.Values}
 		s.Asks = pipeline.Candidate{Version: cmp.Or(s.Asks.Version, s.Asks.Commit), Values: s.Asks.Values}
 	}
+	if r.app.PublishedOnly {
+		s.Runs.Version = Published(s.Runs.Version)
+	}
 	switch {
 	case object.GetDeletionTimestamp() != nil:
 		s.Health, s.Message = pipeline.Unreadable, "it is being deleted"
+	case s.Health == pipeline.Healthy && s.Runs.ID() == "" && r.app.VersionOnly:
+		s.Health, s.Message = pipeline.Unreadable, "unable to find .status.lastAppliedRevision in ready target object"
 	case s.Health == pipeline.Healthy && s.Runs.ID() == "":
 		s.Health, s.Message = pipeline.Unreadable, "it is ready, but its status tells no version: set spec.app.version"
 	case s.Health == pipeline.Healthy:
@@ -79,6 +85,11 @@ func (r *Reader) Read(object *unstructured.Unstructured) pipeline.Sighting {
 	return s
 }
 
+var fluxSuffix = regexp.MustCompile(`\+[0-9a-f]{12}(\.\d+)?$`)
+
+// Published returns a chart's version without the digest or the commit that Flux adds to it.
+func Published(version string) string { return fluxSuffix.ReplaceAllString(version, "") }
+
 // status reads what is built in for the kind, and then what the app says instead.
 func (r *Reader) status(object *unstructured.Unstructured) (s pipeline.Sighting, err error) {
 	switch kind := r.app.Kind.GroupKind(); {
@@ -86,7 +97,7 @@ func (r *Reader) status(object *unstructured.Unstructured) (s pipeline.Sighting,
 		s = readKustomization(object, r.app.VersionOnly)
 	case kind == kindApplication:
 		s = readApplication(object)
-	case r.dialect != nil:
+	case r.dialect != nil && (!r.app.VersionOnly || text(object, "/status/lastAppliedRevision") == ""):
 		s, err = readRelease(object, r.dialect)
 	case tellsChart(object):
 		s, err = readLikeRelease(object)

@@ -55,9 +55,13 @@ func New(address string, log *slog.Logger) *Forwarder {
 
 // Hear is a listener of the event bus. Like helm-controller, it keeps news of generated HelmCharts to the cluster.
 func (f *Forwarder) Hear(n event.Notice) {
-	if !strings.HasSuffix(n.Subject.GroupVersionKind().Group, groupSuffix) || strings.HasPrefix(n.Reason, "HelmChart") {
-		return
+	if strings.HasSuffix(n.Subject.GroupVersionKind().Group, groupSuffix) && !strings.HasPrefix(n.Reason, "HelmChart") {
+		f.Send(n)
 	}
+}
+
+// Send queues an event of any kind.
+func (f *Forwarder) Send(n event.Notice) {
 	select {
 	case f.queue <- n:
 	default:

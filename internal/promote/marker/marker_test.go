@@ -48,6 +48,7 @@ func TestOnlyTheValueChanges(t *testing.T) {
 		"the same, as spelled": {"v: \"\\x31.2.0\" §\n", "1.2.0", "v: \"\\x31.2.0\" §\n"},
 		"lines stay one":       {"v: 'a' §\n", "a\nb: c", "v: \"a\\nb: c\" §\n"},
 		"empty":                {"v: §\nw: 1\n", "1.2.0", "v: 1.2.0 §\nw: 1\n"},
+		"after a comment":      {"v: a  # why # {\"$imagepolicy\": \"x\"} §\nw: 'a # b' # §\n", "b", "v: b  # why # {\"$imagepolicy\": \"x\"} §\nw: 'b' # §\n"},
 		"in lists":             {"- a §\n- - k: a §\n", "b", "- b §\n- - k: b §\n"},
 		"a key with more":      {"\"é: #\": a\t§ pinned", "b", "\"é: #\": b\t§ pinned"},
 		"anchor and tag":       {"v: !!str &v 1 §\nw: *v\n", "b", "v: &v b §\nw: *v\n"},

@@ -18,13 +18,13 @@ var (
 
 	// properties are the anchor and the tag in front of a value.
 	properties = regexp.MustCompile(`^(?:!\S*\s*)?(&\S+\s*)?`)
+
+	commentOrEnd = regexp.MustCompile(`[ \t]+#|$`)
 )
 
 // setValue replaces the value in "key: value" or "- value", unless it means the same already.
 func setValue(line string, value any) (string, error) {
-	// The comma belongs to a map or a list in brackets that spans lines.
-	entry := strings.TrimRight(strings.TrimSuffix(line, ","), " \t")
-	old, err := valueIn(entry)
+	entry, old, err := entryIn(line)
 	if err != nil {
 		return "", err
 	}
@@ -44,6 +44,18 @@ func setValue(line string, value any) (string, error) {
 		before += " "
 	}
 	return before + spell(value, want, old.Style) + line[len(entry):], nil
+}
+
+// entryIn returns the line up to the end of its value. What may follow is another comment, or
+// the comma of a map or a list in brackets. A # within quotes leaves no valid entry before it.
+func entryIn(line string) (entry string, value *goyaml.Node, err error) {
+	for _, end := range commentOrEnd.FindAllStringIndex(line, -1) {
+		entry = strings.TrimRight(strings.TrimSuffix(line[:end[0]], ","), " \t")
+		if value, err = valueIn(entry); err == nil {
+			return entry, value, nil
+		}
+	}
+	return "", nil, errNoValue
 }
 
 func valueIn(entry string) (*goyaml.Node, error) {

@@ -1,0 +1,84 @@
+package weave
+
+import (
+	"cmp"
+	"path"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	api "windvane.dev/windvane/internal/foreign/weave"
+	"windvane.dev/windvane/internal/pipeline"
+	"windvane.dev/windvane/internal/release"
+)
+
+// clusters belong to another controller, as does their CRD.
+var clusters = release.Untyped{GVK: schema.GroupVersionKind{Group: "gitops.weave.works", Version: "v1alpha1", Kind: "GitopsCluster"}}
+
+// gitopsCluster is the part of one that is read.
+type gitopsCluster struct {
+	Spec struct {
+		CAPIClusterRef api.SecretRef `json:"capiClusterRef"`
+		SecretRef      api.SecretRef `json:"secretRef"`
+	} `json:"spec"`
+	Status struct {
+		Conditions []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+}
+
+// What can be wrong with a cluster.
+const (
+	notFound     = "not found"
+	notReady     = "not ready"
+	noKubeConfig = "has neither spec.secretRef nor spec.capiClusterRef"
+)
+
+func clusterProblem(ref *api.ClusterRef, what string) string {
+	return "Target cluster '" + path.Join(ref.Kind, ref.Namespace, ref.Name) + "' " + what
+}
+
+func (t translation) target(written api.Target) pipeline.Target {
+	target := pipeline.Target{Namespace: written.Namespace, Name: t.Spec.AppRef.Name}
+	if ref := written.ClusterRef; ref != nil {
+		var problem string
+		target.Cluster = cmp.Or(ref.Namespace, t.Namespace) + "/" + ref.Name
+		if target.KubeConfig, problem = t.cluster(ref); problem != "" {
+			target.Known = &pipeline.Sighting{Health: pipeline.Unreadable, Message: clusterProblem(ref, problem)}
+		}
+	}
+	return target
+}
+
+func (t translation) cluster(ref *api.ClusterRef) (kubeConfig *pipeline.KubeConfig, problem string) {
+	namespace := cmp.Or(ref.Namespace, t.Namespace)
+	found, _ := t.others(clusters, namespace, ref.Name).(*unstructured.Unstructured)
+	var cluster gitopsCluster
+	switch {
+	case found == nil:
+		return nil, notFound
+	case runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, &cluster) != nil,
+		!meta.IsStatusConditionTrue(cluster.Status.Conditions, conditionReady):
+		return nil, notReady
+	case cluster.Spec.CAPIClusterRef.Name != "":
+		return &pipeline.KubeConfig{Namespace: namespace, SecretKey: release.SecretKey{Name: cluster.Spec.CAPIClusterRef.Name + "-kubeconfig", Key: "value"}}, ""
+	case cluster.Spec.SecretRef.Name != "":
+		return &pipeline.KubeConfig{Namespace: namespace, SecretKey: release.SecretKey{Name: cluster.Spec.SecretRef.Name, Key: "kubeconfig"}}, ""
+	}
+	return nil, noKubeConfig
+}
+
+// firstBadCluster returns a target in it, if there is one. It is optional: no cluster is needed for what the route is told.
+func (t translation) firstBadCluster() []pipeline.Target {
+	for _, e := range t.Spec.Environments {
+		for _, written := range e.Targets {
+			if target := t.target(written); target.Known != nil && target.Known.Message != clusterProblem(written.ClusterRef, noKubeConfig) {
+				target.Optional = true
+				return []pipeline.Target{target}
+			}
+		}
+	}
+	return nil
+}

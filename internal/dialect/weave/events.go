@@ -1,0 +1,109 @@
+package weave
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "windvane.dev/windvane/api/v1"
+	api "windvane.dev/windvane/internal/foreign/weave"
+	"windvane.dev/windvane/internal/pipeline"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Component is the source of pipeline-controller's events, which users' filters name.
+const Component = "pipeline-controller"
+
+// Its reasons.
+const (
+	eventPromote        = "Promote"
+	eventUpdated        = "Updated"
+	eventCluster        = "GetClusterError"
+	eventApp            = "GetAppError"
+	eventStatus         = "SetStatus"
+	eventClusterProblem = "SetStatusConditionError"
+)
+
+// Forwards says whether an event goes to --events-addr. Receivers that act on each one they get must get no more than before.
+func (d Dialect) Forwards(event release.Event) bool {
+	return event.Component == Component && (d.LevelTriggered || event.Reason == eventPromote)
+}
+
+func event(warning bool, reason, format string, args ...any) release.Event {
+	return release.Event{Component: Component, Warning: warning, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Retell leaves as they are the events that pipeline-controller has no word for.
+func (d Dialect) Retell(resource release.Object, e pipeline.Event) []release.Event {
+	object := resource.(*api.Pipeline)
+	name := object.Namespace + "/" + object.Name
+	switch e.Reason {
+	case v1.EventCandidatePassed:
+		return nil
+	case pipeline.EventStatusFailed:
+		if !d.LevelTriggered && meta.IsStatusConditionFalse(object.Status.Conditions, conditionReady) {
+			return []release.Event{event(true, eventClusterProblem, "Failed to set status for pipeline %s: %s", name, e.Message)}
+		}
+		return []release.Event{event(true, eventStatus, "Failed to patch status for pipeline %s: %s", name, e.Message)}
+	case v1.EventPromoted:
+		i := slices.IndexFunc(object.Spec.Environments, func(into api.Environment) bool { return into.Name == e.Environment })
+		if i >= 0 && object.Spec.PromotionInto(object.Spec.Environments[i]).Strategy.PullRequest == nil {
+			promote := event(false, eventPromote, "Promote pipeline %s to %s with version %s", name, e.Environment, e.Candidate.Version)
+			promote.Annotations = map[string]string{"environment": e.Environment, "version": e.Candidate.Version}
+			return []release.Event{promote}
+		}
+	}
+	return []release.Event{e.Event}
+}
+
+// Narrate tells of each target that has just become unreadable, and of the write itself.
+func (d Dialect) Narrate(before, after release.Object) (events []release.Event) {
+	was, is := before.(*api.Pipeline), after.(*api.Pipeline)
+	old := failures(was)
+	for _, failure := range failures(is) {
+		same := func(other release.Event) bool { return other.Message == failure.Message }
+		if !slices.ContainsFunc(old, same) && !slices.ContainsFunc(events, same) {
+			events = append(events, failure)
+		}
+	}
+	if d.LevelTriggered || meta.IsStatusConditionTrue(is.Status.Conditions, conditionReady) {
+		events = append(events, event(false, eventUpdated, "Updated pipeline %s/%s", is.Namespace, is.Name))
+	}
+	return events
+}
+
+// failures returns a warning for each cluster and each target that a status says could not be had.
+func failures(object *api.Pipeline) (events []release.Event) {
+	name := object.Namespace + "/" + object.Name
+	ready := cmp.Or(meta.FindStatusCondition(object.Status.Conditions, conditionReady), new(condition("", false, "", "")))
+	if ready.Reason == string(release.ReasonClusterUnavailable) {
+		return []release.Event{event(true, eventCluster, "Failed to get a cluster for pipeline %s: %s", name, ready.Message)}
+	}
+	for _, e := range object.Spec.Environments {
+		statuses := object.Status.Environments[e.Name].Targets
+		for i, target := range e.Targets {
+			var failure string
+			if i < len(statuses) {
+				failure = statuses[i].Error
+			}
+			place, ref := "", target.ClusterRef
+			if ref != nil {
+				cluster := cmp.Or(ref.Namespace, object.Namespace) + "/" + ref.Name
+				if missing := clusterProblem(ref, notFound); failure == missing || ready.Message == missing {
+					events = append(events, event(true, eventCluster, "Failed to get cluster %s for pipeline %s: %s", cluster, name, missing))
+					continue
+				} else if failure == clusterProblem(ref, notReady) {
+					continue
+				}
+				place = cluster + ":"
+			}
+			if failure != "" {
+				events = append(events, event(true, eventApp, "Failed to get application object %s%s/%s for pipeline %s: %s",
+					place, target.Namespace, object.Spec.AppRef.Name, name, failure))
+			}
+		}
+	}
+	return events
+}

@@ -1,0 +1,124 @@
+package weave
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	api "windvane.dev/windvane/internal/foreign/weave"
+	"windvane.dev/windvane/internal/pipeline"
+	"windvane.dev/windvane/internal/release"
+)
+
+func parse(t *testing.T, environments, calls string) *api.Pipeline {
+	t.Helper()
+	var object api.Pipeline
+	if err := yaml.UnmarshalStrict([]byte(`
+metadata: {namespace: ns, name: shop, annotations: {windvane.dev/calls: '`+calls+`'}}
+spec:
+  appRef: {apiVersion: example.com/v1, kind: App, name: shop}
+  promotion: {strategy: {notification: {}}}
+  environments: `+environments), &object); err != nil {
+		t.Fatal(err)
+	}
+	return &object
+}
+
+// pass does what the controller would where every target that is read runs 1.0.0, and returns the reasons of the events.
+func pass(t *testing.T, d Dialect, object *api.Pipeline, ledger **pipeline.Ledger) (reasons []string) {
+	t.Helper()
+	p, err := d.Pipeline(object, release.NoOthers)
+	if err == nil {
+		err = p.Validate()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	seen := pipeline.Seen{Targets: map[string]pipeline.Sighting{}}
+	for _, e := range p.Environments {
+		for _, target := range e.Targets {
+			if seen.Targets[target.String()] = (pipeline.Sighting{Health: pipeline.Healthy, Runs: pipeline.Candidate{Version: "1.0.0"}}); target.Known != nil {
+				seen.Targets[target.String()] = *target.Known
+			}
+		}
+	}
+	if *ledger == nil {
+		*ledger = pipeline.NewLedger(&p, time.Now())
+	}
+	decision := pipeline.Decide(&p, *ledger, seen, time.Now())
+	d.WriteStatus(object, decision.Report)
+	for _, e := range decision.Events {
+		for _, told := range d.Retell(object, e) {
+			reasons = append(reasons, told.Reason)
+		}
+	}
+	return reasons
+}
+
+func TestWhatTheSchemaAllowsSettles(t *testing.T) {
+	for _, environments := range []string{
+		"[{name: a, targets: []}]",
+		"[{name: a, targets: []}, {name: b, targets: [{namespace: b}]}]",
+		"[{name: a, targets: [{namespace: a}]}, {name: b, targets: []}]",
+		"[{name: a, targets: [{namespace: a, clusterRef: {kind: GitopsCluster, name: none}}]}, {name: b, targets: [{namespace: a}]}]",
+		"[{name: a, targets: [{namespace: a}]}, {name: b, targets: [{namespace: b}], promotion: {manual: true, strategy: {}}}]",
+	} {
+		for _, d := range []Dialect{{}, {LevelTriggered: true}} {
+			var ledger *pipeline.Ledger
+			object := parse(t, environments, "{}")
+			events := pass(t, d, object, &ledger)
+			first := object.DeepCopy()
+			events = append(events, pass(t, d, object, &ledger)...)
+			if diff := cmp.Diff(first, object); diff != "" || len(events) > 0 {
+				t.Errorf("%+v %s: events %v, and a second pass changes\n%s", d, environments, events, diff)
+			}
+		}
+	}
+}
+
+// The annotation is a stored format.
+func TestStoredCallsAreActedOn(t *testing.T) {
+	const environments = "[{name: a, targets: [{namespace: a}]}, {name: b, targets: [{namespace: b}], promotion: {manual: true, strategy: {notification: {}}}}]"
+	for calls, want := range map[string]string{
+		`{"b":{"reported":"2"}}`:                "ApprovalNeeded",
+		`{"b":{"reported":"2","approved":"1"}}`: "ApprovalNeeded",
+		`{"b":{"reported":"2","approved":"2"}}`: "Promote",
+		`{"b":{"approved":"2"}}`:                "",
+	} {
+		if got := strings.Join(pass(t, Dialect{}, parse(t, environments, calls), new(*pipeline.Ledger)), " "); got != want {
+			t.Errorf("%s: got %q, want %q", calls, got, want)
+		}
+	}
+}
+
+func TestBadPipelinesAreNamed(t *testing.T) {
+	const one = "[{name: a, targets: []}]"
+	noVersion := parse(t, one, "{}")
+	noVersion.Spec.AppRef.APIVersion = "a/b/c"
+	for want, object := range map[string]*api.Pipeline{
+		"spec.environments is empty":                  parse(t, "[]", "{}"),
+		"spec.environments[1].name: two are called":   parse(t, "[{name: a, targets: []}, {name: a, targets: []}]", "{}"),
+		"windvane.dev/calls is not as Windvane wrote": parse(t, one, "["),
+		"spec.appRef.apiVersion":                      noVersion,
+	} {
+		if _, err := (Dialect{}).Pipeline(object, release.NoOthers); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestAProblemKeepsTheRevisionThatWaits(t *testing.T) {
+	object := parse(t, "[]", "{}")
+	object.Status.Environments = map[string]api.EnvironmentStatus{"b": {WaitingApproval: api.WaitingApproval{Revision: "2"}}}
+	before := object.DeepCopy()
+	Dialect{}.WriteStatus(object, pipeline.Report{Problem: release.Problemf(release.ReasonClusterUnavailable, "forbidden")})
+	if events := (Dialect{}).Narrate(before, object); len(events) != 1 || events[0].Reason != "GetClusterError" {
+		t.Errorf("the events are %+v", events)
+	}
+	if diff := cmp.Diff(before.Status.Environments, object.Status.Environments); diff != "" {
+		t.Error(diff)
+	}
+}
