@@ -87,6 +87,21 @@ type Edition struct {
 	Patches []Patch `json:"patches,omitempty"`
 }
 
+// Edition returns the part of an edition that the spec itself decides.
+func (s *ChartAPISpec) Edition() Edition {
+	e := Edition{Source: s.Source}
+	if s.Values != nil {
+		e.Values = string(s.Values.Raw)
+	}
+	if s.OverrideValues != nil {
+		e.OverrideValues = string(s.OverrideValues.Raw)
+	}
+	if s.Template != nil {
+		e.Patches = s.Template.Patches
+	}
+	return e
+}
+
 // Turn is an instance in a wave.
 type Turn struct {
 	Namespace string `json:"namespace"`

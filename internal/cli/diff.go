@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 
 	"windvane.dev/windvane/internal/cli/fleet"
 	"windvane.dev/windvane/internal/cli/inquiry"
@@ -81,10 +80,15 @@ func (d *diffCommand) changes(cmd *cobra.Command, args []string) ([]*plan.Change
 		return nil, err
 	}
 	defer session.Close()
+	reader, err := fleet.NewReader(cfg)
+	if err != nil {
+		return nil, err
+	}
+	reader.SystemNamespace = d.systemNamespace
 	subjects := make([]*inquiry.Subject, 1)
 	if len(args) == 0 {
-		subjects, err = d.subjects(cmd, session, namespace)
-	} else if subjects[0], err = liveSubject(ctx, cfg, session, namespace, args[0]); err == nil {
+		subjects, err = d.subjects(cmd, session, reader.Dialects(ctx), namespace, d.systemNamespace)
+	} else if subjects[0], err = liveSubject(ctx, reader, session, namespace, args[0]); err == nil {
 		err = d.standIn(subjects[0])
 	}
 	all := make([]*plan.Changes, len(subjects))
@@ -99,11 +103,7 @@ func (d *diffCommand) changes(cmd *cobra.Command, args []string) ([]*plan.Change
 }
 
 // liveSubject finds the release called NAME or KIND/NAME.
-func liveSubject(ctx context.Context, cfg *rest.Config, session *inquiry.Session, namespace, name string) (*inquiry.Subject, error) {
-	reader, err := fleet.NewReader(cfg)
-	if err != nil {
-		return nil, err
-	}
+func liveSubject(ctx context.Context, reader *fleet.Reader, session *inquiry.Session, namespace, name string) (*inquiry.Subject, error) {
 	entry, err := reader.Get(ctx, namespace, name)
 	if err != nil {
 		return nil, err

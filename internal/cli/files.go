@@ -12,9 +12,12 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cli/inquiry"
-	"windvane.dev/windvane/internal/dialect"
+	"windvane.dev/windvane/internal/dialect/instance"
 	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
 )
 
 // proposal holds the flags that name resources which have not been applied.
@@ -28,13 +31,24 @@ func (p *proposal) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&p.chart, "chart", "", "a local chart `folder` or archive that stands in for the source")
 }
 
-// subjects returns the resources in the files that declare a release.
-func (p *proposal) subjects(cmd *cobra.Command, session *inquiry.Session, namespace string) ([]*inquiry.Subject, error) {
+// subjects returns the resources in the files that declare a release: those of the known kinds, and the instances of the files' own ChartAPIs.
+func (p *proposal) subjects(cmd *cobra.Command, session *inquiry.Session, known []release.Dialect, namespace, systemNamespace string) ([]*inquiry.Subject, error) {
 	objects, err := readManifests(p.files, cmd.InOrStdin())
 	if err != nil {
 		return nil, err
 	}
-	subjects, err := session.Proposed(cmd.Context(), dialect.Known(), objects, namespace)
+	for _, object := range objects {
+		if object.GroupVersionKind() != instance.ChartAPIs.Kind() {
+			continue
+		}
+		api, err := resources.Decode(instance.ChartAPIs, object.DeepCopy())
+		if err != nil {
+			return nil, fmt.Errorf("ChartAPI %s: %w", object.GetName(), err)
+		}
+		kind := api.(*v1.ChartAPI).Spec.API.GroupVersionKind()
+		known = append([]release.Dialect{instance.Dialect{GVK: kind, API: api.GetName(), SystemNamespace: systemNamespace, Proposed: true}}, known...)
+	}
+	subjects, err := session.Proposed(cmd.Context(), known, objects, namespace)
 	switch {
 	case err != nil:
 		return nil, err

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"helm.sh/helm/v4/pkg/chart/common"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cli/inquiry"
+	"windvane.dev/windvane/internal/dialect"
 	"windvane.dev/windvane/internal/render"
 )
 
@@ -44,7 +46,7 @@ files. The template function lookup finds nothing. The chart's own Secrets are p
 				return err
 			}
 			defer session.Close()
-			subjects, err := proposed.subjects(cmd, session, cmp.Or(namespace, "default"))
+			subjects, err := proposed.subjects(cmd, session, dialect.Known(), cmp.Or(namespace, "default"), v1.SystemNamespace)
 			if err != nil {
 				return err
 			}

@@ -1,7 +1,11 @@
 package chartapi
 
 import (
+	"encoding/json"
+	"errors"
+	"os/exec"
 	"regexp"
+	"strings"
 	"testing"
 
 	"windvane.dev/windvane/internal/sandbox"
@@ -55,4 +59,50 @@ func TestCommands(t *testing.T) {
 	out, err := h.Command(t.Context(), "windvane", "get", "--kubeconfig", file, "-n", h.Namespace).CombinedOutput()
 	h.Must(err)
 	wantLines(string(out), `^gateway/main +True`, `^Not shown, since you may not list them: releases.windvane.dev`)
+}
+
+func TestPreviews(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", settings)
+	a := serve(h, "Shop", "")
+	a.put("main", "{colour: blue}")
+	a.awaitReady("main", "1.0.0", 1)
+	file := func(documents ...string) string {
+		return h.Files(harness.Files{"all.yaml": "---\n" + strings.Join(documents, "\n---\n")}) + "/all.yaml"
+	}
+	differs := func(args ...string) string {
+		t.Helper()
+		out, err := h.Try("windvane", append([]string{"diff", "--system-namespace", h.Operator.SystemNamespace}, args...)...)
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+			t.Fatalf("diff %v: %v\n%s", args, err, out)
+		}
+		return out
+	}
+	h.Windvane("diff", "--system-namespace", h.Operator.SystemNamespace, "-f", file(a.document("main", "{colour: blue}")))
+	h.Contains(differs("-f", file(a.document("main", "{colour: green}"))), "blue", "green")
+	h.Contains(differs("shops."+h.Group+"/main", "--chart", h.Files(harness.Chart("shop", "2.0.0", settings))), "2.0.0")
+
+	forcing, err := json.Marshal(a.object("overrideValues: {colour: forced}"))
+	h.Must(err)
+	both := file(string(forcing), a.document("main", "{colour: blue}"))
+	h.Contains(differs("-f", both), "forced")
+	h.Contains(h.Windvane("render", "-f", both), `value: "forced"`)
+	a.sync("main")
+	a.awaitReady("main", "1.0.0", 1)
+}
+
+func TestAPipelineReadsInstances(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.2.0", settings)
+	a := serve(h, "Shop", "")
+	a.put("main", "{}")
+	h.Apply(`
+		apiVersion: windvane.dev/v1
+		kind: Pipeline
+		metadata: {name: shop}
+		spec:
+		  app: {apiVersion: ` + h.Group + `/v1, kind: Shop, name: main}
+		  environments: [{name: dev, targets: [{namespace: ` + h.Namespace + `}]}]`)
+	h.AwaitField("Pipeline", "shop", "status.environments[0].targets[0].version", "1.2.0")
+	h.AwaitField("Pipeline", "shop", "status.environments[0].targets[0].ready", "true")
 }

@@ -128,7 +128,7 @@ func (a api) offer(spec map[string]any) (map[string]any, error) {
 	object := a.Parse("---\n" + a.document("trial", "{}"))[0]
 	object.Object["spec"] = spec
 	err := a.Client.Create(a.T.Context(), object, client.DryRunAll, client.FieldValidation("Strict"))
-	stored, _, _ := unstructured.NestedMap(object.Object, "spec")
+	stored, _ := object.Object["spec"].(map[string]any)
 	return stored, err
 }
 

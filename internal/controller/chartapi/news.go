@@ -5,20 +5,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/chartschema"
-	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/release"
-	"windvane.dev/windvane/internal/source"
 )
 
 // takeNews brings the CRD and the validations up to the source's newest chart, and then makes that the newest edition.
@@ -62,53 +57,6 @@ func (p *pass) standing() error {
 		return &release.Problem{Reason: before.Reason, Message: before.Message}
 	}
 	return nil
-}
-
-// fetch returns the newest chart that is known, or else why there is none.
-func (p *pass) fetch(ctx context.Context) (*release.Artifact, error) {
-	known := p.references
-	p.references = map[release.Key]memo[map[string][]byte]{}
-	request, err := source.NewRequest(p.dialect.Source(p.api.Spec.Source), "", func(key release.Key) (map[string][]byte, error) {
-		return p.reference(ctx, key, known)
-	})
-	state := source.State{Err: err}
-	if request.Sync = p.steering.Sync; err == nil {
-		state = p.Sources.Follow(p.owner, request)
-	} else {
-		p.Sources.Forget(p.owner) // credentials that were withdrawn are used no more
-	}
-	if state.Pending {
-		return nil, release.Waitf("fetching the source")
-	}
-	p.status.LastHandledSync = cmp.Or(p.steering.Sync, p.status.LastHandledSync)
-	if problem := release.AsProblem(state.Err, release.ReasonSourceFailed); problem != nil {
-		p.source = &release.Finding{Reason: problem.Reason, Message: p.redact(problem.Message)}
-		return state.Artifact, problem
-	}
-	p.source = &release.Finding{True: true, Reason: release.ReasonFetched, Message: "fetched " + cmp.Or(state.Artifact.Version, state.Artifact.Digest)}
-	return state.Artifact, nil
-}
-
-// reference returns the data of a Secret or ConfigMap, which it reads again only after a change.
-func (p *pass) reference(ctx context.Context, key release.Key, known map[release.Key]memo[map[string][]byte]) (map[string][]byte, error) {
-	view := p.watch.View(cluster.References, key)
-	read, ok := known[key]
-	if !ok || !view.Watched || read.stamp != view.Stamp {
-		data, err := p.Home.Client().Data(ctx, key)
-		if err != nil || !view.Watched {
-			p.queue.AddAfter(p.api.Name, cluster.PollEvery)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("read %s %s: %w", key.Kind, key.Name, err)
-		}
-		read = memo[map[string][]byte]{view.Stamp, data}
-	}
-	if p.references[key] = read; key.GroupKind() == release.KindSecret {
-		for _, value := range read.value {
-			p.secrets = append(p.secrets, string(value))
-		}
-	}
-	return read.value, nil
 }
 
 // define writes the validations, and once both policies are in force, the CRD.
@@ -174,15 +122,9 @@ func (p *pass) eachInstance(ctx context.Context, visit func(*v1.Instance)) error
 }
 
 func (p *pass) newEdition(artifact *release.Artifact) v1.Edition {
-	text := func(values *runtime.RawExtension) string {
-		return strings.TrimSpace(string(ptr.Deref(values, runtime.RawExtension{}).Raw))
-	}
-	spec := p.api.Spec
-	e := v1.Edition{
-		Chart:  v1.ChartStatus{Name: p.chart.Name, Version: p.chart.Version, AppVersion: p.chart.AppVersion, Digest: artifact.Digest, Commit: artifact.Commit},
-		Source: spec.Source, Tag: artifact.Version, Content: artifact.Content,
-		Values: text(spec.Values), OverrideValues: text(spec.OverrideValues), Patches: ptr.Deref(spec.Template, v1.InstanceTemplate{}).Patches,
-	}
+	e := p.api.Spec.Edition()
+	e.Chart = v1.ChartStatus{Name: p.chart.Name, Version: p.chart.Version, AppVersion: p.chart.AppVersion, Digest: artifact.Digest, Commit: artifact.Commit}
+	e.Tag, e.Content = artifact.Version, artifact.Content
 	e.ID = release.ShortDigest([]any{e.Content, e.Values, e.OverrideValues, e.Patches}, 12)
 	return e
 }

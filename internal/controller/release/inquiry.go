@@ -37,7 +37,7 @@ func (e *Engine) inquire(ctx context.Context, q Inquiry, answer func(*pass) erro
 		return errors.New("it is another controller's")
 	}
 	if q.Chart != "" {
-		intent.Source = intent.Source.From(q.Chart)
+		intent.Source, intent.Content = intent.Source.From(q.Chart), ""
 	}
 	intent.Steering.Sync = "" // it retries what has failed, and that writes
 	ctx, cancel := context.WithCancel(ctx)

@@ -23,6 +23,8 @@ type Dialect struct {
 	API string
 	// SystemNamespace holds what the ChartAPI's source refers to.
 	SystemNamespace string
+	// Proposed is for a ChartAPI that has not been applied. Instances get what its spec would bring them in the end.
+	Proposed bool
 }
 
 // Kind returns the instances' kind.

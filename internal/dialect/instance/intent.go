@@ -2,6 +2,7 @@ package instance
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 	intent, err := release.NewIntent(d.GVK.GroupKind(), resource)
 	intent.Finalizer = v1.Finalizer
 	intent.Release = release.Identity{Name: ReleaseName(d.GVK.GroupKind(), self.Name), Namespace: self.Namespace, StorageNamespace: self.Namespace}
+	if d.API == "" {
+		return intent, errors.New("no ChartAPI that you may list serves its kind; ask for the verbs get and list on chartapis.windvane.dev")
+	}
 	api := ChartAPIs.Find(others, "", d.API)
 	if api == nil || api.Spec.API.GroupVersionKind() != d.GVK {
 		intent.Ignored = true
@@ -33,6 +37,9 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 	}
 
 	template, edition := ptr.Deref(api.Spec.Template, v1.InstanceTemplate{}), editionOf(api, self)
+	if d.Proposed {
+		edition = new(api.Spec.Edition())
+	}
 	like := asRelease(v1.ReleaseSpec{RolloutOptions: template.RolloutOptions, Patches: ptr.Deref(edition, v1.Edition{}).Patches})
 	intent.Policy, intent.Health, intent.Drift, intent.Patches = like.Policy, like.Health, like.Drift, like.Patches
 	intent.Outputs = api.Spec.Outputs
@@ -102,6 +109,7 @@ func (d Dialect) chooseChart(intent *release.Intent, api *v1.ChartAPI, edition *
 	// Where the edition's chart can be asked for, it is. Elsewhere, what replaces it is not taken.
 	intent.Content = edition.Content
 	switch {
+	case d.Proposed:
 	case source.Helm != nil:
 		source.Helm.Version = edition.Tag
 	case source.OCI != nil:
