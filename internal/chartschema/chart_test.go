@@ -122,7 +122,8 @@ func TestInferredTypes(t *testing.T) {
 	judge(t, read(t, files{
 		"values.yaml": `{replicas: 1, ratio: 1, enabled: true, name: shop, unset: "", suffix: "", empty: {}, nothing: null, hosts: [], annotations: [],
 			cpu: 100m, maxUnavailable: 1, either: {a: 1}, config: {debug: false}, quoted: "8"}`,
-		"templates/all.yaml": `{{ trunc 9 .Values.suffix }}{{ kindIs "string" .Values.either }}{{ toYaml .Values.config }}`,
+		"templates/all.yaml": `{{ trunc 9 .Values.suffix }}{{ kindIs "string" .Values.either }}{{ toYaml .Values.config }}
+			{{ (index .Values (include "section" .)).resources }}`,
 	}).Values, `
 		{replicas: 3, ratio: 0.5, enabled: null, unset: 30, empty: [1], nothing: {a: 1}, hosts: [a, {b: 1}], annotations: {a: b}}
 		{cpu: 0.5, maxUnavailable: 25%, either: text, config: {debug: "${DEBUG}"}, quoted: 8}`, `

@@ -42,7 +42,11 @@ func infer(key string, value any, use *usage.Use, whole bool) *Schema {
 			s.fields[key] = &Schema{}
 		}
 		for key, child := range fields {
-			s.fields[key] = infer(key, child, use.Key(key), whole)
+			if _, section := child.(map[string]any); section {
+				s.fields[key] = infer(key, child, use.Key(key), whole)
+			} else {
+				s.fields[key] = infer(key, child, use.Leaf(key), whole)
+			}
 		}
 	}
 	return s

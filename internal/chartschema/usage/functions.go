@@ -103,7 +103,7 @@ func (f *frame) textual(name string, args []value) (value, bool) {
 			return format(first.texts[0], args[1:]), true
 		}
 		return derived(args...), true
-	case "splitList":
+	case "splitList", "split":
 		if len(first.texts) != 1 || len(last.texts) == 0 || last.computed || last.isChosen() {
 			return list([]value{derived(last)}, false), true
 		}

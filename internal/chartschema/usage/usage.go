@@ -6,6 +6,7 @@
 package usage
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -45,18 +46,20 @@ type Use struct {
 
 // Keys returns the keys that are read by name, in order.
 func (u *Use) Keys() []string {
-	keys := slices.Collect(maps.Keys(u.keys))
-	slices.Sort(keys)
-	return keys
+	return slices.Sorted(maps.Keys(u.keys))
 }
 
 // Key returns the use of one entry, by whichever way it is reached. It is never nil.
 func (u *Use) Key(key string) *Use {
-	joined := join(u.keys[key], u.each)
-	if joined == nil {
-		return &Use{}
+	return cmp.Or(join(u.keys[key], u.each), &Use{})
+}
+
+// Leaf is [Use.Key] for an entry that is no map. A name that the chart computes is taken to be that of one of its sections.
+func (u *Use) Leaf(key string) *Use {
+	if u.each != nil && u.each.top {
+		return cmp.Or(u.keys[key], &Use{})
 	}
-	return joined
+	return u.Key(key)
 }
 
 func join(a, b *Use) *Use {
