@@ -3,6 +3,8 @@ package pipeline
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"windvane.dev/windvane/internal/release"
@@ -52,8 +54,11 @@ func (c Candidate) Selects(other Candidate) bool {
 		// A version without build metadata selects any build.
 		same = strings.HasPrefix(strings.TrimPrefix(other.Version, "v")+"+", strings.TrimPrefix(c.Version, "v")+"+")
 	}
-	c.Version, c.Digest, c.Commit = other.Version, other.Digest, other.Commit
-	return same && c.ID() == other.ID()
+	return same && c.carriesSame(other)
+}
+
+func (c Candidate) carriesSame(other Candidate) bool {
+	return maps.EqualFunc(c.Values, other.Values, slices.Equal[json.RawMessage])
 }
 
 // Health is how a target is doing.
@@ -104,7 +109,7 @@ func (s Sighting) on(c Candidate) bool {
 	if s.Health != Healthy && s.Asks.content() != "" {
 		return s.Asks.Selects(c)
 	}
-	return s.Runs.ID() == c.ID()
+	return s.Runs.content() == c.content() && s.Runs.carriesSame(c)
 }
 
 // left says whether the target is known to have gone on to something else.

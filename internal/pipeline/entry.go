@@ -42,13 +42,15 @@ func (s *stage) offer() (Ticket, bool) {
 	if len(offers) == 0 {
 		return Ticket{}, false
 	}
-	return offers[max(0, slices.IndexFunc(offers, s.takenBeside))], true
+	return offers[max(0, slices.IndexFunc(offers, func(t Ticket) bool { return t.Serial > s.Taken && s.takenBeside(t) }))], true
 }
 
+// takenBeside says whether a ticket was let into a branch that meets this one later, and has not failed there.
 func (s *stage) takenBeside(t Ticket) bool {
-	return t.Serial > s.Taken && slices.ContainsFunc(s.d.stages, func(other *stage) bool {
+	return slices.ContainsFunc(s.d.stages, func(other *stage) bool {
 		visit := other.visit(t.ID)
-		return other.Taken == t.Serial && visit != nil && visit.Failure == "" && !slices.Contains(other.later, s) &&
+		return other != s && visit != nil && visit.Serial == t.Serial && visit.Failure == "" &&
+			!slices.Contains(other.later, s) && !slices.Contains(s.later, other) &&
 			slices.ContainsFunc(other.later, func(l *stage) bool { return slices.Contains(s.later, l) })
 	})
 }
@@ -88,16 +90,20 @@ func (s *stage) occupant() string {
 	switch {
 	case p != nil && p.Rollback && !s.delivered():
 		return p.ID
-	case s.env.Timeout == 0 || !s.busy:
-		return ""
+	case s.env.Timeout == 0:
+	case s.busy:
+		return s.subject().ID
+	case p != nil && !s.env.proposes() && !s.shows(p.ID) && s.takenBeside(p.Ticket) && s.d.now.Before(p.Made.Add(s.env.Timeout)):
+		s.d.Alarm.Set(p.Made.Add(s.env.Timeout))
+		return p.ID
 	}
-	return s.subject().ID
+	return ""
 }
 
 func (s *stage) letIn(ticket Ticket, skip bool, note string) {
 	ticket.Inherited = false
 	s.Taken, s.Again = ticket.Serial, false
-	s.Promotion = &Promotion{Ticket: ticket, Number: s.d.ledger.next(), Skip: skip, Note: note, Open: s.env.proposes()}
+	s.Promotion = &Promotion{Ticket: ticket, Number: s.d.ledger.next(), Made: s.d.now, Skip: skip, Note: note, Open: s.env.proposes()}
 	s.begin(Visit{Ticket: ticket, Promoted: true, Arrived: s.healthy == ticket.ID && s.origin()})
 }
 

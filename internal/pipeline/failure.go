@@ -48,6 +48,11 @@ func (s *stage) judge() {
 	if !judged {
 		return
 	}
+	// A target that comes up late lets the waves go on. A failed check is another matter.
+	checkFailed := s.Trial != nil && s.Trial.ID == visit.ID && s.Trial.failure() != ""
+	if !unknown && !checkFailed && !s.anyRequired(func(t TargetReport) bool { return t.Health != Healthy && t.on(s.candidate(visit.ID)) }) {
+		visit.Failure = ""
+	}
 	if visit.Failure == "" && s.healthy == "" {
 		s.examine(visit)
 	}

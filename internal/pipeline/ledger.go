@@ -72,7 +72,8 @@ type Stage struct {
 // Promotion is the sending of a candidate. It is stored before anything is sent.
 type Promotion struct {
 	Ticket
-	Number int `json:"number"`
+	Number int       `json:"number"`
+	Made   time.Time `json:"made,omitzero"`
 	// Rollback and Skip pass no gates.
 	Rollback bool `json:"rollback,omitempty"`
 	Skip     bool `json:"skip,omitempty"`

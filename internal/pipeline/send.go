@@ -109,7 +109,11 @@ func (s *stage) send() {
 // begun says whether the promotion has had an effect that cannot be called back.
 func (s *stage) begun() bool {
 	p := s.Promotion
-	return (len(p.Sent) > 0 && !p.Proposed) || s.anyRequired(func(t TargetReport) bool { return t.Readable() && t.on(s.candidate(p.ID)) })
+	return (len(p.Sent) > 0 && !p.Proposed) || s.shows(p.ID)
+}
+
+func (s *stage) shows(id string) bool {
+	return s.anyRequired(func(t TargetReport) bool { return t.Readable() && t.on(s.candidate(id)) })
 }
 
 // abandoned says whether a promotion that has not begun has lost its grounds for good.

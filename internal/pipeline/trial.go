@@ -41,8 +41,8 @@ func (s *stage) try() {
 	// What was found here, and runs everywhere after, has nothing to prove.
 	needed := s.needed(visit.Ticket)
 	matters := needed || trial.ID != s.Good.ID
-	if _, barred := s.bar(trial.ID); barred && trial.ID != s.Good.ID {
-		return
+	if trial.ID != s.Good.ID && slices.ContainsFunc(s.Bars, func(b Bar) bool { return b.ID == trial.ID && !b.Local }) {
+		return // it is about to be rolled back
 	}
 	wasPassed := trial.Passed
 	trial.Passed = s.soak(matters) && s.check(matters)
