@@ -57,7 +57,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newGet(), newStatus(), newInstall(), newMigrate(), newRun(), newSandbox(), newScaffold(), newVersion())
+	root.AddCommand(newGet(), newStatus(), newApprove(), newPromote(), newInstall(), newMigrate(), newRun(), newSandbox(), newScaffold(), newVersion())
 
 	root.AddCommand(newDiff(), newRender())
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,15 +19,22 @@ func newGet() *cobra.Command {
 		selector, output string
 	)
 	cmd := &cobra.Command{
-		Use:   "get [NAME]",
-		Short: "List releases, and whether they are ready",
+		Use:   "get [NAME | pipelines [NAME]]",
+		Short: "List releases and whether they are ready, or pipelines",
 		Example: `  # All releases in the cluster
   windvane get -A
 
   # Some of one namespace, with their sources and whole messages
-  windvane get -n team-a -l tier=web -o wide`,
-		Args: names(0, 1),
+  windvane get -n team-a -l tier=web -o wide
+
+  # What each environment runs, and what it waits for
+  windvane get pipelines`,
+		Args: names(0, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			args, ofPipelines := pipelineArguments(args)
+			if err := names(0, 1)(cmd, args); err != nil {
+				return err
+			}
 			if len(args) == 1 && (all || selector != "") {
 				return usageError(cmd, "a name cannot be combined with --all-namespaces or --selector")
 			}
@@ -34,12 +42,15 @@ func newGet() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if all {
+				namespace = ""
+			}
+			if ofPipelines {
+				return getPipelines(cmd, cfg, namespace, strings.Join(args, ""), selector, output)
+			}
 			reader, err := fleet.NewReader(cfg)
 			if err != nil {
 				return err
-			}
-			if all {
-				namespace = ""
 			}
 			entries := make([]fleet.Entry, 1)
 			if len(args) == 1 {
@@ -58,7 +69,7 @@ func newGet() *cobra.Command {
 			case output == "json" || output == "yaml":
 				return view.Data(out, output, view.List(entries))
 			case len(entries) == 0:
-				fmt.Fprintln(cmd.ErrOrStderr(), noReleases(namespace, selector))
+				fmt.Fprintln(cmd.ErrOrStderr(), none("releases", namespace, selector))
 				return nil
 			default:
 				return view.Table{Namespaces: all, Wide: output == "wide", Now: time.Now()}.Print(out, entries)
@@ -75,8 +86,8 @@ func newGet() *cobra.Command {
 	return cmd
 }
 
-func noReleases(namespace, selector string) string {
-	text := "No releases"
+func none(things, namespace, selector string) string {
+	text := "No " + things
 	if selector != "" {
 		text += " match " + selector
 	}

@@ -63,7 +63,7 @@ are simulated. It needs no Docker, and leaves no process and no file behind.`,
 	flags := cmd.Flags()
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the `file` to write an administrator's kubeconfig to, once all is ready (default a temporary one)")
 	flags.BoolVar(&s.noOperator, "no-operator", false, "install the CRD and the admission policy, but run no operator")
-	flags.BoolVar(&s.demo, "demo", false, "release an example chart, and suggest what to try")
+	flags.BoolVar(&s.demo, "demo", false, "release an example chart, set up a pipeline of it, and suggest what to try")
 	return cmd
 }
 
@@ -145,6 +145,9 @@ func (s *sandboxRun) serve(ctx context.Context, cfg *rest.Config, logFile string
 		}
 		defer repository.Close()
 		if err := demo.Release(ctx, cfg, repository.URL, s.out); err != nil {
+			return outcome(ctx, err)
+		}
+		if err := demo.Pipeline(ctx, cfg, repository.URL, s.out); err != nil {
 			return outcome(ctx, err)
 		}
 	}

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"windvane.dev/windvane/internal/cli/fleet"
+	"windvane.dev/windvane/internal/cli/pipelines"
 	"windvane.dev/windvane/internal/cli/view"
 )
 
@@ -16,14 +18,18 @@ func newStatus() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "status NAME",
-		Short: "Show one release, its objects, and why any is unwell",
+		Short: "Show one release, its objects, and why any is unwell; or one pipeline",
 		Long: `Show what the operator reports of a release, then each object of its newest revision
 with its health now. All is read with your own rights. Values and the content of
 objects are never shown. The exit code is 0 whether or not the release is ready.`,
 		Example: `  windvane status shop -n team-a
-  windvane status shop -o json`,
+  windvane status shop -o json
+  windvane status pipeline/shop`,
 		Args: names(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if name, ok := pipelines.Named(args[0]); ok && strings.Contains(args[0], "/") {
+				return pipelineStatus(cmd, cluster, name, output)
+			}
 			cfg, namespace, err := cluster.load()
 			if err != nil {
 				return err

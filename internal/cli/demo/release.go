@@ -9,12 +9,9 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cli/fleet"
 	"windvane.dev/windvane/internal/cli/view"
 )
@@ -35,15 +32,8 @@ spec:
 func Release(ctx context.Context, cfg *rest.Config, url string, out io.Writer) error {
 	text := fmt.Sprintf(releaseText, url, firstVersion)
 	fmt.Fprintf(out, "\nApplying this Release:\n\n  %s\n", strings.ReplaceAll(text, "\n", "\n  "))
-	client, err := dynamic.NewForConfig(cfg)
-	if err != nil {
+	if err := apply(ctx, cfg, text); err != nil {
 		return err
-	}
-	_, err = client.Resource(v1.GroupVersion.WithResource("releases")).Namespace(metav1.NamespaceDefault).
-		// Under kubectl's name, so that a person's own server-side apply meets no conflict.
-		Patch(ctx, chartName, types.ApplyPatchType, []byte(text), metav1.PatchOptions{FieldManager: "kubectl"})
-	if err != nil {
-		return fmt.Errorf("apply the example Release: %w", err)
 	}
 
 	reader, err := fleet.NewReader(cfg)
@@ -67,7 +57,7 @@ func Release(ctx context.Context, cfg *rest.Config, url string, out io.Writer) e
 	return view.Tree(out, reader.Inspect(ctx, entry), time.Now())
 }
 
-// Suggest prints what to try with the example Release. Program is how to call windvane.
+// Suggest prints what to try with the examples. Program is how to call windvane.
 func Suggest(out io.Writer, program string) {
 	fmt.Fprintf(out, `
   # Upgrade it
@@ -82,5 +72,12 @@ func Suggest(out io.Writer, program string) {
   kubectl patch release hello --type merge -p '{"spec":{"values":{"image":{"repository":"sandbox/pull-error"}}}}'
   kubectl wait release/hello --for=jsonpath='{.status.conditions[0].reason}'=Unhealthy
   %[1]s status hello
+
+  # Upgrade dev, see it reach staging and soak there, and let it into prod
+  kubectl -n dev patch release hello --type merge -p '{"spec":{"source":{"helm":{"version":"%[2]s"}}}}'
+  kubectl wait pipeline/hello --for=jsonpath='{.status.environments[2].waitingFor}'='1 approval'
+  %[1]s get pipelines
+  %[1]s approve pipeline/hello --environment prod
+  %[1]s status pipeline/hello
 `, program, nextVersion)
 }

@@ -1,0 +1,79 @@
+package pipelines
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "windvane.dev/windvane/api/v1"
+)
+
+func needsApproval(e v1.Environment) bool { return e.Entry != nil && e.Entry.Approvals != nil }
+
+// reported returns the index of an environment that the status tells of.
+func reported(p *v1.Pipeline, environment string) (int, error) {
+	var names []string
+	for _, e := range p.Spec.Environments {
+		names = append(names, string(e.Name))
+	}
+	at := slices.Index(names, environment)
+	switch ready := meta.FindStatusCondition(p.Status.Conditions, v1.ConditionReady); {
+	case at < 0:
+		return 0, fmt.Errorf("Pipeline %s has no environment %q; it has %s", p.Name, environment, strings.Join(names, ", "))
+	case ready == nil:
+		return 0, fmt.Errorf("no operator has reported on Pipeline %s yet; is `windvane run` running?", p.Name)
+	case len(p.Status.Environments) == 0:
+		return 0, fmt.Errorf("Pipeline %s is not at work: %s", p.Name, ready.Message)
+	}
+	return at, nil
+}
+
+// awaiting returns the one environment that has a candidate to approve.
+func awaiting(p *v1.Pipeline) (string, error) {
+	var names []string
+	for _, e := range p.Spec.Environments {
+		if needsApproval(e) && Incoming(Environment(p, string(e.Name))) != nil {
+			names = append(names, string(e.Name))
+		}
+	}
+	switch len(names) {
+	case 0:
+		return "", fmt.Errorf("no environment of Pipeline %s has a candidate to approve", p.Name)
+	case 1:
+		return names[0], nil
+	}
+	return "", fmt.Errorf("%s have candidates to approve: choose one with --environment", strings.Join(names, " and "))
+}
+
+// choose returns the candidate that a wish names, or else the usual one.
+func choose(p *v1.Pipeline, wish Wish, chosen *v1.CandidateStatus) (*v1.CandidateStatus, error) {
+	if wish.ID != "" {
+		chosen = nil
+		for _, e := range p.Status.Environments {
+			for _, c := range []*v1.CandidateStatus{e.Current, e.Candidate} {
+				if c != nil && c.ID == wish.ID {
+					chosen = c
+				}
+			}
+		}
+	}
+	switch {
+	case chosen == nil && wish.ID != "":
+		return nil, fmt.Errorf("no environment has the candidate %q; `windvane status pipeline/%s` shows the ids", wish.ID, p.Name)
+	case chosen == nil:
+		return nil, errors.New("no candidate is on its way to " + wish.Environment)
+	}
+	for _, e := range p.Status.Environments {
+		if slices.ContainsFunc(e.Barred, func(c v1.CandidateStatus) bool { return c.ID == chosen.ID }) && (e.Name == wish.Environment || failedIn(e, chosen.ID)) {
+			return nil, fmt.Errorf("%s is barred; `windvane promote pipeline/%s --environment %s` lifts the bar", Describe(chosen), p.Name, e.Name)
+		}
+	}
+	return chosen, nil
+}
+
+func failedIn(e v1.EnvironmentStatus, id string) bool {
+	return slices.ContainsFunc(e.History, func(h v1.HistoryEntry) bool { return h.ID == id && h.Reason == v1.EventCandidateFailed })
+}
