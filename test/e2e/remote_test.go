@@ -3,13 +3,8 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"path/filepath"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -118,87 +113,31 @@ func TestKubeconfigMayRotateButNotLeadElsewhere(t *testing.T) {
 	r.AwaitGone()
 }
 
-// remoteLink relays connections to a cluster, and can be made to fail.
-type remoteLink struct {
-	// A dead link closes connections. A hanging one keeps them, and swallows what is sent.
-	dead, hanging, swallowed atomic.Bool
-	connections              sync.Map
-}
-
-func newRemoteLink(h *harness.H, host string) (link *remoteLink, server string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	h.Must(err)
-	link = &remoteLink{}
-	h.T.Cleanup(func() {
-		listener.Close()
-		link.kill()
-	})
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			link.connections.Store(conn, nil)
-			go link.relay(conn, strings.TrimPrefix(host, "https://"))
-		}
-	}()
-	return link, "https://" + listener.Addr().String()
-}
-
-func (l *remoteLink) kill() {
-	l.dead.Store(true)
-	l.hanging.Store(false)
-	for conn := range l.connections.Range {
-		conn.(net.Conn).Close()
-	}
-}
-
-func (l *remoteLink) relay(near net.Conn, address string) {
-	defer near.Close()
-	far, err := net.Dial("tcp", address)
-	if err != nil {
-		return
-	}
-	defer far.Close()
-	go func() { _, _ = io.Copy(near, far) }()
-	for buffer := make([]byte, 32<<10); !l.dead.Load(); {
-		n, err := near.Read(buffer)
-		if err != nil {
-			return
-		}
-		if l.hanging.Load() {
-			l.swallowed.Store(true)
-		} else if _, err := far.Write(buffer[:n]); err != nil {
-			return
-		}
-	}
-}
-
 func TestDeadOrHangingClusterDelaysNobody(t *testing.T) {
 	h := harness.New(t, harness.Private("--workers", "1"))
 	remote := h.Remote()
 	h.Repo.Publish(sourcetest.Chart("shop", "1.0.0"))
 	const chart = "source: {helm: {chart: shop}}\n"
-	config := remote.Cluster.Config()
-	link, server := newRemoteLink(h, config.Host)
-	config.Host = server
-	h.KubeConfigSecretFor("eu", config)
+	link := h.LinkSecret("eu", remote)
 	h.KubeConfigSecret("us", remote)
 	far := h.Release("far", chart+remoteSpec)
 	far.AwaitReady(1)
 
 	// While this upgrade is stuck in a request, its status cannot move.
-	link.hanging.Store(true)
+	link.Hang()
 	far.Patch("values: {greeting: later}")
-	h.Eventually("a request to hang", link.swallowed.Load)
+	h.Eventually("a request to hang", link.Swallowed)
 	h.Release("near", chart).AwaitReady(1)
 	h.Release("other", chart+"kubeConfig: {secretRef: {name: us}}").AwaitReady(1)
 	wantEqual(t, "the generation that the stuck release has seen", far.Get().Status.ObservedGeneration, 1)
 
-	link.kill()
+	link.Cut()
 	far.AwaitReason("ClusterUnavailable")
 	h.Delete("ConfigMap", "near")
 	h.AwaitObject("ConfigMap", "near")
 	far.AwaitCondition(v1.ConditionReconciling, "True")
 
-	link.dead.Store(false)
+	link.Mend()
 	far.AwaitReady(2)
 	remote.WantField("ConfigMap", "far", "data.greeting", "later")
 }

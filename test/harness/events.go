@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Event is an event about a Release.
+// Event is an event about a Release, or a Pipeline.
 type Event struct {
 	Release, Type, Reason, Message string
 	// Count is how often it happened.
@@ -33,9 +33,14 @@ func (es Events) String() string { return lines(es) }
 // Events returns the Release's events, also after it is gone.
 func (r *Release) Events() Events {
 	r.h.T.Helper()
+	return r.h.eventsOf("Release", r.Name)
+}
+
+func (h *H) eventsOf(kind, name string) Events {
+	h.T.Helper()
 	var list corev1.EventList
-	r.h.Must(r.h.Client.List(r.h.T.Context(), &list, client.InNamespace(r.h.Namespace), client.MatchingFields{"involvedObject.name": r.Name}))
-	return releaseEvents(list.Items)
+	h.Must(h.Client.List(h.T.Context(), &list, client.InNamespace(h.Namespace), client.MatchingFields{"involvedObject.name": name}))
+	return eventsAbout(kind, list.Items)
 }
 
 // AwaitEvent waits for an event with a reason, and a message with all the parts. It returns the newest such message.
@@ -49,7 +54,7 @@ func (r *Release) AwaitEvent(reason string, parts ...string) string {
 	return found[len(found)-1].Message
 }
 
-func releaseEvents(items []corev1.Event) (events Events) {
+func eventsAbout(kind string, items []corev1.Event) (events Events) {
 	// A name ends in the time of its making, which is finer than the timestamps.
 	slices.SortStableFunc(items, func(a, b corev1.Event) int {
 		if order := a.CreationTimestamp.Compare(b.CreationTimestamp.Time); order != 0 {
@@ -58,7 +63,7 @@ func releaseEvents(items []corev1.Event) (events Events) {
 		return strings.Compare(a.Name, b.Name)
 	})
 	for _, item := range items {
-		if item.InvolvedObject.Kind != "Release" {
+		if item.InvolvedObject.Kind != kind {
 			continue
 		}
 		count := max(1, item.Count)

@@ -70,7 +70,7 @@ func (h *H) report(ctx context.Context) string {
 		status, _ := yaml.Marshal(release.Status) // It was decoded a moment ago.
 		fmt.Fprintf(&out, "\n== Release %s/%s, generation %d\n%s", h.Namespace, release.Name, release.Generation, status)
 	}
-	fmt.Fprintf(&out, "\n== Events\n%s\n", last(releaseEvents(events.Items), mostLines))
+	fmt.Fprintf(&out, "\n== Events\n%s\n", last(eventsAbout("Release", events.Items), mostLines))
 	log := slices.DeleteFunc(slices.Collect(strings.Lines(h.Operator.Log())), func(line string) bool {
 		return h.Operator.lent && !strings.Contains(line, h.Namespace)
 	})
