@@ -38,6 +38,8 @@ func TestStore(t *testing.T) {
 		}
 	}
 
+	t.Run("of a pipeline", func(t *testing.T) { testPipelineLedger(t, secrets) })
+
 	t.Run("the first claim wins, and the loser learns of it", func(t *testing.T) {
 		a, b := process(), process()
 		first, second := open(a, "claimed", "first"), open(b, "claimed", "second")

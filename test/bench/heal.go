@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -25,9 +24,7 @@ func heal(r *rig) {
 		for _, name := range victims {
 			times = append(times, r.timeToHeal(name, harm))
 		}
-		slices.Sort(times)
-		report(fmt.Sprintf("%s Deployment is back, among %d releases", what, len(names)),
-			fmt.Sprintf("median %d ms, worst %d ms", times[len(times)/2].Milliseconds(), times[len(times)-1].Milliseconds()), "median under 100 ms")
+		report(fmt.Sprintf("%s Deployment is back, among %d releases", what, len(names)), spread(times), "median under 100 ms")
 	}
 	measure("A deleted", names[:samples], func(d *appsv1.Deployment) error { return r.cluster.Client.Delete(r.ctx, d) })
 	edit := client.RawPatch(types.JSONPatchType, []byte(`[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "edited"}]`))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -12,6 +13,11 @@ func timed(work func()) string {
 	began := time.Now()
 	work()
 	return fmt.Sprintf("%.2f s", time.Since(began).Seconds())
+}
+
+func spread(times []time.Duration) string {
+	slices.Sort(times)
+	return fmt.Sprintf("median %d ms, worst %d ms", times[len(times)/2].Milliseconds(), times[len(times)-1].Milliseconds())
 }
 
 func behindStuck(r *rig) {

@@ -38,6 +38,7 @@ var scenarios = []scenario{
 	{"index", largeIndex},
 	{"git", oneRepository},
 	{"heal", heal},
+	{"promote", promotion},
 }
 
 func scenarioNames() (names []string) {

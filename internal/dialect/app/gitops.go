@@ -86,8 +86,10 @@ func readApplication(object *unstructured.Unstructured) pipeline.Sighting {
 		last := fields.Index("/status/history", len(list(object, "/status/history"))-1)
 		s.Runs = parseRevision(text(object, last+"/revision"+source))
 	}
+	// The copy lacks the fields that are empty.
+	wanted, seen := table(object, "/spec/source"+source), table(object, "/status/sync/comparedTo/source"+source)
 	switch {
-	case !reflect.DeepEqual(table(object, "/spec/source"+source), table(object, "/status/sync/comparedTo/source"+source)):
+	case len(fields.Missing(wanted, seen))+len(fields.Missing(seen, wanted)) > 0:
 		s.Message, s.Asks = stale, pipeline.Candidate{}
 	case object.Object["operation"] != nil || phase == "Running" || phase == "Terminating":
 		s.Message = "a sync is under way"

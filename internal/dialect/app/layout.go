@@ -79,7 +79,7 @@ func (r *Reader) layout(object *unstructured.Unstructured) layout {
 		l = known(object)
 	} else if r.dialect != nil || tellsChart(object) {
 		// A kind that is made from a chart.
-		l = layout{version: fields.Child("/metadata/annotations", "windvane.dev/chart-version"), values: "/spec"}
+		l = layout{version: fields.Child("/metadata/annotations", v1.AnnotationChartVersion), values: "/spec"}
 	}
 	if r.app.VersionPath != "" {
 		l = layout{version: r.app.VersionPath, values: l.values}
