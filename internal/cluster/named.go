@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +32,9 @@ type Named struct {
 	wake   func()
 	stop   context.CancelFunc
 	state  atomic.Pointer[NamedState]
+
+	asking   sync.Mutex
+	answered time.Time
 }
 
 // NamedState is the object as it is, or why that is not known. Both are nil if it does not exist.
@@ -54,6 +58,31 @@ func (n *Named) State() *NamedState { return n.state.Load() }
 
 // Close ends the watch.
 func (n *Named) Close() { n.stop() }
+
+// Answers says whether the cluster has answered within the last second, and asks it if not.
+// A watch takes most of a minute to notice a connection that has gone silent.
+func (n *Named) Answers(ctx context.Context) error {
+	n.asking.Lock()
+	defer n.asking.Unlock()
+	if time.Since(n.answered) < time.Second {
+		return nil
+	}
+	r, err := n.client.APIs().Nearest(n.ref.GroupVersionKind())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lastNamedRetry)
+	defer cancel()
+	if _, err := n.client.resource(r, n.ref.Namespace).List(ctx, n.selection()); err != nil {
+		return n.client.conn.Explain(err)
+	}
+	n.answered = time.Now()
+	return nil
+}
+
+func (n *Named) selection() metav1.ListOptions {
+	return metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", n.ref.Name).String()}
+}
 
 func (n *Named) set(state NamedState) {
 	n.state.Store(&state)
@@ -109,8 +138,7 @@ func (n *Named) listAndStream(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	client := streams.resource(r, n.ref.Namespace)
-	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", n.ref.Name).String()}
+	client, options := streams.resource(r, n.ref.Namespace), n.selection()
 	soon, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
 	list, err := client.List(soon, options)

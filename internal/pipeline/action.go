@@ -32,6 +32,8 @@ type Action struct {
 	// Note is the promotion's, and Rollback says that it is one.
 	Note     string
 	Rollback bool
+	// Witnesses are the targets whose present health it rests on. If one does not answer, it must not be done.
+	Witnesses []Target
 	// Target is set for Patch, and Check for Check.
 	Target Target
 	Check  v1.Check

@@ -95,6 +95,8 @@ type Sighting struct {
 	Rechecking bool
 	// Suspended says that a change would wait, and take effect at a time that no gate has a say in.
 	Suspended bool
+	// Paused says that it waits for a person, which is no fault of the candidate's.
+	Paused bool
 	// ClusterScoped says that the kind has no namespace.
 	ClusterScoped bool
 }

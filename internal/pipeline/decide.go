@@ -113,6 +113,8 @@ func (d *decider) open(seen Seen) {
 func (s *stage) decide() {
 	s.hear()
 	if s.unread() {
+		// Nobody may have worked on them either, as when the operator was down.
+		s.Unready = time.Time{}
 		s.wait("the targets to say how they are")
 		return
 	}

@@ -182,6 +182,20 @@ func TestAnUnreachableTargetNeitherFailsNorIsPromoted(t *testing.T) {
 	w.told("CandidateFailed", 0)
 }
 
+func TestTimeThatIsNotTheCandidatesFaultDoesNotCount(t *testing.T) {
+	for _, excuse := range []Sighting{{Health: Unread}, {Health: Progressing, Paused: true}, {Health: Progressing, Suspended: true}} {
+		w := chain(t, rollback, nil)
+		w.publish(2)
+		before := *w.targets["staging"]
+		excuse.Asks, excuse.Runs = before.Asks, before.Runs
+		*w.targets["staging"] = excuse
+		w.after(time.Hour)
+		*w.targets["staging"] = before
+		w.after(time.Minute)
+		w.asked("2 2 1")
+	}
+}
+
 func TestRollbacksByHandHold(t *testing.T) {
 	w := chain(t, nil, nil)
 	w.publish(2)

@@ -37,7 +37,7 @@ func (s *stage) subject() *Visit {
 // One that has been good here is not blamed for what happens later.
 func (s *stage) judge() {
 	visit := s.subject()
-	unknown := s.anyRequired(func(t TargetReport) bool { return !t.Readable() || t.Health == Pinned })
+	unknown := s.anyRequired(func(t TargetReport) bool { return !t.patchable() || t.Paused })
 	judged := visit != nil && visit.Promoted && visit.ID != s.Good.ID
 	switch {
 	case !judged || unknown || s.healthy != "":

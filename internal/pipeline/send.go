@@ -186,7 +186,26 @@ func (s *stage) patch() {
 	}
 }
 
+// witnesses are the required targets just before this environment, for as long as they run a candidate that has not left yet.
+func (s *stage) witnesses() (targets []Target) {
+	p := s.Promotion
+	if p.Rollback || p.Proposed || s.begun() {
+		return nil
+	}
+	for _, parent := range s.parents {
+		for _, t := range parent.required {
+			if parent.healthy == p.ID {
+				targets = append(targets, t.Target)
+			}
+		}
+	}
+	return targets
+}
+
 func (s *stage) ask(action Action) {
+	if action.Verb != Withdraw {
+		action.Witnesses = s.witnesses()
+	}
 	s.d.Actions = append(s.d.Actions, action)
 	if outcome := s.d.outcomes[action.Key()]; outcome.State == Troubled {
 		s.block(ReasonPromotionFailed, "%s", outcome.Message)

@@ -49,11 +49,17 @@ func (s *stage) track() {
 			s.wentBack(t, reached)
 		}
 	}
-	switch {
-	case s.Hold == nil || s.healthy == "":
-	case s.Hold.Reason == ReasonLedgerLost && s.healthy == s.d.stages[0].healthy,
-		s.Hold.Reason == ReasonRolledBackByHand && s.Promotion != nil && s.healthy == s.Promotion.ID:
+	if s.Hold != nil {
+		s.reviewHold()
+	}
+}
+
+func (s *stage) reviewHold() {
+	switch first, lost := s.d.stages[0], s.Hold.Reason == ReasonLedgerLost; {
+	case lost && s.healthy != "" && s.healthy == first.healthy, !lost && s.Promotion != nil && s.healthy == s.Promotion.ID:
 		s.Hold = nil
+	case lost && len(s.History) == 0 && !first.unread():
+		s.record(warning(v1.EventPromotionHeld, "%s is held: %s", s.env.Name, s.Hold), s.healthy)
 	}
 }
 

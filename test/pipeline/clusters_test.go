@@ -58,6 +58,17 @@ func TestOnlyFreshHealthInEveryClusterPromotes(t *testing.T) {
 	h.Operator.Start()
 	p.AwaitWaiting("staging", "does not answer")
 	wantAsked(h, "prod", "1.0.0")
+	p.Patch("spec: {suspend: true}")
+	p.AwaitCondition(v1.ConditionSuspended, "True")
+	link.Mend()
+	p.AwaitWaiting("prod", "the pipeline to be resumed")
+
+	// No watch notices a connection that has only gone silent.
+	link.Hang()
+	p.Patch("spec: {suspend: false}")
+	p.AwaitWaiting("prod", "eu in eu cannot be confirmed")
+	wantAsked(h, "prod", "1.0.0")
+	link.Cut()
 	link.Mend()
 	h.AwaitField("Release", "prod", "spec.source.helm.version", "2.0.0")
 

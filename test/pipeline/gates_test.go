@@ -69,6 +69,20 @@ func TestSoakApprovalAndWindow(t *testing.T) {
 	wantEqual(t, "lead times", n, 1)
 }
 
+func TestIllHealthWhileTheOperatorWasDownCounts(t *testing.T) {
+	h := harness.New(t, harness.Private())
+	p := begin(h, three("exit: {soak: 1h}", ""))
+	upgrade(h, "dev", "2.0.0")
+	p.AwaitWaiting("staging", "a soak until")
+	h.Operator.Kill()
+	h.Act("app=staging", simulate.Crash)
+	h.AwaitField("Deployment", "staging", "status.unavailableReplicas", "1")
+	p.Patch("[{op: remove, path: /spec/environments/1/exit}]")
+	h.Operator.Start()
+	p.AwaitWaiting("staging", "CrashLoopBackOff")
+	wantAsked(h, "prod", "1.0.0")
+}
+
 func TestSkippingGatesIsRecorded(t *testing.T) {
 	h := harness.New(t)
 	p := begin(h, three("exit: {soak: 1h}", "entry: {approvals: {count: 2}}"))

@@ -42,6 +42,7 @@ func TestARollbackByHandHoldsUntilItIsReleased(t *testing.T) {
 	p.DropStatus()
 	h.Operator.Start()
 	p.AwaitCondition(v1.ConditionBlocked, "True", "LedgerLost", "prod: ")
+	p.AwaitEvent(v1.EventPromotionHeld, "prod", "ledger was lost")
 	wantEqual(t, "staging, which runs what dev does", p.AwaitRunning("staging", "3.0.0").WaitingFor, "")
 	wantAsked(h, "prod", "2.0.0")
 	h.Windvane("promote", "pipeline/shop", "--environment", "prod")

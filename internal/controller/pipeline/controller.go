@@ -46,7 +46,9 @@ type Config struct {
 	// Namespace holds the ledgers.
 	Namespace string
 	// Reader is asked in each pass. Its error is an invalid spec.
-	Reader  func(pipeline.App) (pipeline.Reader, error)
+	Reader func(pipeline.App) (pipeline.Reader, error)
+	// Doubted says whether this process serves a resource, and has not found it ready since it started.
+	Doubted func(release.Owner) bool
 	Events  *event.Bus
 	Workers int
 	Log     *slog.Logger

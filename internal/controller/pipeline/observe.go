@@ -14,8 +14,12 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
-// kubeconfigRetry is how long a kubeconfig is believed that could not be read, or cannot be watched.
-const kubeconfigRetry = 10 * time.Second
+const (
+	// kubeconfigRetry is how long a kubeconfig is believed that could not be read, or cannot be watched.
+	kubeconfigRetry = 10 * time.Second
+	// longestDoubt bounds the wait for the engine, which leaves some resources of its kinds to other controllers.
+	longestDoubt = 2 * time.Minute
+)
 
 // target is the watch on one target.
 type target struct {
@@ -24,6 +28,8 @@ type target struct {
 	ref    release.Ref
 	// object is what the latest decision was made on.
 	object *unstructured.Unstructured
+	// doubted is until when a status that was written before this process started may be held in doubt.
+	doubted time.Time
 }
 
 // access is the way into another cluster.
@@ -98,7 +104,9 @@ func (p *pass) look(spec pipeline.Target, client *cluster.Client) (s pipeline.Si
 	}
 	if t == nil {
 		t = &target{Named: client.Follow(ref, p.wake), client: client, ref: ref}
-		p.targets[spec.String()] = t
+		if p.targets[spec.String()] = t; spec.KubeConfig == nil {
+			t.doubted = p.now.Add(longestDoubt)
+		}
 		p.metrics.watches.Inc()
 	}
 	switch state := t.State(); {
@@ -112,6 +120,7 @@ func (p *pass) look(spec pipeline.Target, client *cluster.Client) (s pipeline.Si
 		s = pipeline.Sighting{Health: pipeline.Unreadable, Message: "there is no such " + ref.Kind}
 	default:
 		s, t.object = p.reader.Read(state.Object), state.Object
+		s.Rechecking = s.Rechecking || (s.Health == pipeline.Healthy && p.inDoubt(t))
 	}
 	if apis := client.APIs(); apis != nil {
 		namespaced, known := apis.Namespaced(ref.GroupKind())
@@ -119,6 +128,17 @@ func (p *pass) look(spec pipeline.Target, client *cluster.Client) (s pipeline.Si
 	}
 	s.Message = release.Shorten(s.Message, 600)
 	return s
+}
+
+// inDoubt keeps a release that fell ill while no operator ran from passing for ready.
+func (p *pass) inDoubt(t *target) bool {
+	if !p.now.Before(t.doubted) || !p.Doubted(release.OwnerOf(t.ref.GroupKind(), t.object)) {
+		t.doubted = time.Time{}
+		return false
+	}
+	waited := longestDoubt - t.doubted.Sub(p.now)
+	p.alarm.Set(p.now.Add(50*time.Millisecond + waited/10))
+	return true
 }
 
 // connect returns a client with the kubeconfig's own rights. It does no I/O in that cluster.

@@ -107,7 +107,7 @@ func (p *pass) decide(ctx context.Context) (pipeline.Decision, error) {
 
 func (p *pass) tooEarly(report pipeline.Report) bool {
 	waiting := slices.ContainsFunc(report.Environments, func(e pipeline.EnvironmentReport) bool {
-		return slices.ContainsFunc(e.Targets, func(t pipeline.TargetReport) bool { return t.Health == pipeline.Unread })
+		return slices.ContainsFunc(e.Targets, func(t pipeline.TargetReport) bool { return t.Health == pipeline.Unread || t.Rechecking })
 	})
 	if !waiting {
 		p.unread = time.Time{}

@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/pipeline"
@@ -132,11 +134,36 @@ func (p *pass) circumstancesOf(action pipeline.Action) circumstances {
 func (p *pass) attempt(t *task) func(context.Context) result {
 	switch t.action.Verb {
 	case pipeline.Patch:
-		return p.patch(t.action)
+		return p.witnessed(t.action, p.patch(t.action))
 	case pipeline.Check:
 		return p.check(t.action, t.job == release.Ref{})
 	}
-	return p.send(t.action, t.begun)
+	return p.witnessed(t.action, p.send(t.action, t.begun))
+}
+
+// witnessed makes an attempt only once the other clusters whose health it rests on have answered.
+func (p *pass) witnessed(action pipeline.Action, attempt func(context.Context) result) func(context.Context) result {
+	watches := map[string]*cluster.Named{}
+	for _, witness := range action.Witnesses {
+		if t := p.targets[witness.String()]; t != nil && witness.KubeConfig != nil {
+			watches[witness.String()] = t.Named
+		}
+	}
+	return func(ctx context.Context) result {
+		var asking errgroup.Group
+		for name, watch := range watches {
+			asking.Go(func() error {
+				if err := watch.Answers(ctx); err != nil {
+					return fmt.Errorf("the health of %s cannot be confirmed: %w", name, err)
+				}
+				return nil
+			})
+		}
+		if err := asking.Wait(); err != nil {
+			return troubled(err)
+		}
+		return attempt(ctx)
+	}
 }
 
 func (s *session) start(t *task, attempt func(context.Context) result) {

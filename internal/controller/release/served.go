@@ -69,6 +69,23 @@ func (e *Engine) Dialect(kind schema.GroupKind) release.Dialect {
 	return nil
 }
 
+// Doubts says whether a resource is this engine's, and has not been found ready by
+// it. A status that says Ready may then be older than the process.
+func (e *Engine) Doubts(owner release.Owner) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	kind, s := e.kinds[owner.GroupKind()], e.sessions[owner]
+	switch {
+	case kind == nil || !e.Started():
+		return kind != nil
+	case s == nil:
+		resource, _ := kind.watch.Get(owner.Namespace, owner.Name)
+		return resource != nil
+	}
+	report := s.report.Load()
+	return report == nil || report.State != release.StateReady
+}
+
 func (e *Engine) served(kind schema.GroupKind) *served {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -78,6 +78,8 @@ func (r *Reader) Read(object *unstructured.Unstructured) pipeline.Sighting {
 		s.Health, s.Message = pipeline.Unreadable, "unable to find .status.lastAppliedRevision in ready target object"
 	case s.Health == pipeline.Healthy && s.Runs.ID() == "":
 		s.Health, s.Message = pipeline.Unreadable, "it is ready, but its status tells no version: set spec.app.version"
+	case s.Health == pipeline.Failed && l.annotated() && s.Asks.ID() != "" && !s.Asks.Selects(s.Runs):
+		s.Health = pipeline.Unwell // no generation tells whether that is about the version that it asks for
 	case s.Health == pipeline.Healthy:
 		s.Message = ""
 	}

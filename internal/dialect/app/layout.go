@@ -88,6 +88,8 @@ func (r *Reader) layout(object *unstructured.Unstructured) layout {
 	return l
 }
 
+func (l layout) annotated() bool { return strings.HasPrefix(l.version, "/metadata/") }
+
 func exact(text string) bool { return version.Want{Range: text}.IsExact() }
 
 // asks returns what a spec pins. A range or a branch pins nothing.
@@ -108,7 +110,7 @@ func (r *Reader) Pin(object *unstructured.Unstructured, candidate pipeline.Candi
 	runs := r.Read(object).Runs
 	runs.Values = candidate.Values
 	// Where the chart is not the resource's to choose, it is left alone for as long as it is the right one.
-	if settled := runs.ID() == candidate.ID() && l.asks(object).ID() == ""; !settled || (l.fixed == "" && !strings.HasPrefix(l.version, "/metadata/")) {
+	if settled := runs.ID() == candidate.ID() && l.asks(object).ID() == ""; !settled || (l.fixed == "" && !l.annotated()) {
 		if err := l.pinChart(pinned, candidate); err != nil {
 			return nil, err
 		}
