@@ -30,7 +30,7 @@ type HandOver struct {
 }
 
 // Begin checks that a release can move, and changes nothing if it cannot. It then tells the old
-// resource to let go, creates the Release unless it exists, and cuts all ties to the old resource.
+// resource to let go, cuts all ties to it, and creates the Release unless that exists.
 func (c *Cluster) Begin(ctx context.Context, plan *Plan) (*HandOver, error) {
 	h := &HandOver{Cluster: c, Plan: plan}
 	existing, err := h.findHeir(ctx)
@@ -46,6 +46,9 @@ func (c *Cluster) Begin(ctx context.Context, plan *Plan) (*HandOver, error) {
 	if err := h.annotate(ctx, plan.ref, v1.AnnotationHandedTo, h.Heir()); err != nil {
 		return nil, err
 	}
+	if _, err := h.detach(ctx); err != nil {
+		return nil, err
+	}
 	if h.Created = existing == nil; h.Created {
 		_, err = c.client.Apply(ctx, plan.Manifest(), false)
 	} else if existing.Status.LastGoodRevision == 0 {
@@ -56,8 +59,7 @@ func (c *Cluster) Begin(ctx context.Context, plan *Plan) (*HandOver, error) {
 	if err != nil {
 		return nil, fmt.Errorf("write %s: %w", h.Heir(), err)
 	}
-	_, err = h.detach(ctx)
-	return h, err
+	return h, nil
 }
 
 // Heir names the Release.
@@ -85,7 +87,7 @@ func (h *HandOver) Finish(ctx context.Context, deadline time.Time) (revision int
 		case report.Generation != heir.Generation || (h.sync != "" && report.Sync != h.sync):
 		case report.Suspended != "":
 			return true, nil
-		case report.State != release.StateProgressing:
+		case report.State != release.StateProgressing && report.Reason != release.ReasonApplyFailed: // a write may have lost a race
 			return false, fmt.Errorf("%s has not taken over: %s", h.Heir(), report.Message)
 		default:
 			waiting = errors.New(report.Message)

@@ -110,8 +110,8 @@ func (w *world) localize(h *harness.H, o *unstructured.Unstructured) map[string]
 	if h.FieldOf(o, "spec.valuesFrom[0].chartFileRef") != "" { // the page says that it needs a chart from git
 		set(map[string]any{"git": "https://", "path": "charts/podinfo"}, "chart")
 	}
-	if h.FieldOf(o, "spec.targetNamespace") != "" {
-		set(h.Sibling().Namespace, "targetNamespace")
+	if target := h.FieldOf(o, "spec.targetNamespace"); target != "" {
+		h.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: " + target + "}}")
 	}
 	hr := &api.HelmRelease{}
 	h.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, hr))

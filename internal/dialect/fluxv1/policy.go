@@ -71,7 +71,7 @@ func retries(rollback api.Rollback) int {
 	}
 }
 
-// seconds takes zero for the default: Helm would not wait for ever either.
+// seconds takes zero for the default.
 func seconds(n *int64) time.Duration {
 	if n == nil || *n <= 0 {
 		return defaultTimeout
