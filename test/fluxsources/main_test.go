@@ -18,7 +18,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	harness.Serve = []string{"flux-sources"}
+	harness.Serve = []string{"flux-sources", "flux-v2"}
 	os.Exit(harness.Main(m))
 }
 

@@ -1,0 +1,48 @@
+package fluxsources
+
+import (
+	"testing"
+
+	"windvane.dev/windvane/internal/source/sourcetest"
+	"windvane.dev/windvane/test/harness"
+)
+
+func TestAReleaseSharesTheFetchAndStaysAtItsChartsCommit(t *testing.T) {
+	h := harness.New(t, harness.Namespaced())
+	h.Publish("cache", "1.0.0", harness.Templates(harness.ConfigMap("cache", "private")))
+	h.Secret("login", h.Repo.RequireBasicAuth("reader", "open sesame"))
+	create(h, helmRepository, "charts", "url: %q, secretRef: {name: login}", h.Repo.URL)
+	repo := sourcetest.NewGitServer(t).Repo("shop")
+	commit := func(version, value string) {
+		repo.Commit(harness.Chart("shop", version, harness.Templates(harness.ConfigMap("shop", value)), harness.Files{
+			"Chart.yaml": "{apiVersion: v2, name: shop, version: " + version + ", dependencies: [{name: cache, version: 1.x, repository: '" + h.Repo.URL + "'}]}",
+		}))
+	}
+	commit("1.0.0", "first")
+	git := create(h, gitRepository, "shop", "url: %q, ref: {branch: main}", repo.URL)
+	h.Apply(`
+		apiVersion: helm.toolkit.fluxcd.io/v2
+		kind: HelmRelease
+		metadata: {name: shop}
+		spec: {interval: 1h, chart: {spec: {chart: ., sourceRef: {kind: GitRepository, name: shop}}}}`)
+	h.AwaitField("ConfigMap", "shop", "data.value", "first")
+	h.AwaitField("ConfigMap", "cache", "data.value", "private")
+	if fetches := repo.Fetches(); fetches != 1 {
+		t.Errorf("one commit took %d fetches", fetches)
+	}
+
+	commit("1.0.0", "edited")
+	git.reconcile()
+	source{h, helmChart, h.Namespace + "-shop"}.await("Ready", "wait for a new version")
+	h.Operator.Stop()
+	h.Operator.Start()
+	flux(h, "reconcile", "helmrelease", "shop", "--force")
+	if history := h.History("shop").String(); history != "1 superseded, 2 deployed" {
+		t.Errorf("the forced upgrade left the history %s", history)
+	}
+	h.WantField("ConfigMap", "shop", "data.value", "first")
+
+	commit("1.0.1", "bumped")
+	flux(h, "reconcile", "helmrelease", "shop", "--with-source")
+	h.AwaitField("ConfigMap", "shop", "data.value", "bumped")
+}
