@@ -1,6 +1,7 @@
 package fluxsources
 
 import (
+	"fmt"
 	"testing"
 
 	"windvane.dev/windvane/internal/source/sourcetest"
@@ -8,7 +9,7 @@ import (
 )
 
 func TestAReleaseSharesTheFetchAndStaysAtItsChartsCommit(t *testing.T) {
-	h := harness.New(t, harness.Namespaced())
+	h := harness.New(t, harness.Private())
 	h.Publish("cache", "1.0.0", harness.Templates(harness.ConfigMap("cache", "private")))
 	h.Secret("login", h.Repo.RequireBasicAuth("reader", "open sesame"))
 	create(h, helmRepository, "charts", "url: %q, secretRef: {name: login}", h.Repo.URL)
@@ -20,11 +21,14 @@ func TestAReleaseSharesTheFetchAndStaysAtItsChartsCommit(t *testing.T) {
 	}
 	commit("1.0.0", "first")
 	git := create(h, gitRepository, "shop", "url: %q, ref: {branch: main}", repo.URL)
-	h.Apply(`
+	h.Apply(fmt.Sprintf(`
 		apiVersion: helm.toolkit.fluxcd.io/v2
 		kind: HelmRelease
-		metadata: {name: shop}
-		spec: {interval: 1h, chart: {spec: {chart: ., sourceRef: {kind: GitRepository, name: shop}}}}`)
+		metadata: {name: shop, labels: {%[1]s: %[2]s}}
+		spec:
+		  interval: 1h
+		  chart: {metadata: {labels: {%[1]s: %[2]s}}, spec: {chart: ., sourceRef: {kind: GitRepository, name: shop}}}
+		`, harness.OperatorLabel, h.Operator.Name))
 	h.AwaitField("ConfigMap", "shop", "data.value", "first")
 	h.AwaitField("ConfigMap", "cache", "data.value", "private")
 	if fetches := repo.Fetches(); fetches != 1 {
