@@ -14,7 +14,7 @@ func Known() []release.Dialect {
 	return []release.Dialect{
 		native.Dialect{},
 		fluxv1.New(),
-		fluxv2.Dialect{Direct: true},
+		fluxv2.Dialect{Declared: true},
 		rukpak.New(),
 	}
 }

@@ -27,8 +27,9 @@ type patch struct {
 }
 
 func parsePatch(spec release.Patch, namespace string) ([]*patch, error) {
+	unnamed := namespace
 	if spec.PostRender {
-		namespace = metav1.NamespaceDefault
+		unnamed = metav1.NamespaceDefault
 	}
 	if spec.Patch == "" && len(spec.Images)+len(spec.Labels)+len(spec.Annotations) > 0 {
 		return []*patch{{Patch: spec, selects: func(map[string]any) bool { return true }, apply: changeAll(spec)}}, nil
@@ -52,7 +53,7 @@ func parsePatch(spec release.Patch, namespace string) ([]*patch, error) {
 			var body map[string]any
 			if body, err = decodeObject(doc); err == nil && target == nil {
 				p.names = describeObject(body)
-				target, err = ownTarget(body, namespace)
+				target, err = ownTarget(body, namespace, unnamed)
 			}
 			p.apply = strategicPatch(body)
 		default:
@@ -61,7 +62,7 @@ func parsePatch(spec release.Patch, namespace string) ([]*patch, error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.selects, err = selector(*target, namespace); err != nil {
+		if p.selects, err = selector(*target, unnamed); err != nil {
 			return nil, fmt.Errorf("target: %w", err)
 		}
 		patches = append(patches, p)

@@ -18,6 +18,16 @@ func TestImagesAreReplaced(t *testing.T) {
 	}
 }
 
+func TestAPostRendererFindsItsObjectWithOrWithoutTheNamespace(t *testing.T) {
+	for _, metadata := range []string{"{name: a}", "{name: a, namespace: team}"} {
+		in := tree{"templates/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: " + metadata + "}"}.chart()
+		in.Patches = []release.Patch{{PostRender: true, Patch: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {b: c}"}}
+		if got := mustRender(t, in).Manifest; !strings.Contains(got, "b: c") {
+			t.Errorf("%s: got\n%s", metadata, got)
+		}
+	}
+}
+
 func TestReachOfAPatch(t *testing.T) {
 	marks := map[string]string{"tier": "true"}
 	inTeam := &release.Selector{Namespace: "team"}

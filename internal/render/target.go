@@ -45,8 +45,9 @@ func selector(target release.Selector, namespace string) (func(map[string]any) b
 	}, nil
 }
 
-// ownTarget selects just the object that a strategic merge patch names.
-func ownTarget(body map[string]any, namespace string) (*release.Selector, error) {
+// ownTarget selects just the object that a strategic merge patch names. One that names
+// no namespace means the release's, or the one that objects without any are taken to be in.
+func ownTarget(body map[string]any, namespace, unnamed string) (*release.Selector, error) {
 	u := unstructured.Unstructured{Object: body}
 	gvk := u.GroupVersionKind()
 	if gvk.Version == "" || gvk.Kind == "" || u.GetName() == "" {
@@ -58,7 +59,7 @@ func ownTarget(body map[string]any, namespace string) (*release.Selector, error)
 		Group: exactly(gvk.Group), Version: exactly(gvk.Version), Kind: exactly(gvk.Kind), Name: exactly(u.GetName()),
 	}
 	if !resid.NewGvk(gvk.Group, gvk.Version, gvk.Kind).IsClusterScoped() {
-		target.Namespace = exactly(cmp.Or(u.GetNamespace(), namespace))
+		target.Namespace = exactly(cmp.Or(u.GetNamespace(), namespace)) + "|" + exactly(cmp.Or(u.GetNamespace(), unnamed))
 	}
 	return target, nil
 }

@@ -2,8 +2,11 @@ package fluxv2
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -18,7 +21,7 @@ func TestTheFluxCLI(t *testing.T) {
 	r := h.FluxRelease("shop")
 	h.Contains(h.Flux("create", "helmrelease", "shop", "--source", "HelmRepository/charts", "--chart", "shop", "--interval", "1h"), "applied revision 1.0.0")
 	h.Contains(h.Flux("get", "helmreleases"), "shop", "1.0.0", "Helm install succeeded")
-	h.Contains(h.Windvane("get"), "shop", "1.0.0")
+	h.Contains(h.Windvane("get", "helmrelease/shop"), "shop", "1.0.0")
 	h.Contains(h.Flux("trace", "deployment", "web"), "HelmRelease:", "HelmChart:", "HelmRepository:", h.Repo.URL)
 
 	h.Repo.PublishAs(shop, "1.1.0")
@@ -37,6 +40,36 @@ func TestTheFluxCLI(t *testing.T) {
 
 	h.Flux("delete", "helmrelease", "shop", "--silent")
 	h.AwaitGone(kind, "shop")
+}
+
+func TestDiffAndRender(t *testing.T) {
+	h := begin(t)
+	helmRelease(h, "shop", "").AwaitReady(1)
+	h.Repo.PublishAs(shop, "1.1.0")
+	file := func(source, version, colour string) string {
+		return filepath.Join(h.Files(harness.Files{"shop.yaml": harness.Dedent(`
+			apiVersion: source.toolkit.fluxcd.io/v1
+			kind: HelmRepository
+			metadata: {name: mirror}
+			spec: {url: "` + h.Repo.URL + `"}
+			---
+			apiVersion: helm.toolkit.fluxcd.io/v2
+			kind: HelmRelease
+			metadata: {name: shop}
+			spec:
+			  interval: 1h
+			  chart: {spec: {chart: shop, version: ` + version + `, sourceRef: {kind: HelmRepository, name: ` + source + `}}}
+			  values: {` + colour + `}
+		`)}), "shop.yaml")
+	}
+	h.Windvane("diff", "-f", file("charts", "1.0.0", ""))
+	out, err := h.Try("windvane", "diff", "-f", file("mirror", "1.1.0", "colour: blue"))
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+		t.Fatalf("got %v", err)
+	}
+	h.Contains(out, "ConfigMap", "blue", "1.1.0")
+	h.Contains(h.Windvane("render", "-f", file("mirror", "1.1.0", "colour: blue")), "kind: Deployment", "blue")
+	wantHistory(h, "shop", "1 deployed")
 }
 
 type posted struct {

@@ -233,3 +233,12 @@ func TestWindvanesOwnSteering(t *testing.T) {
 	r.AwaitConditions("Pinned=True")
 	h.WantField("ConfigMap", "settings", "data.value", "red")
 }
+
+func TestATenantsNamespaceCanBeDeleted(t *testing.T) {
+	h := begin(t)
+	h.ServiceAccount("tenant", harness.Rule("*", "*"))
+	helmRelease(h, "shop", "serviceAccountName: tenant").AwaitReady(1)
+	h.Delete("Namespace", h.Namespace)
+	h.AwaitGone(kind, "shop")
+	h.AwaitGone(chartKind, h.Namespace+"-shop")
+}

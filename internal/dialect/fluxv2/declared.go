@@ -12,6 +12,7 @@ import (
 
 // declared reads the chart's source off the specs, and its build off the last attempt.
 func (d Dialect) declared(hr *helmv2.HelmRelease, name release.Owner, others release.Lookup) (c chart, err error) {
+	c.route = routeDirect
 	hc := d.Template(hr)
 	var repo *sourcev1.OCIRepository
 	switch {

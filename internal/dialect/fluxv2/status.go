@@ -80,14 +80,14 @@ func attempt(history helmv2.Snapshots, ledger *release.Ledger) *helmv2.Snapshot 
 
 // writeFailures counts failed revisions. Attempts that made none count as one, or each would be a write.
 func writeFailures(status *helmv2.HelmReleaseStatus, ledger *release.Ledger) {
-	if ledger == nil || (ledger.Rollout == nil && ledger.Failures.Action == "") {
-		return
+	if ledger != nil && (ledger.Rollout != nil || ledger.Failures.Action != "") {
+		status.ClearFailures()
+		if r := ledger.Rollout; r == nil || !r.Finished() || r.Undoes != nil {
+			status.InstallFailures, status.UpgradeFailures = int64(ledger.Failures.Install), int64(ledger.Failures.Upgrade)
+		}
+		status.Failures = status.InstallFailures + status.UpgradeFailures
 	}
-	status.ClearFailures()
-	if r := ledger.Rollout; r == nil || !r.Finished() || r.Undoes != nil {
-		status.InstallFailures, status.UpgradeFailures = int64(ledger.Failures.Install), int64(ledger.Failures.Upgrade)
-	}
-	if status.Failures = status.InstallFailures + status.UpgradeFailures; apimeta.IsStatusConditionFalse(status.Conditions, helmv2.ReleasedCondition) {
+	if apimeta.IsStatusConditionFalse(status.Conditions, helmv2.ReleasedCondition) {
 		status.Failures = max(status.Failures, 1)
 	}
 }

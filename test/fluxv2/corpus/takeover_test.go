@@ -127,7 +127,7 @@ func TestChangingHands(t *testing.T) {
 	r.serve("flux-v2")
 	r.drop("first", 2)
 	r.FluxRelease(stalled).Patch("values: {faults: null}")
-	r.FluxRelease(stalled).AwaitReady(4)
+	r.FluxRelease(stalled).AwaitReady(3)
 	r.FluxRelease(stalled).Patch("values: {faults: {unready: true}}")
 	r.FluxRelease(stalled).AwaitConditions("Remediated=True", "Stalled=True")
 	state = r.state()

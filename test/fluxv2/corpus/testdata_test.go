@@ -219,7 +219,12 @@ var cases = map[string]func(r *rig, name string){
 	"delete-ns": func(r *rig, name string) {
 		ready("podinfo")(r.in(r.T, name), name)
 		r.Delete("Namespace", name)
-		r.AwaitGone("Namespace", name)
+		r.Await("the namespace to go", func() error {
+			if namespace := r.Get("Namespace", name); namespace != nil {
+				return fmt.Errorf("%s; the HelmRelease is %v", r.FieldOf(namespace, "status.conditions[*].message"), r.In(name).Get(harness.FluxKind, "podinfo"))
+			}
+			return nil
+		})
 	},
 	"crds-upgrade": func(r *rig, name string) {
 		r = r.in(r.T, "default")
