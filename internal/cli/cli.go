@@ -24,7 +24,9 @@ func Main() int {
 	pflag.CommandLine = pflag.NewFlagSet("windvane", pflag.ContinueOnError)
 	captureLibraryLogs(slog.DiscardHandler)
 
-	cmd, err := newRoot().ExecuteContextC(context.Background())
+	root := newRoot()
+	asInvoked(root, os.Args)
+	cmd, err := root.ExecuteContextC(context.Background())
 	if code, silent := errors.AsType[exitCode](err); silent || err == nil {
 		return int(code)
 	}
@@ -59,12 +61,13 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
 	root.AddCommand(newGet(), newStatus(), newApprove(), newPromote(), newInstall(), newMigrate(), newRun(), newSandbox(), newScaffold(), newVersion())
 
-	root.AddCommand(newDiff(), newRender())
+	root.AddCommand(newDiff(), newRender(), newCreate(), newAdopt(), newHistory(), newWait())
+	root.AddCommand(newSync(), newSuspend(), newResume(), newRollback())
 
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for _, cmd := range root.Commands() {
-		switch cmd.Name() {
+		switch addCompletions(cmd); cmd.Name() {
 		case "completion":
 			cmd.Example = "  source <(windvane completion bash)"
 		case "help":

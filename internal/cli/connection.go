@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/cli/fleet"
 )
 
 // connection holds the flags that choose a cluster, as kubectl's do. Unlike
@@ -58,6 +60,30 @@ func (c *connection) load() (*rest.Config, string, error) {
 	}
 	cfg.UserAgent = userAgent()
 	return cfg, namespace, nil
+}
+
+// reader returns one that must be closed, and the namespace as load does.
+func (c *connection) reader() (*fleet.Reader, string, error) {
+	cfg, namespace, err := c.load()
+	if err != nil {
+		return nil, "", err
+	}
+	reader, err := fleet.NewReader(cfg)
+	return reader, namespace, err
+}
+
+// with acts on the release called NAME or KIND/NAME.
+func (c *connection) with(cmd *cobra.Command, name string, act func(*fleet.Reader, fleet.Entry) error) error {
+	reader, namespace, err := c.reader()
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	entry, err := reader.Get(cmd.Context(), namespace, name)
+	if err != nil {
+		return err
+	}
+	return act(reader, entry)
 }
 
 // namespaceName is a flag that names a namespace.

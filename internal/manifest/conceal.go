@@ -2,9 +2,13 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/base64"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/internal/redact"
@@ -52,4 +56,28 @@ func Conceal(content any) (found bool) {
 		}
 	}
 	return true
+}
+
+// SecretData returns all that a Secret holds.
+func SecretData(secret *unstructured.Unstructured) []string {
+	var texts []string
+	for _, encoded := range Map(secret.Object, "data") {
+		if plain, err := base64.StdEncoding.DecodeString(fmt.Sprint(encoded)); err == nil {
+			texts = append(texts, string(plain))
+		}
+	}
+	return texts
+}
+
+// SecretData returns all that the Secrets among the objects and hooks hold. A nil revision has none.
+func (r *Revision) SecretData() (found []string) {
+	if r == nil {
+		return nil
+	}
+	for _, o := range slices.Concat(r.Objects, r.HookObjects()) {
+		if o.GroupVersionKind().GroupKind() == release.KindSecret {
+			found = append(found, SecretData(o.Unstructured)...)
+		}
+	}
+	return found
 }

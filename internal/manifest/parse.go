@@ -123,6 +123,12 @@ type Scopes interface {
 	Namespaced(kind schema.GroupKind) (namespaced, known bool)
 }
 
+// Unscoped knows of no kind, for a reader with no cluster.
+type Unscoped struct{}
+
+// Namespaced does not know.
+func (Unscoped) Namespaced(schema.GroupKind) (namespaced, known bool) { return false, false }
+
 // Place gives each namespaced object a namespace, and takes it from the others.
 // A kind that the cluster does not serve yet is looked up in the definitions,
 // and is otherwise taken to be namespaced.

@@ -71,13 +71,18 @@ func Read(text Rendered, namespace string, served Scopes) (*Revision, error) {
 	return r, nil
 }
 
+// HookObjects returns the objects of the hooks.
+func (r *Revision) HookObjects() []Object {
+	objects := make([]Object, len(r.Hooks))
+	for i, h := range r.Hooks {
+		objects[i] = h.Object
+	}
+	return objects
+}
+
 // Strip takes other tools' marks off the objects and hooks.
 func (r *Revision) Strip(leftovers release.Leftovers) {
-	objects := slices.Clone(r.Objects)
-	for _, hook := range r.Hooks {
-		objects = append(objects, hook.Object)
-	}
-	for _, o := range objects {
+	for _, o := range slices.Concat(r.Objects, r.HookObjects()) {
 		metadata := Map(o.Object, "metadata")
 		for field, keys := range map[string][]string{"labels": leftovers.Labels, "annotations": leftovers.Annotations} {
 			entries := Map(metadata, field)

@@ -16,15 +16,7 @@ func Difference(stored, first, second *manifest.Revision) string {
 
 // HookDifference is [Difference] for the hooks.
 func HookDifference(stored, first, second *manifest.Revision) string {
-	return difference(hookObjects(stored), hookObjects(first), hookObjects(second))
-}
-
-func hookObjects(r *manifest.Revision) []manifest.Object {
-	objects := make([]manifest.Object, len(r.Hooks))
-	for i, h := range r.Hooks {
-		objects[i] = h.Object
-	}
-	return objects
+	return difference(stored.HookObjects(), first.HookObjects(), second.HookObjects())
 }
 
 // difference pairs objects by content and not by name, which may be random, or by

@@ -66,6 +66,9 @@ func helmLogins() map[string][]byte {
 	return logins
 }
 
+// Source says where the chart is. It fetches nothing.
+func (c Chart) Source() (release.Source, error) { return c.source(helmLogins()["repositories.yaml"]) }
+
 func (c Chart) source(repositories []byte) (release.Source, error) {
 	_, missing := os.Stat(c.Ref)
 	web := strings.HasPrefix(c.Ref, "http://") || strings.HasPrefix(c.Ref, "https://")

@@ -1,9 +1,10 @@
-// Package fleet reads releases for a person, with that person's own rights. It never writes.
+// Package fleet reads releases for a person, with that person's own rights. It also steers and creates them.
 package fleet
 
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"windvane.dev/windvane/internal/release"
@@ -17,6 +18,8 @@ type Entry struct {
 	Prefix string
 	Intent release.Intent
 	Report release.Report
+
+	served metav1.APIResource
 }
 
 // Name is what a command calls it.

@@ -35,24 +35,36 @@ func (r *Reader) Inspect(ctx context.Context, e Entry) Status {
 	return s
 }
 
+// Records lists a release's records.
+func (r *Reader) Records(ctx context.Context, id release.Identity) (_ *history.Store, err error) {
+	if r.connection == nil {
+		if r.connection, err = cluster.Connect(r.config, health.Judge{}, slog.New(slog.DiscardHandler)); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.connection.Ready(ctx); err != nil {
+		return nil, err
+	}
+	store := history.Open(r.connection.Client(), nil, id)
+	return store, store.List(ctx)
+}
+
+// Close ends what [Reader.Records] and [Reader.Inspect] have started.
+func (r *Reader) Close() {
+	if r.connection != nil {
+		r.connection.Close()
+	}
+}
+
 func (r *Reader) inspect(ctx context.Context, e Entry, s *Status) error {
 	if e.Report.Revision == 0 && !e.Intent.Succession.Claimed { // Any record of this name is someone else's.
 		return nil
 	}
-	connection, err := cluster.Connect(r.config, health.Judge{}, slog.New(slog.DiscardHandler))
+	store, err := r.Records(ctx, e.Intent.Release)
 	if err != nil {
 		return err
 	}
-	defer connection.Close()
-	if err := connection.Ready(ctx); err != nil {
-		return err
-	}
-	client := connection.Client()
-
-	store := history.Open(client, nil, e.Intent.Release)
-	if err := store.List(ctx); err != nil {
-		return err
-	}
+	client := r.connection.Client()
 	if store.Head().Revision == 0 {
 		return fmt.Errorf("Helm's records are gone from namespace %s", e.Intent.Release.StorageNamespace)
 	}
@@ -68,6 +80,9 @@ func (r *Reader) inspect(ctx context.Context, e Entry, s *Status) error {
 	revision, err := manifest.Read(manifest.Rendered{Manifest: record.Manifest}, e.Intent.Release.Namespace, client.APIs())
 	if err != nil { // The cause may quote a Secret.
 		return fmt.Errorf("the manifest of revision %d cannot be parsed", record.Revision)
+	}
+	if len(revision.Defined) > 0 {
+		r.connection.Rediscover() // for the next look, since those kinds may be new
 	}
 	rules, err := health.Compile(e.Intent.Health)
 	if err != nil {
@@ -101,7 +116,7 @@ func examine(ctx context.Context, client *cluster.Client, rules health.Rules, re
 		return "Deleting", ""
 	}
 	var judged cluster.Health
-	if rule, ok := rules[ref.GroupKind()]; ok {
+	if rule, ok := rules.For(ref.GroupKind()); ok {
 		judged = rule.Assess(ctx, live)
 	} else if (health.Judge{}).NeedsStatus(ref.GroupKind()) {
 		judged = health.Judge{}.Assess(live)

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/dialect/instance"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
@@ -41,6 +42,8 @@ type Reader struct {
 	client dynamic.Interface
 	apis   []metav1.APIResource
 	listed map[string][]release.Object
+	// connection is opened for the first look at records or objects.
+	connection *cluster.Connection
 }
 
 // NewReader does no I/O.
@@ -138,6 +141,29 @@ func (r *Reader) Get(ctx context.Context, namespace, name string) (Entry, error)
 	return r.translate(ctx, k, object)
 }
 
+// ErrGone means that a resource has been deleted.
+var ErrGone = errors.New("is gone")
+
+// Again reads a resource anew.
+func (r *Reader) Again(ctx context.Context, e Entry) (Entry, error) {
+	object, err := r.resource(e.served, e.Resource.GetNamespace()).Get(ctx, e.Resource.GetName(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return e, fmt.Errorf("%s %w", e.Intent.Owner, ErrGone)
+	} else if err != nil {
+		return e, fmt.Errorf("read %s: %w", e.Intent.Owner, err)
+	}
+	return r.translate(ctx, kind{e.Dialect, e.served, e.Prefix}, object)
+}
+
+// Namespaces lists those that may be listed.
+func (r *Reader) Namespaces(ctx context.Context) (all []string) {
+	_ = r.each(ctx, metav1.APIResource{Version: "v1", Name: "namespaces"}, "", "", func(object *unstructured.Unstructured) error {
+		all = append(all, object.GetName())
+		return nil
+	})
+	return all
+}
+
 func (r *Reader) translate(ctx context.Context, k kind, object *unstructured.Unstructured) (Entry, error) {
 	object.SetManagedFields(nil)
 	resource, err := resources.Decode(k, object.DeepCopy())
@@ -148,7 +174,7 @@ func (r *Reader) translate(ctx context.Context, k kind, object *unstructured.Uns
 	intent, _ := k.Intent(resource, r.lookup(ctx))
 	report := k.ReadStatus(resource)
 	report.Pin = intent.Steering.Pin
-	return Entry{Resource: object, Dialect: k.Dialect, Prefix: k.prefix, Intent: intent, Report: report}, nil
+	return Entry{Resource: object, Dialect: k.Dialect, Prefix: k.prefix, Intent: intent, Report: report, served: k.served}, nil
 }
 
 // ChartAPIs returns them by name.

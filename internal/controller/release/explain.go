@@ -10,7 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/cluster"
@@ -68,30 +67,13 @@ func (p *pass) chartSecrets(ctx context.Context, draft *manifest.Revision) []str
 	return all
 }
 
-// longSecretData leaves out short values: a chart's Secrets also hold user names and ports, which messages need.
-func longSecretData(secret *unstructured.Unstructured) []string {
+// long leaves out short values: a chart's Secrets also hold user names and ports, which messages need.
+func long(data []string) []string {
 	const shortest = 10
-	return slices.DeleteFunc(secretData(secret), func(s string) bool { return len(s) < shortest })
+	return slices.DeleteFunc(data, func(s string) bool { return len(s) < shortest })
 }
 
-func passwords(revision *manifest.Revision) []string { return fromSecrets(revision, longSecretData) }
-
-// fromSecrets reads each Secret of a revision, which may be nil.
-func fromSecrets(revision *manifest.Revision, read func(*unstructured.Unstructured) []string) (found []string) {
-	if revision == nil {
-		return nil
-	}
-	objects := slices.Clone(revision.Objects)
-	for _, hook := range revision.Hooks {
-		objects = append(objects, hook.Object)
-	}
-	for _, o := range objects {
-		if o.GroupVersionKind().GroupKind() == release.KindSecret {
-			found = append(found, read(o.Unstructured)...)
-		}
-	}
-	return found
-}
+func passwords(revision *manifest.Revision) []string { return long(revision.SecretData()) }
 
 func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.Revision) *release.Problem {
 	client, needs := p.reader, rights.Needs{}

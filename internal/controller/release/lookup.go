@@ -2,7 +2,6 @@ package release
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -59,17 +58,7 @@ func (e lookupError) Unwrap() error { return e.error }
 
 func (t *renderTask) noteSecrets(object *unstructured.Unstructured) map[string]any {
 	if object.GroupVersionKind().GroupKind() == release.KindSecret && object.Object["type"] != "helm.sh/release.v1" {
-		t.secrets = append(t.secrets, secretData(object)...)
+		t.secrets = append(t.secrets, manifest.SecretData(object)...)
 	}
 	return object.Object
-}
-
-func secretData(secret *unstructured.Unstructured) []string {
-	var texts []string
-	for _, encoded := range manifest.Map(secret.Object, "data") {
-		if plain, err := base64.StdEncoding.DecodeString(fmt.Sprint(encoded)); err == nil {
-			texts = append(texts, string(plain))
-		}
-	}
-	return texts
 }

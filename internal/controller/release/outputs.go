@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"windvane.dev/windvane/internal/expr"
+	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -75,7 +76,7 @@ func (p *pass) readForOutputs(ctx context.Context, items []*release.Item) (objec
 			continue
 		}
 		if live.SetManagedFields(nil); item.GroupKind() == release.KindSecret {
-			secrets = append(secrets, longSecretData(live)...)
+			secrets = append(secrets, long(manifest.SecretData(live))...)
 			delete(live.Object, "data")
 			unstructured.RemoveNestedField(live.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 		}

@@ -1,0 +1,34 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Create creates objects, of which the last is a Release, and returns that. It creates none unless all would pass.
+func (r *Reader) Create(ctx context.Context, objects ...*unstructured.Unstructured) (Entry, error) {
+	if _, err := r.discover(); err != nil {
+		return Entry{}, err
+	}
+	for _, dryRun := range [][]string{{metav1.DryRunAll}, nil} {
+		for _, o := range objects {
+			served, ok := r.find(o.GroupVersionKind())
+			if !ok {
+				return Entry{}, errNotInstalled
+			}
+			_, err := r.resource(served, o.GetNamespace()).Create(ctx, o, metav1.CreateOptions{DryRun: dryRun, FieldManager: fieldManager})
+			if apierrors.IsAlreadyExists(err) {
+				return Entry{}, fmt.Errorf("the %s %s/%s exists; to replace it, pipe --export into `kubectl apply -f -`", o.GetKind(), o.GetNamespace(), o.GetName())
+			} else if err != nil {
+				return Entry{}, fmt.Errorf("create the %s: %s", o.GetKind(), strings.Replace(err.Error(), "spec.serviceAccountName", "--service-account", 1))
+			}
+		}
+	}
+	last := objects[len(objects)-1]
+	return r.Get(ctx, last.GetNamespace(), last.GetName())
+}

@@ -1,0 +1,44 @@
+package values
+
+import (
+	"maps"
+	"slices"
+)
+
+// TakeNulls removes the nulls that are in no list, and returns their paths, which do the same as Unset.
+func TakeNulls(values map[string]any) []string { return takeNulls(nil, values) }
+
+func takeNulls(at path, values map[string]any) (paths []string) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		switch value := values[key].(type) {
+		case nil:
+			paths = append(paths, append(at, key).String())
+			delete(values, key)
+		case map[string]any:
+			had := len(value)
+			if paths = append(paths, takeNulls(append(at, key), value)...); had > 0 && len(value) == 0 {
+				delete(values, key)
+			}
+		}
+	}
+	return paths
+}
+
+// Take moves the chosen strings into values of their own, so that merging the two gives the whole again.
+// A list moves whole if anything in it is chosen.
+func Take(values map[string]any, chosen func(string) bool) map[string]any {
+	taken := map[string]any{}
+	for key, value := range values {
+		if inner, ok := value.(map[string]any); ok {
+			if part := Take(inner, chosen); len(part) > 0 {
+				if taken[key] = part; len(inner) == 0 {
+					delete(values, key)
+				}
+			}
+		} else if _, flag := value.(bool); !flag && slices.ContainsFunc(appendScalars(nil, value), func(s string) bool { return s != "" && chosen(s) }) {
+			taken[key] = value
+			delete(values, key)
+		}
+	}
+	return taken
+}
