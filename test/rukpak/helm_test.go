@@ -124,7 +124,7 @@ func TestAFailedUpgradeIsRolledBack(t *testing.T) {
 	d := deploy(h, "shop", helmClass, source, `config: {values: "colour: red"}`)
 	d.awaitRevision(1)
 	d.apply(source, `config: {values: "colour: blue"}`)
-	d.await("Installed False UpgradeFailed", "exit code 3", "rolled back to revision 1")
+	d.await("Installed False UpgradeFailed", "exit code 3", "rolled back to revision", "it will be tried again")
 	h.AwaitField("ConfigMap", "page", "data.value", "red")
 }
 

@@ -83,6 +83,9 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 	return intent, nil
 }
 
+// retries span about a quarter of an hour, as the pause between them doubles.
+const retries = 10
+
 // policies undo a failure as RukPak does, but not for ever.
 func policies(class api.Class) (release.Policy, map[release.Action]release.Policy) {
 	base := release.Policy{
@@ -91,8 +94,8 @@ func policies(class api.Class) (release.Policy, map[release.Action]release.Polic
 		Renamable: true, Deletion: release.AsHelm, DeletionTimeout: 15 * time.Minute,
 	}
 	install, upgrade := base, base
-	install.Remedy = release.Remedy{Retries: 2, Undo: release.Uninstall, UndoLast: true}
-	upgrade.Remedy = release.Remedy{Retries: 2, Undo: release.Rollback, UndoLast: true}
+	install.Remedy = release.Remedy{Retries: retries, Undo: release.Uninstall, UndoLast: true}
+	upgrade.Remedy = release.Remedy{Retries: retries, Undo: release.Rollback, UndoLast: true}
 	return base, map[release.Action]release.Policy{release.Install: install, release.Upgrade: upgrade, release.Rollback: base, release.Uninstall: base}
 }
 
