@@ -33,7 +33,9 @@ type sender struct {
 	secret   secret
 	receiver *receiver
 	backoff  release.Backoff
-	// news is set while the outcome of the last attempt, backoff.Problem, is not in the status.
+	// flaw is what the last pass found wrong before sending, which may be nothing. It is nil before the first.
+	flaw *release.Problem
+	// news is set while that, or the outcome of the last attempt, has yet to reach the status.
 	news bool
 }
 

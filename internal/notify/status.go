@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cluster"
@@ -65,17 +67,23 @@ func (d *sender) prepare(ctx context.Context, n *v1.Notifier, watch *cluster.Sub
 	return nil
 }
 
-// report writes the status if it differs. Several processes may send for one Notifier, so what the
-// status says of sending is replaced only by a later attempt: they cannot undo each other's writes for ever.
-func (d *sender) report(ctx context.Context, n *v1.Notifier, problem *release.Problem, alarm *release.Alarm) {
+// report writes the status if it differs. Several processes may serve one Notifier, and fare
+// differently. Each writes only what is news to it, so they cannot undo each other's writes for ever.
+func (d *sender) report(ctx context.Context, n *v1.Notifier, flaw *release.Problem, alarm *release.Alarm) {
 	old := meta.FindStatusCondition(n.Status.Conditions, v1.ConditionReady)
-	if problem == nil {
-		current := old != nil && old.ObservedGeneration == n.Generation
-		if !d.news && current && (old.Reason == string(reasonReady) || old.Reason == string(reasonSendFailed)) {
-			return
-		}
-		problem = d.backoff.Problem
+	found := ptr.Deref(flaw, release.Problem{})
+	switch {
+	case old == nil || old.ObservedGeneration != n.Generation:
+		d.news = true
+	case d.flaw == nil: // only another attempt can undo a failure from before this process
+		d.news = d.news || flaw != nil || old.Reason != string(reasonSendFailed)
+	case *d.flaw != found:
+		d.news = true
 	}
+	if d.flaw = &found; !d.news {
+		return
+	}
+	problem := cmp.Or(flaw, d.backoff.Problem)
 	ready := metav1.Condition{
 		Type: v1.ConditionReady, ObservedGeneration: n.Generation,
 		Status: metav1.ConditionTrue, Reason: string(reasonReady), Message: "events are sent as they happen",
