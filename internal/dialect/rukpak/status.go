@@ -61,7 +61,7 @@ func (d Dialect) WriteStatus(resource release.Object, report release.Report) {
 	if m.Inherited {
 		status.ActiveBundle = old.ActiveBundle
 	}
-	if artifact := report.Facts.Artifact; artifact != nil && bd.Spec.Source != nil && !(m.Inherited && status.ResolvedSource != nil) {
+	if artifact := report.Facts.Artifact; artifact != nil && bd.Spec.Source != nil && (!m.Inherited || status.ResolvedSource == nil) {
 		status.ResolvedSource = resolve(bd.Spec.Source, artifact)
 	}
 	bd.Status = status
