@@ -123,7 +123,7 @@ func (s *Schema) admit(value any) {
 		return
 	}
 	if !s.kind.takes(value) {
-		s.kind = s.kind.or(kindOf(value))
+		s.kind, s.enum = s.kind.or(kindOf(value)), nil
 	}
 	if s.demand(value) != "" {
 		s.limits = limits{}

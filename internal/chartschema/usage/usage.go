@@ -45,9 +45,7 @@ type Use struct {
 }
 
 // Keys returns the keys that are read by name, in order.
-func (u *Use) Keys() []string {
-	return slices.Sorted(maps.Keys(u.keys))
-}
+func (u *Use) Keys() []string { return slices.Sorted(maps.Keys(u.keys)) }
 
 // Key returns the use of one entry, by whichever way it is reached. It is never nil.
 func (u *Use) Key(key string) *Use {

@@ -53,7 +53,8 @@ func (p *pass) takeNews(ctx context.Context, unguarded error) error {
 // standing returns the refusal of a chart that the status tells of, which the next fetch will most likely bring again.
 func (p *pass) standing() error {
 	var before release.Report
-	if before.ReadConditions(p.status.Conditions); before.Reason == release.ReasonRefused || before.Reason == release.ReasonInvalidSpec {
+	if before.ReadConditions(p.status.Conditions); before.Reason == release.ReasonRefused || before.Reason == release.ReasonInvalidSpec ||
+		(before.Reason == release.ReasonSuspended && p.suspended()) {
 		return &release.Problem{Reason: before.Reason, Message: before.Message}
 	}
 	return nil
