@@ -44,7 +44,9 @@ func (f FluxV1) start(_ context.Context, p *parts) error {
 	p.measure(witness)
 	p.events.Listen(witness.Hear)
 	serve := func(keys *keyring.Keyring) {
-		p.Log.Info("Every HelmRelease may use these credentials", "files", keys.Found())
+		if found := keys.Found(); len(found) > 0 {
+			p.Log.Info("Every HelmRelease may use these credentials", "files", found)
+		}
 		if len(keys.Unused) > 0 {
 			p.Log.Warn("These settings have no effect", "settings", keys.Unused)
 		}

@@ -114,7 +114,7 @@ func (c conditions) attempt(facts *release.Facts, cause *release.Problem) api.Ph
 		return c.rollback(ledger, cause)
 	case rollout.Finished() || (rollout.Action != release.Install && rollout.Action != release.Upgrade):
 		return ""
-	case rollout.Failure != nil || !(cause.IsWait() || cause.Reason == release.ReasonUnhealthy):
+	case rollout.Failure != nil || (!cause.IsWait() && cause.Reason != release.ReasonUnhealthy):
 		return failed(rollout.Phase(facts.Intent.Policy), cause)
 	case rollout.Phase(facts.Intent.Policy) == release.PhaseTest:
 		c.note(api.Deployed, nil)
