@@ -35,14 +35,16 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 
 type roundTripper struct{ *Client }
 
-func (c roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
-	ctx, err := req.Context(), error(nil)
-	if c.ownProxy == nil {
-		ctx, err = c.admit(ctx, req.URL)
-	} else {
-		// Unlike the operator's, this proxy is dialled through the guard.
-		err = c.checkRelayed(ctx, req.URL.Hostname())
+// admit checks a request that a proxy will relay. Unlike the operator's, a source's own proxy is dialled through the guard.
+func (c roundTripper) admit(ctx context.Context, u *url.URL) (context.Context, error) {
+	if c.ownProxy != nil {
+		return ctx, c.checkRelayed(ctx, u.Hostname())
 	}
+	return c.Network.admit(ctx, u)
+}
+
+func (c roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, err := c.admit(req.Context(), req.URL)
 	if err != nil {
 		return nil, err
 	}
