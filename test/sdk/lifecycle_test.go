@@ -42,6 +42,9 @@ func TestLifeOfAnInstance(t *testing.T) {
 	}
 	p.Contains(p.Operator.Metrics(), "helm_operator_build_info{commit=")
 
+	p.Contains(p.Windvane("get", "cart."+p.Group+"/a"), "cart/a", "True", "1.0.0")
+	p.Contains(p.Windvane("status", p.CRDName("Cart")+"/a"), "Deployment/a: Healthy")
+
 	cart.patch("spec: {replicas: 2}")
 	cart.awaitReady(2)
 	cart.await("Deployed", "True/UpgradeSuccessful")

@@ -21,11 +21,12 @@ func TestOverridesAndValues(t *testing.T) {
 		"dryRunOption: server", "manageStatus: true")
 	p.Operator.Env = []string{"CART_IMAGE=from-the-environment"}
 	p.start("--zap-time-encoding", "iso8601")
-	cart := p.cart("a", "{image: {tag: mine, pull: mine}, numbers: [1000000, 9007199254740993, 0.5], limits: {cpu: null}}")
+	cart := p.cart("a", "{image: {tag: mine, pull: mine}, numbers: [1000000, 9007199254740993, 0.5], limits: {cpu: null}}",
+		"windvane.dev/unset: limits.disk, image.tag")
 	cart.awaitReady(1)
 	p.WantField("ConfigMap", "image", "data.value", "from-the-environment stable mine string")
 	p.WantField("ConfigMap", "numbers", "data.value", "[1000000 9007199254740993 0.5] true")
-	p.WantField("ConfigMap", "limits", "data.value", "[disk memory]")
+	p.WantField("ConfigMap", "limits", "data.value", "[memory]")
 	p.WantField("ConfigMap", "found", "data.value", "default")
 	p.Contains(p.Operator.Log(), "dryRunOption has no effect", `\"manageStatus\" means nothing`, "--zap-time-encoding has no effect")
 	p.Eventually("the events", func() bool { return strings.Count(events(p.H, "OverrideValuesInUse"), "\n") == 3 })

@@ -105,7 +105,7 @@ func (r *Reader) List(ctx context.Context, namespace, selector string) ([]Entry,
 // Get returns the release called NAME, KIND/NAME or KIND.GROUP/NAME.
 func (r *Reader) Get(ctx context.Context, namespace, name string) (Entry, error) {
 	kinds, err := r.kinds(ctx)
-	if err != nil {
+	if err != nil && !errors.Is(err, errNotInstalled) {
 		return Entry{}, err
 	}
 	text, rest, qualified := strings.Cut(name, "/")
@@ -116,11 +116,16 @@ func (r *Reader) Get(ctx context.Context, namespace, name string) (Entry, error)
 	}
 	var spellings []string
 	meant := named(kinds, text)
+	if len(meant) == 0 && qualified {
+		if k, found := r.watched(ctx, namespace, text, name); found {
+			meant = []kind{k}
+		}
+	}
 	for _, k := range meant {
 		spellings = append(spellings, strings.ToLower(k.Kind().GroupKind().String())+"/"+name)
 	}
 	switch {
-	case len(meant) == 0 && !qualified:
+	case len(meant) == 0 && (!qualified || strings.EqualFold(text, releases.Kind)):
 		return Entry{}, errNotInstalled
 	case len(meant) == 0:
 		return Entry{}, fmt.Errorf("%q is not a kind of release: write NAME or KIND/NAME, and give a namespace with -n", text)

@@ -8,12 +8,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/values"
 )
 
 const (
@@ -97,8 +100,27 @@ func (d Dialect) values(resource release.Object) (release.Values, error) {
 	if !isMap && written != nil {
 		return release.Values{}, errors.New("spec must be a map of the chart's values")
 	}
+	spec, err := unset(spec, resource.GetAnnotations()[v1.AnnotationUnset])
+	if err != nil {
+		return release.Values{}, fmt.Errorf("annotation %s: %w", v1.AnnotationUnset, err)
+	}
 	inline, err := json.Marshal(loader.MergeMaps(spec, d.Watch.Overrides.Values))
 	return release.Values{Inline: inline, Integers: true}, err
+}
+
+// unset comes before the overrides, which no resource may remove.
+func unset(spec map[string]any, list string) (map[string]any, error) {
+	paths := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	if len(paths) == 0 {
+		return spec, nil
+	}
+	inline, err := json.Marshal(spec)
+	if err != nil {
+		return nil, err
+	}
+	rest, err := values.Merge(nil, nil, inline, paths)
+	values.RestoreIntegers(rest, inline)
+	return rest, err
 }
 
 // policies wait for nothing but hooks. What fails is undone, and tried again for as long as it takes.

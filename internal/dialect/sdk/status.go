@@ -32,7 +32,8 @@ type additions struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	Revision           int   `json:"revision,omitempty"`
 	// LastGoodRevision is the one that DeployedRelease shows.
-	LastGoodRevision int `json:"lastGoodRevision,omitempty"`
+	LastGoodRevision int           `json:"lastGoodRevision,omitempty"`
+	Chart            release.Chart `json:"chart,omitzero"`
 }
 
 // condition is not a standard one: it need have no reason and no message.
@@ -68,7 +69,7 @@ func (s status) condition(kind string) condition {
 // WriteStatus replaces the status. The SDK's conditions come first, and then those of a Release.
 func (Dialect) WriteStatus(resource release.Object, report release.Report) {
 	old := statusOf(resource)
-	now := status{additions: additions{ObservedGeneration: report.Generation, Revision: report.Revision}}
+	now := status{additions: additions{ObservedGeneration: report.Generation, Revision: report.Revision, Chart: report.Chart}}
 	deployed := now.describeDeployed(old, report)
 	now.Conditions = conditions(deployed, report)
 	for i := range now.Conditions {
@@ -121,11 +122,11 @@ func (s *status) describe(revision int, name string, record *release.Record) con
 // ReadStatus returns what the status says, whether Windvane or the SDK wrote it.
 func (d Dialect) ReadStatus(resource release.Object) release.Report {
 	s := statusOf(resource)
-	report := release.Report{Revision: s.Revision, LastGood: s.LastGoodRevision}
+	report := release.Report{Revision: s.Revision, LastGood: s.LastGoodRevision, Chart: s.Chart}
 	if len(s.Conditions) > 0 {
 		report.Generation = cmp.Or(s.ObservedGeneration, resource.GetGeneration())
 	}
-	if s.DeployedRelease != nil || s.Revision != 0 {
+	if s.DeployedRelease != nil && s.Chart.Name == "" {
 		report.Chart.Name = d.Watch.Chart.Name
 	}
 	s.readConditions(&report)
