@@ -51,7 +51,7 @@ func expect(t *testing.T, g Git, c Change, state State, changed bool) Result {
 }
 
 // expectFailure also holds that the message is the same twice.
-func expectFailure(t *testing.T, g Git, c Change, reason Reason, text string) *Error {
+func expectFailure(t *testing.T, g Git, c Change, reason Reason, text string) Error {
 	t.Helper()
 	_, first := newPromoter(t).Git(t.Context(), g, c)
 	_, second := newPromoter(t).Git(t.Context(), g, c)
@@ -64,7 +64,7 @@ func expectFailure(t *testing.T, g Git, c Change, reason Reason, text string) *E
 			t.Fatalf("%q shows the %s", got.Text, key)
 		}
 	}
-	return got
+	return *got
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {

@@ -136,7 +136,7 @@ func TestAForgesFailuresAreNamed(t *testing.T) {
 	onEachForge(t, func(t *testing.T, s stage) {
 		c := change("2.0.0")
 		s.forge.RateLimit(90 * time.Second)
-		equal(t, "the wait", RetryAfter(expectFailure(t, s.Git, c, ReasonRateLimited, "rate limit is reached")), 90*time.Second)
+		equal(t, "the wait", RetryAfter(new(expectFailure(t, s.Git, c, ReasonRateLimited, "rate limit is reached"))), 90*time.Second)
 		s.forge.Fail(http.StatusBadGateway)
 		expectFailure(t, s.Git, c, ReasonForgeFailed, "list the pull requests at "+s.forge.APIURL+": the server answered 502 Bad Gateway")
 		s.forge.Fail(http.StatusForbidden)
