@@ -46,6 +46,8 @@ func newRig(t *testing.T) *rig {
 		h.Kubectl("apply", "--server-side", "-f", given(t, checkout, "config/crd/bases"))
 	}
 	h.Kubectl("wait", "crd", "--all", "--for", "condition=Established")
+	h.Windvane("install", "--crds-only", "--serve", "flux-v2,flux-sources")
+	h.WantField("CustomResourceDefinition", "helmreleases.helm.toolkit.fluxcd.io", "metadata.generation", "1")
 	actOutFaults(h)
 
 	chart := sourcetest.ReadDir(t, given(t, "PODINFO", "charts/podinfo"))
