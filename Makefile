@@ -14,6 +14,13 @@ build:
 demo: build
 	bin/windvane sandbox --demo
 
+.PHONY: dist dist-check
+dist:
+	go run ./hack/dist -version "$(VERSION)" $(if $(TARGETS),-targets $(TARGETS))
+
+dist-check: tools
+	go test -count=1 -tags corpus -timeout 30m -v -run '^TestDist' ./test/install
+
 tools:
 	@hack/tools
 
@@ -24,7 +31,7 @@ test: tools
 lint: tools
 	go vet -tags corpus ./...
 	"$(TOOLS)/golangci-lint" run ./...
-	"$(TOOLS)/shellcheck" hack/* .ci/run
+	"$(TOOLS)/shellcheck" hack/tools .ci/run
 
 generate:
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=internal/install/crds

@@ -59,7 +59,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newGet(), newStatus(), newApprove(), newPromote(), newInstall(), newMigrate(), newRun(), newSandbox(), newScaffold(), newVersion())
+	root.AddCommand(newGet(), newStatus(), newApprove(), newPromote(), newInstall(), newUninstall(), newMigrate(), newRun(), newSandbox(), newScaffold(), newVersion())
 
 	root.AddCommand(newDiff(), newRender(), newCreate(), newAdopt(), newHistory(), newWait())
 	root.AddCommand(newSync(), newSuspend(), newResume(), newRollback())

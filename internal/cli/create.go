@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "windvane.dev/windvane/api/v1"
-	"windvane.dev/windvane/internal/cli/view"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/scaffold"
 	"windvane.dev/windvane/internal/values"
@@ -103,15 +102,7 @@ func (a *author) release(namespace, name string, inline map[string]any, from ...
 // deliver prints the objects, or creates them and follows the last, which is the Release.
 func (a *author) deliver(cmd *cobra.Command, objects ...*unstructured.Unstructured) error {
 	if a.export {
-		for i, object := range objects {
-			if i > 0 {
-				fmt.Fprintln(cmd.OutOrStdout(), "---")
-			}
-			if err := view.Data(cmd.OutOrStdout(), "yaml", object); err != nil {
-				return err
-			}
-		}
-		return nil
+		return printManifests(cmd.OutOrStdout(), objects)
 	}
 	reader, _, err := a.cluster.reader()
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cli/inquiry"
+	"windvane.dev/windvane/internal/cli/view"
 	"windvane.dev/windvane/internal/dialect/instance"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
@@ -101,4 +102,16 @@ func readManifests(paths []string, stdin io.Reader) ([]*unstructured.Unstructure
 		}
 	}
 	return objects, nil
+}
+
+func printManifests(out io.Writer, objects []*unstructured.Unstructured) error {
+	for i, object := range objects {
+		if i > 0 {
+			fmt.Fprintln(out, "---")
+		}
+		if err := view.Data(out, "yaml", object); err != nil {
+			return err
+		}
+	}
+	return nil
 }

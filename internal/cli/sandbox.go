@@ -1,3 +1,5 @@
+//go:build !image
+
 package cli
 
 import (
@@ -133,7 +135,7 @@ func (s *sandboxRun) serve(ctx context.Context, cfg *rest.Config, logFile string
 	if !s.noOperator {
 		stop, err := s.startOperator(ctx, cfg, logFile)
 		if err != nil {
-			return err
+			return outcome(ctx, err)
 		}
 		defer stop()
 		fmt.Fprintf(s.out, "The operator is running, and logs to %s\n", logFile)
@@ -166,8 +168,11 @@ func (s *sandboxRun) serve(ctx context.Context, cfg *rest.Config, logFile string
 	return outcome(ctx, nil)
 }
 
-// startOperator runs it in this process, with no listener. Stop waits for it, until a second signal.
+// startOperator runs it in this process, with no listener and with the token of its installed account. Stop waits for it, until a second signal.
 func (s *sandboxRun) startOperator(ctx context.Context, cfg *rest.Config, logFile string) (stop func(), err error) {
+	if cfg, err = install.Account(ctx, cfg, install.Options{Namespace: v1.SystemNamespace, Version: version()}); err != nil {
+		return nil, err
+	}
 	file, err := os.Create(logFile)
 	if err != nil {
 		return nil, fmt.Errorf("start the operator: %w", err)
@@ -175,7 +180,6 @@ func (s *sandboxRun) startOperator(ctx context.Context, cfg *rest.Config, logFil
 	options := defaultOptions()
 	options.MetricsAddress, options.ProbeAddress = listenerOff, listenerOff
 	options.Log = newLog(file, "info", "text")
-	cfg = rest.CopyConfig(cfg)
 	cfg.UserAgent = userAgent()
 
 	ctx, cancel := context.WithCancel(ctx)

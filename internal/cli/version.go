@@ -15,14 +15,20 @@ func newVersion() *cobra.Command {
 		Example: "  windvane version",
 		Args:    names(0, 0),
 		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "windvane %s (Helm %s, %s, %s/%s)\n",
-				version(), moduleVersion("helm.sh/helm/v4"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			fmt.Fprintf(cmd.OutOrStdout(), "windvane %s (commit %.12s, Helm %s, %s, %s/%s)\n",
+				version(), commit(), moduleVersion("helm.sh/helm/v4"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		},
 	}
 }
 
-// version is the tag or the commit that the Go toolchain stamped into the program.
+// released is set when a release is built.
+var released string
+
+// version is that of a release, or else the tag or the commit that the Go toolchain stamped into the program.
 func version() string {
+	if released != "" {
+		return released
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

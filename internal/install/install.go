@@ -1,5 +1,5 @@
 // Package install puts into a cluster what the operator needs before it can
-// run: its namespace, its CRDs, and the admission policies that guard them.
+// run (its namespace, its CRDs, and the admission policies that guard them), and the operator itself.
 package install
 
 import (

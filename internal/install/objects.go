@@ -15,7 +15,7 @@ import (
 
 // files has Windvane's own CRDs in crds, and those of each tool that it replaces in a folder below.
 //
-//go:embed crds policies
+//go:embed crds policies all:chart
 var files embed.FS
 
 // guard is an admission policy for one of Windvane's kinds. KIND and PLURAL in its file stand for the kind's names.
@@ -50,12 +50,16 @@ type object struct {
 
 func (o object) String() string { return o.GetKind() + " " + o.GetName() }
 
-// objects returns them in the order of installation. The policies precede the
-// CRDs, so that an install that fails halfway never leaves a kind unguarded.
+// objects returns them in the order of installation.
 func objects(namespace string) []object {
 	home := embedded("{apiVersion: v1, kind: Namespace}", "namespaces", nil)
 	home.SetName(namespace)
-	all := []object{home}
+	return append([]object{home}, guarded()...)
+}
+
+// guarded returns Windvane's CRDs after their policies, so that an install that fails halfway never leaves a kind unguarded.
+func guarded() []object {
+	var all []object
 	for _, g := range guards {
 		names := strings.NewReplacer("KIND", g.kind, "PLURAL", g.plural, "PROBE", probeName())
 		all = append(all,

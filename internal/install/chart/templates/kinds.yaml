@@ -1,0 +1,4 @@
+{{- range $path, $_ := .Files.Glob "kinds/*" }}
+---
+{{ $.Files.Get $path }}
+{{- end }}

@@ -1,0 +1,101 @@
+{{- $ports := include "windvane.ports" . | fromYaml }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "windvane.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  # The old pod stays until the new one is ready, so an image that does not start stops nothing.
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      {{- include "windvane.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "windvane.labels" . | nindent 8 }}
+    spec:
+      serviceAccountName: windvane
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: windvane
+          image: {{ .Values.image | default (printf "%s:%s" .Values.repository .Chart.AppVersion) | quote }}
+          args:
+            - run
+            - --system-namespace={{ .Release.Namespace }}
+            - --leader-elect
+            - --log-format=json
+            - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:{{ $ports.metrics }}
+            - --webhook-bind-address=:{{ $ports.webhooks }}
+            {{- with .Values.serve }}
+            - {{ printf "--serve=%s" (join "," .) | quote }}
+            {{- end }}
+            {{- with index $ports "flux-v1" }}
+            - --listen=:{{ . }}
+            {{- end }}
+            {{- with $ports.promotion }}
+            - --promotion-hook-bind-address=:{{ . }}
+            {{- end }}
+            {{- range .Values.args }}
+            - {{ quote . }}
+            {{- end }}
+          {{- with .Values.env }}
+          env: {{ toJson . }}
+          {{- end }}
+          ports:
+            - {name: probes, containerPort: 8081}
+            {{- range $name, $port := $ports }}
+            - {name: {{ $name }}, containerPort: {{ $port }}}
+            {{- end }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- range .Values.volumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        {{- range .Values.volumes }}
+        - {{ toJson . }}
+        {{- end }}
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- range $field := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- with index $.Values $field }}
+      {{ $field }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "windvane.metadata" . | nindent 2 }}
+spec:
+  selector:
+    {{- include "windvane.labels" . | nindent 4 }}
+  ports:
+    {{- range $name, $port := $ports }}
+    - {name: {{ $name }}, port: {{ $port }}, targetPort: {{ $name }}}
+    {{- end }}
