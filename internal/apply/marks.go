@@ -117,7 +117,7 @@ func (w *Writer) MayWrite(req Request, live *unstructured.Unstructured) error {
 		if declared, ok := w.Ledger.OwnerOf(id); ok {
 			owner = declared.String()
 		}
-		return release.Problemf(release.ReasonConflict, "belongs to %s; rename it in one of the two, or take it with adopt: Always", owner)
+		return release.Problemf(release.ReasonConflict, "belongs to %s; rename it in one of the two, or "+release.AdviceAdoptAlways, owner)
 	case adopt == release.AdoptUnowned, req.Item.Role == release.RoleCRD:
 		return nil
 	case req.Item.Role == release.RoleHook && w.helmMayHaveRun(live):
@@ -127,7 +127,7 @@ func (w *Writer) MayWrite(req Request, live *unstructured.Unstructured) error {
 	if managers := live.GetManagedFields(); len(managers) > 0 {
 		by = ", written by " + managers[0].Manager + ","
 	}
-	return release.Problemf(release.ReasonConflict, "exists%s and belongs to no release; delete it, or take it with adopt: Unowned", by)
+	return release.Problemf(release.ReasonConflict, "exists%s and belongs to no release; delete it, or "+release.AdviceAdoptUnowned, by)
 }
 
 // helmMayHaveRun says whether an object may be a hook that the helm CLI ran for this release. It leaves them unmarked.

@@ -69,7 +69,7 @@ func (w *Writer) recreate(ctx context.Context, req Request, object, live *unstru
 	case req.Healing:
 		return nil, immutablef("%s cannot change back; delete the object to have it restored", names)
 	case !w.Intent.Policy.RecreateImmutable:
-		return nil, immutablef("%s cannot change; keep the old value, or set onImmutable: Recreate", names)
+		return nil, immutablef("%s cannot change; keep the old value, or "+release.AdviceRecreate, names)
 	}
 	// Nothing is deleted for an object that could not be created.
 	object.SetResourceVersion("")

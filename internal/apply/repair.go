@@ -82,7 +82,7 @@ func (w *Writer) dropUnknown(ctx context.Context, req Request, object *unstructu
 	case len(unknown) > 0 && !req.DryRun && w.Client.Connection().SchemaIsFresh(object.GroupVersionKind().Group):
 		return nil, release.Waitf("waits for the API server to use its new CRD")
 	case len(unknown) > 0 && w.Intent.Policy.RefuseUnknownFields && !req.Healing:
-		return nil, release.Problemf(release.ReasonRefused, "the cluster does not know %s; correct that, or set unknownFields: Warn",
+		return nil, release.Problemf(release.ReasonRefused, "the cluster does not know %s; correct that, or "+release.AdviceUnknownFields,
 			release.List(unknown, ", ", 5))
 	case len(unknown) > 0:
 		return unknown, nil

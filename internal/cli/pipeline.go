@@ -108,11 +108,13 @@ func newApprove() *cobra.Command {
 		wish    pipelines.Wish
 	)
 	cmd := &cobra.Command{
-		Use:   "approve pipeline/NAME",
-		Short: "Approve a candidate for an environment",
-		Long: `Create an Approval, in your own name, of the candidate that is on its way to an environment.
-It binds that one candidate. You need the verb approve on the Pipeline, or on the environment.`,
-		Example: `  windvane approve pipeline/shop --environment prod
+		Use:   "approve (NAME | pipeline/NAME)",
+		Short: "Approve a Release's plan, or a candidate for an environment",
+		Long: `Create an Approval, in your own name, of the plan that a Release is holding, or of the candidate that is on
+its way to an environment. It binds that one plan or candidate. You need the verb approve on the Release,
+or on the Pipeline or its environment.`,
+		Example: `  windvane approve shop
+  windvane approve pipeline/shop --environment prod
 
   # Only the candidate that you have looked at
   windvane approve pipeline/shop --environment prod --id 62a859992045`,
@@ -142,7 +144,7 @@ It binds that one candidate. You need the verb approve on the Pipeline, or on th
 	cluster.addFlags(flags)
 	cluster.addNamespaceFlag(flags)
 	flags.StringVarP(&wish.Environment, "environment", "e", "", "the environment to enter (default the only one with a candidate to approve)")
-	flags.StringVar(&wish.ID, "id", "", "the candidate's id (default that of the next one)")
+	flags.StringVar(&wish.ID, "id", "", "the id of the plan or candidate (default that of the next one)")
 	flags.StringVar(&wish.Reason, "reason", "", "a note to keep in the Approval")
 	return cmd
 }

@@ -234,7 +234,7 @@ func (p *Preflight) judgeNamespace(name string) {
 func NoNamespace(intent *release.Intent, name string) error {
 	fix := "create it"
 	if name == intent.Release.Namespace || name == intent.Release.StorageNamespace {
-		fix += ", or set createNamespace: true"
+		fix += ", or set " + release.AdviceCreateNamespace
 	}
 	return release.Problemf(release.ReasonRefused, "the namespace %s does not exist; %s", name, fix)
 }

@@ -161,7 +161,7 @@ func (f *Findings) uninstallVerdict(intent *Intent, ledger *Ledger) (*Problem, S
 	if ledger != nil && ledger.Uninstalling() && ledger.Rollout.IsStalled(intent.Policy) {
 		state = StateStalled
 	}
-	return Problemf(f.Failure.Reason, "cannot uninstall, and gives up after %s, or at once with deletionPolicy: Orphan: %s",
+	return Problemf(f.Failure.Reason, "cannot uninstall, and gives up after %s, or at once with "+AdviceOrphan+": %s",
 		intent.Policy.DeletionTimeout, f.Failure), state
 }
 

@@ -136,7 +136,7 @@ func (r *Run) awaitHealth(ctx context.Context) error {
 		}
 		event := manifest.EventOf(rollout.Action, release.PhasePostHooks)
 		if hooks := revision.HooksFor(event); len(hooks) > 0 {
-			verdict.Problem.Message += fmt.Sprintf("; the %s hook %s waits for this, so if this waits for the hook, set postHooks: AfterApply",
+			verdict.Problem.Message += fmt.Sprintf("; the %s hook %s waits for this, so if this waits for the hook, set "+release.AdvicePostHooks,
 				event, r.name(hooks[0].Ref().Key))
 		}
 	}

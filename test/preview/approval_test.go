@@ -53,7 +53,8 @@ func TestOnlyTheApprovedPlanIsApplied(t *testing.T) {
 	if writes := h.Writes(mark).To("secrets", "releases"); len(writes) > 0 {
 		t.Errorf("a restart with an outdated approval wrote:\n%s", writes)
 	}
-	approve(h, second.ID)
+	h.Contains(run(h, 1, "approve", "shop", "--id", first.ID), second.ID)
+	run(h, 0, "approve", "shop")
 	r.AwaitReady(2)
 	h.WantField("ConfigMap", "settings", "data.value", "c")
 	if history := h.Helm("history", "shop"); !strings.Contains(history, "approved by") {

@@ -148,7 +148,7 @@ func (p *pass) claim(ctx context.Context, id release.ClusterID) error {
 			return nil
 		case own.Rollout != nil:
 			return release.Problemf(release.ReasonClusterUnavailable, "kubeConfig: it leads to another cluster than the one at %s, "+
-				"where this release is; restore it, or delete this resource with deletionPolicy: Orphan and create it anew", own.Cluster.Server)
+				"where this release is; restore it, or delete this resource with "+release.AdviceOrphan+" and create it anew", own.Cluster.Server)
 		default:
 			if err := own.Delete(ctx); err != nil {
 				return err

@@ -81,7 +81,7 @@ func (p *pass) mayTakeOver(ctx context.Context, head *history.Record, chart stri
 	id := p.intent.Release
 	if was := head.ChartInfo().Name; (was != chart && was != "") || head.Namespace != id.Namespace {
 		return release.Problemf(release.ReasonConflict, "the Helm release %s/%s exists, and is of the chart %s in the namespace %s; "+
-			"choose another release name, or uninstall it", id.StorageNamespace, id.Name, was, head.Namespace)
+			release.AdviceRename+", or uninstall it", id.StorageNamespace, id.Name, was, head.Namespace)
 	}
 	return p.rival(ctx, head)
 }
@@ -107,7 +107,7 @@ func (p *pass) rival(ctx context.Context, head *history.Record) error {
 			return p.namedOwner(ctx, live.GetLabels())
 		}
 		if theirs := cmp.Or(live.GetAnnotations()[key], live.GetLabels()[key]); theirs != "" && theirs != ours {
-			return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s, says %s on %s; choose another release name, or remove that mark",
+			return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s, says %s on %s; "+release.AdviceRename+", or remove that mark",
 				p.intent.Release, theirs, key, o.Ref().In(p.intent.Release.Namespace))
 		}
 	}
@@ -134,7 +134,7 @@ func (p *pass) vacatedBy(ctx context.Context, id release.Identity, other release
 }
 
 func belongsTo(id release.Identity, owner release.Owner) error {
-	return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s; choose another release name, or delete that one", id, owner)
+	return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s; "+release.AdviceRename+", or delete that one", id, owner)
 }
 
 // mayBeFirst refuses the first revision of ours where that would surprise: over a release

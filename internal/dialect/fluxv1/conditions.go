@@ -45,9 +45,9 @@ var causeInMessage = regexp.MustCompile(`(?s)^[^']*'[^']*' in '[^']*'\. (\w+): (
 // ownFields puts a HelmRelease's fields in the place of a Release's.
 var ownFields = strings.NewReplacer(
 	"source.git: ", "chart.git: ", "source.helm: ", "chart.repository: ", "source.secretRef: ", "chart.secretRef: ",
-	"set unknownFields: Warn", "set disableOpenAPIValidation: true", "set onImmutable: Recreate", "set forceUpgrade: true",
-	", or set createNamespace: true", "", ", or take it with adopt: Always", "", ", or take it with adopt: Unowned", "",
-	", or at once with deletionPolicy: Orphan", "",
+	release.AdviceUnknownFields, "set disableOpenAPIValidation: true", release.AdviceRecreate, "set forceUpgrade: true",
+	", or set "+release.AdviceCreateNamespace, "", ", or "+release.AdviceAdoptAlways, "", ", or "+release.AdviceAdoptUnowned, "",
+	", or at once with "+release.AdviceOrphan, "",
 	"a secretRef with the keys identity and known_hosts", "the operator's --git-ssh-identity and --git-known-hosts",
 	"identity in secretRef", "the operator's --git-ssh-identity", "known_hosts in secretRef", "the operator's known_hosts",
 	"key repositories.yaml of secretRef", "the operator's --helm-repository-import",

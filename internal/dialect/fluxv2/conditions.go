@@ -41,12 +41,12 @@ var fluxReasons = map[release.Reason]string{
 var inFluxTerms = strings.NewReplacer(
 	"a new value of the annotation "+v1.AnnotationSync, "`flux reconcile helmrelease --reset`",
 	"a new value of the annotation "+v1.AnnotationForce, "`flux reconcile helmrelease --force`",
-	"postHooks: AfterApply", "disableWait: true",
-	"createNamespace: true", "install.createNamespace: true",
-	"deletionPolicy: Orphan", "suspend: true",
-	"take it with adopt: Always", "remove its labels and annotations of that release",
-	"take it with adopt: Unowned", "remove disableTakeOwnership",
-	"set onImmutable: Recreate", "delete the object",
+	release.AdvicePostHooks, "disableWait: true",
+	release.AdviceCreateNamespace, "install.createNamespace: true",
+	release.AdviceOrphan, "suspend: true",
+	release.AdviceAdoptAlways, "remove its labels and annotations of that release",
+	release.AdviceAdoptUnowned, "remove disableTakeOwnership",
+	release.AdviceRecreate, "delete the object",
 )
 
 // view is one report on its way into conditions.

@@ -3,6 +3,8 @@ package rukpak
 import (
 	"regexp"
 	"strings"
+
+	"windvane.dev/windvane/internal/release"
 )
 
 // notServed is RukPak's advice about a kind that has no CRD.
@@ -16,11 +18,11 @@ var fields = strings.NewReplacer(
 	"inline values", "spec.config.values",
 	"source.secretRef", "auth.secret or pullSecret",
 	"secretRef", "auth.secret or pullSecret",
-	", or set createNamespace: true", "",
-	", or take it with adopt: Always", "",
-	", or take it with adopt: Unowned", "",
-	", or at once with deletionPolicy: Orphan", "",
-	"choose another release name, or uninstall it", "set spec.installNamespace and the source to agree with it, or uninstall it",
+	", or set "+release.AdviceCreateNamespace, "",
+	", or "+release.AdviceAdoptAlways, "",
+	", or "+release.AdviceAdoptUnowned, "",
+	", or at once with "+release.AdviceOrphan, "",
+	release.AdviceRename+", or uninstall it", "set spec.installNamespace and the source to agree with it, or uninstall it",
 )
 
 // phrases put RukPak's words, which scripts match on, before the engine's.

@@ -1,14 +1,18 @@
 package sdk
 
-import "strings"
+import (
+	"strings"
+
+	"windvane.dev/windvane/internal/release"
+)
 
 // ownTerms rewords the advice that names a Release's fields.
 var ownTerms = strings.NewReplacer(
-	"set onImmutable: Recreate", "set the annotation "+annotationUpgradeForce+" to true",
-	"choose another release name", "give this resource another name",
-	", or take it with adopt: Always", "",
-	", or take it with adopt: Unowned", "",
-	", or set createNamespace: true", "",
-	", and gives up after "+never.String()+", or at once with deletionPolicy: Orphan", "",
-	", or at once with deletionPolicy: Orphan", "",
+	release.AdviceRecreate, "set the annotation "+annotationUpgradeForce+" to true",
+	release.AdviceRename, "give this resource another name",
+	", or "+release.AdviceAdoptAlways, "",
+	", or "+release.AdviceAdoptUnowned, "",
+	", or set "+release.AdviceCreateNamespace, "",
+	", and gives up after "+never.String()+", or at once with "+release.AdviceOrphan, "",
+	", or at once with "+release.AdviceOrphan, "",
 )

@@ -13,6 +13,8 @@ spec:
     kind: Pipeline
     listKind: PipelineList
     plural: pipelines
+    shortNames:
+    - wvp
     singular: pipeline
   scope: Namespaced
   versions:
