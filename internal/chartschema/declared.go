@@ -90,6 +90,7 @@ func (u *unfolding) apply(s *Schema, d *jsonschema.Schema, use *usage.Use, whole
 		u.applyItems(s, f)
 	case object, anything:
 		u.applyFields(s, f, use, whole)
+		u.applyOthers(s, f)
 	}
 }
 
@@ -122,6 +123,10 @@ func (u *unfolding) applyFields(s *Schema, f facets, use *usage.Use, whole bool)
 			s.field(key)
 		}
 	}
+}
+
+// applyOthers settles the keys that the schema does not list.
+func (u *unfolding) applyOthers(s *Schema, f facets) {
 	for _, part := range slices.Concat(f.sure, f.maybe) {
 		s.open = s.open || len(part.PatternProperties) > 0 || (part.AdditionalProperties != nil && part.AdditionalProperties != false)
 	}

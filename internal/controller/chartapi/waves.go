@@ -80,7 +80,12 @@ func advance(wave []v1.Turn, members []member, size int) progress {
 			p.judge(m.turn(false), m)
 		}
 	}
-	queue := slices.Concat(well, pinned, unwell)
+	p.admit(slices.Concat(well, pinned, unwell), size)
+	return p
+}
+
+// admit begins a wave from the head of the queue, unless one is under way.
+func (p *progress) admit(queue []member, size int) {
 	if len(p.wave) == 0 {
 		for _, m := range queue[:min(size, len(queue))] {
 			p.wave = append(p.wave, m.turn(m.failing()))
@@ -89,7 +94,6 @@ func advance(wave []v1.Turn, members []member, size int) progress {
 	}
 	p.waiting = len(queue)
 	slices.SortFunc(p.wave, func(a, b v1.Turn) int { return strings.Compare(a.Namespace+"/"+a.Name, b.Namespace+"/"+b.Name) })
-	return p
 }
 
 // judge keeps a member in the wave unless it is through. To be rolled back there is to have failed.
