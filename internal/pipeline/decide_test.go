@@ -29,6 +29,17 @@ func TestWhatRunsEverywhereHasNothingToProve(t *testing.T) {
 	w.waits("prod", "")
 }
 
+func TestWhatIsBeingInstalledAlreadyIsNotPromoted(t *testing.T) {
+	w := newWorld(t, env("dev", nil), env("staging", nil), env("prod", approval))
+	for _, name := range []string{"staging", "prod"} {
+		*w.targets[name] = Sighting{Health: Progressing, Asks: version(1)}
+	}
+	w.settle()
+	w.ready("staging", "prod")
+	w.told("Promoted", 0)
+	w.told("ApprovalNeeded", 0)
+}
+
 func TestOnlyHealthOnTheVeryCandidateCounts(t *testing.T) {
 	for _, health := range []Health{Unread, Unreadable, Progressing, Unwell, Failed, Pinned} {
 		w := newWorld(t, env("dev", nil), env("staging", nil, "a", "b"), env("prod", nil))
@@ -321,10 +332,10 @@ func TestASuspendedPipelineOnlyWatches(t *testing.T) {
 // A version comes each minute, and the branches are in step with neither that nor each other.
 func TestABusyFirstEnvironmentStarvesNoOther(t *testing.T) {
 	for _, way := range []Way{{Patch: true}, {Git: &Git{}}} {
-		branch := func(minutes time.Duration) func(*Environment) {
-			return func(e *Environment) { e.After, e.Soak, e.Way = []string{"dev"}, minutes*time.Minute, way }
+		branch := func(soak time.Duration) func(*Environment) {
+			return func(e *Environment) { e.After, e.Soak, e.Way = []string{"dev"}, soak, way }
 		}
-		w := newWorld(t, env("dev", nil), env("a", branch(6)), env("b", branch(31)),
+		w := newWorld(t, env("dev", nil), env("a", branch(6*time.Minute)), env("b", branch(31*time.Minute)),
 			env("prod", func(e *Environment) { e.After = []string{"a", "b"} }))
 		w.settle()
 		for n := 2; n < 70; n++ {

@@ -70,6 +70,9 @@ func (s *stage) admit() {
 		return
 	}
 	s.report.Candidate, s.coming = candidate, journey{candidate, offer.Serial}
+	if !s.Again && s.healthy == "" && !s.anyRequired(func(t TargetReport) bool { return t.Health > Healthy || !t.on(candidate) }) {
+		return // all are on their way to it by themselves, as when they were made along with the pipeline
+	}
 	stopped, approved, open := s.stopped(), s.approved(offer.ID), s.windowOpen()
 	s.report.AwaitsApproval = !approved
 	if s.queue(GateApprovals, offer.ID, !approved) {

@@ -48,9 +48,7 @@ func (s *stage) judge() {
 	if !judged {
 		return
 	}
-	// A target that comes up late lets the waves go on. A failed check is another matter.
-	checkFailed := s.Trial != nil && s.Trial.ID == visit.ID && s.Trial.failure() != ""
-	if !unknown && !checkFailed && !s.anyRequired(func(t TargetReport) bool { return t.Health != Healthy && t.on(s.candidate(visit.ID)) }) {
+	if !unknown && s.recovered(visit.ID) {
 		visit.Failure = ""
 	}
 	if visit.Failure == "" && s.healthy == "" {
@@ -59,6 +57,14 @@ func (s *stage) judge() {
 	if _, barred := s.bar(visit.ID); visit.Failure != "" && s.env.Rollback && !barred && s.Hold == nil && !s.suspended() {
 		s.undo(*visit)
 	}
+}
+
+// recovered lets the waves go on after a target that came up late. A failed check is another matter.
+func (s *stage) recovered(id string) bool {
+	if s.Trial != nil && s.Trial.ID == id && s.Trial.failure() != "" {
+		return false
+	}
+	return !s.anyRequired(func(t TargetReport) bool { return t.Health != Healthy && t.on(s.candidate(id)) })
 }
 
 func (s *stage) examine(visit *Visit) {

@@ -145,10 +145,11 @@ func (a *audit) flourish(step time.Duration) {
 	for _, action := range a.last.Actions {
 		a.do(action)
 	}
-	for _, e := range a.Environments {
+	for i := range a.Environments {
+		e := &a.Environments[i]
 		a.end(e.Name, Done)
 		if id := a.report(e.Name).Candidate.ID(); a.report(e.Name).AwaitsApproval {
-			a.Environment(e.Name).Approvals = append(e.Approvals, Approval{ID: id, By: "one"})
+			e.Approvals = append(e.Approvals, Approval{ID: id, By: "one"})
 		}
 	}
 	a.pass()

@@ -19,14 +19,19 @@ func (s *stage) hear() {
 	if p == nil {
 		return
 	}
-	if s.env.Way.Patch {
-		for _, t := range s.targets {
-			if t.healthyOn(p.ID) && !s.sent(t.String()) && (len(p.Sent) > 0 || s.healthy == p.ID) || s.outcome(Patch, t.Target).State == Done {
-				s.deliver(t.String())
-			}
-		}
+	if !s.env.Way.Patch {
+		s.hearAnswer(p)
 		return
 	}
+	for _, t := range s.targets {
+		if s.outcome(Patch, t.Target).State == Done || (t.healthyOn(p.ID) && (len(p.Sent) > 0 || s.healthy == p.ID)) {
+			s.deliver(t.String())
+		}
+	}
+}
+
+// hearAnswer stores what git or a webhook has said.
+func (s *stage) hearAnswer(p *Promotion) {
 	switch outcome := s.outcome(Send, Target{}); {
 	case p.Open && s.outcome(Withdraw, Target{}).State == Done:
 		s.Promotion, s.Again = nil, true
