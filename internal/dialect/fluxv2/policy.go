@@ -42,7 +42,7 @@ func (d Dialect) policies(hr *helmv2.HelmRelease) map[release.Action]release.Pol
 	first := steps(install.GetTimeout(timeout).Duration, install.DisableWait, install.DisableWaitForJobs, install.DisableHooks)
 	first.CreateNamespace = install.CreateNamespace && hr.Spec.TargetNamespace != ""
 	first.Adopt, first.SkipSchema = adoption(install.DisableTakeOwnership), install.DisableSchemaValidation
-	first.CRDs = crds(install.CRDs, !install.SkipCRDs) //nolint:staticcheck // Manifests still have it.
+	first.CRDs = crds(install.CRDs, !install.SkipCRDs)
 	first.Remedy, first.Test = remedy(install.GetRemediation(), install.GetRetry(d.Gates.DefaultToRetryOnFailure)), test(hr, install.GetRemediation())
 
 	later := steps(upgrade.GetTimeout(timeout).Duration, upgrade.DisableWait, upgrade.DisableWaitForJobs, upgrade.DisableHooks)
