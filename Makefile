@@ -32,6 +32,7 @@ lint: tools
 	go vet -tags corpus ./...
 	"$(TOOLS)/golangci-lint" run ./...
 	"$(TOOLS)/shellcheck" hack/tools .ci/run
+	cd internal/cli/web && "$(TOOLS)/biome" lint --error-on-warnings static && "$(TOOLS)/tsc" -p .
 
 generate:
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=internal/install/crds

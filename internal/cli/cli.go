@@ -62,7 +62,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newGet(), newStatus(), newApprove(), newPromote(), newInstall(), newUninstall(), newMigrate(), newRun(), newSandbox(), newScaffold(), newVersion())
 
 	root.AddCommand(newDiff(), newRender(), newCreate(), newAdopt(), newHistory(), newWait())
-	root.AddCommand(newSync(), newSuspend(), newResume(), newRollback())
+	root.AddCommand(newSync(), newSuspend(), newResume(), newRollback(), newUI())
 
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

@@ -60,6 +60,9 @@ func Release(ctx context.Context, cfg *rest.Config, url string, out io.Writer) e
 // Suggest prints what to try with the examples. Program is how to call windvane.
 func Suggest(out io.Writer, program string) {
 	fmt.Fprintf(out, `
+  # See it all on a web page, which follows what you do next
+  %[1]s ui &
+
   # Upgrade it
   kubectl patch release hello --type merge -p '{"spec":{"source":{"helm":{"version":"%[2]s"}}}}'
   %[1]s get

@@ -170,13 +170,17 @@ func (r *Reader) Namespaces(ctx context.Context) (all []string) {
 }
 
 func (r *Reader) translate(ctx context.Context, k kind, object *unstructured.Unstructured) (Entry, error) {
+	return k.translate(object, r.lookup(ctx))
+}
+
+func (k kind) translate(object *unstructured.Unstructured, others release.Lookup) (Entry, error) {
 	object.SetManagedFields(nil)
 	resource, err := resources.Decode(k, object.DeepCopy())
 	if err != nil {
 		return Entry{}, fmt.Errorf("decode %s: %w", release.OwnerOf(k.Kind().GroupKind(), object), err)
 	}
 	// The operator reports what is wrong with a spec, and the Intent is still enough to show it.
-	intent, _ := k.Intent(resource, r.lookup(ctx))
+	intent, _ := k.Intent(resource, others)
 	report := k.ReadStatus(resource)
 	report.Pin = intent.Steering.Pin
 	return Entry{Resource: object, Dialect: k.Dialect, Prefix: k.prefix, Intent: intent, Report: report, served: k.served}, nil

@@ -113,8 +113,8 @@ func valueLines(was, now string) []DiffLine {
 	return lines
 }
 
-// remarks are the lines that follow the objects, each with its label.
-func remarks(c *plan.Changes) (all [][2]string) {
+// Remarks are the lines that follow the objects, each with its label.
+func Remarks(c *plan.Changes) (all [][2]string) {
 	for _, hook := range c.Hooks {
 		name := hook.In(c.Release.Namespace)
 		if hook.Name == "" {
@@ -162,7 +162,7 @@ func Changes(out io.Writer, c *plan.Changes, colour bool) error {
 			line(codes[l.Sign], "  %c %s", l.Sign, l.Text)
 		}
 	}
-	for i, remark := range remarks(c) {
+	for i, remark := range Remarks(c) {
 		if i == 0 && len(c.Objects) > 0 {
 			line("", "")
 		}
@@ -179,7 +179,7 @@ func Markdown(out io.Writer, c *plan.Changes) error {
 	if c.Cause != "" && c.Action != release.Takeover {
 		fmt.Fprintf(&text, "- **Cause:** %s\n", code(c.Cause))
 	}
-	for _, remark := range remarks(c) {
+	for _, remark := range Remarks(c) {
 		fmt.Fprintf(&text, "- **%s:** %s\n", remark[0], code(remark[1]))
 	}
 	for _, o := range c.Objects {

@@ -12,14 +12,19 @@ import (
 	"windvane.dev/windvane/internal/cli/fleet"
 )
 
+// ChartAPIReady returns the Ready condition, which is Unknown unless it is about the present spec.
+func ChartAPIReady(api *v1.ChartAPI) (status, reason, message string) {
+	if c := meta.FindStatusCondition(api.Status.Conditions, v1.ConditionReady); c != nil && c.ObservedGeneration == api.Generation {
+		return string(c.Status), c.Reason, c.Message
+	}
+	return "Unknown", "", fleet.NotReported
+}
+
 // ChartAPIs prints one line for each.
 func (t Table) ChartAPIs(out io.Writer, apis []*v1.ChartAPI) error {
 	rows := make([][]cell, len(apis))
 	for i, api := range apis {
-		ready, reason, message := "Unknown", "", fleet.NotReported
-		if c := meta.FindStatusCondition(api.Status.Conditions, v1.ConditionReady); c != nil && c.ObservedGeneration == api.Generation {
-			ready, reason, message = string(c.Status), c.Reason, c.Message
-		}
+		ready, reason, message := ChartAPIReady(api)
 		chart := ptr.Deref(api.Status.Chart, v1.ChartStatus{})
 		rows[i] = []cell{
 			{"NAME", api.Name}, {"READY", ready}, {"KIND", api.Spec.API.GroupVersionKind().GroupKind().String()},

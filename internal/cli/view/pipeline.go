@@ -49,15 +49,15 @@ func (t Table) environmentRow(p *v1.Pipeline, e v1.EnvironmentStatus) (row []cel
 		next = *incoming
 	}
 	row = append(row, cell{"NAME", p.Name}, cell{"ENVIRONMENT", e.Name}, cell{"READY", count}, cell{"VERSION", current.Version}, cell{"NEXT", next.Version})
-	waiting := cmp.Or(trouble(p), e.WaitingFor)
+	waiting := cmp.Or(PipelineTrouble(p), e.WaitingFor)
 	if !t.Wide {
 		return append(row, cell{"WAITING-FOR", cut(Line(waiting))})
 	}
 	return append(row, cell{"ID", current.ID}, cell{"NEXT-ID", next.ID}, cell{"WAITING-FOR", waiting})
 }
 
-// trouble says why the status is not to be believed, if it is not.
-func trouble(p *v1.Pipeline) string {
+// PipelineTrouble says why the status is not to be believed, if it is not.
+func PipelineTrouble(p *v1.Pipeline) string {
 	switch ready := meta.FindStatusCondition(p.Status.Conditions, v1.ConditionReady); {
 	case ready == nil:
 		return fleet.NotReported

@@ -83,7 +83,7 @@ func (t Table) row(e fleet.Entry) []cell {
 	return append(row,
 		cell{"LAST-GOOD", number(e.Report.LastGood)},
 		cell{"APP-VERSION", e.Report.Chart.AppVersion},
-		cell{"SOURCE", origin(e.Intent.Source)},
+		cell{"SOURCE", Origin(e.Intent.Source)},
 		cell{"REASON", string(e.Report.Reason)},
 		cell{"MESSAGE", message},
 	)
@@ -103,8 +103,8 @@ func cut(text string) string {
 	return text
 }
 
-// origin names a source without the parts of a URL that may hold a credential.
-func origin(s release.Source) string {
+// Origin names a source without the parts of a URL that may hold a credential.
+func Origin(s release.Source) string {
 	var address string
 	switch {
 	case s.Helm != nil:

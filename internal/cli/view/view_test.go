@@ -74,7 +74,7 @@ func TestASourceIsShownWithoutCredentials(t *testing.T) {
 		"https://secret@example.com/a":                   "https://example.com/a",
 		"git@example.com:team/a":                         "example.com:team/a",
 	} {
-		if got := origin(release.Source{Git: &release.GitSource{URL: address}}); got != want {
+		if got := Origin(release.Source{Git: &release.GitSource{URL: address}}); got != want {
 			t.Errorf("%s is shown as %s, want %s", address, got, want)
 		}
 	}

@@ -1,0 +1,63 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/cli/fleet"
+	"windvane.dev/windvane/internal/cli/view"
+	"windvane.dev/windvane/internal/release"
+)
+
+type chartAPIPage struct {
+	*v1.ChartAPI
+	State     pill
+	Message   string
+	Instances list
+}
+
+func newChartAPIPage(api *v1.ChartAPI) chartAPIPage {
+	ready, _, message := view.ChartAPIReady(api)
+	var report release.Report
+	report.ReadConditions(api.Status.Conditions)
+	p := chartAPIPage{ChartAPI: api, Message: message, State: pill{string(report.State), "bad"}}
+	switch {
+	case ready == "Unknown":
+		p.State = pill{ready, "idle"}
+	case report.State == release.StateReady:
+		p.State.Tone = "good"
+	case meta.IsStatusConditionTrue(api.Status.Conditions, v1.ConditionSuspended):
+		p.State = pill{"Suspended", "idle"}
+	case report.State == release.StateProgressing:
+		p.State.Tone = "busy"
+	}
+	return p
+}
+
+func (s *Server) chartAPIs(_ *http.Request, p *page) error {
+	var all []chartAPIPage
+	for _, api := range p.ChartAPIs {
+		all = append(all, newChartAPIPage(api))
+	}
+	slices.SortFunc(all, func(a, b chartAPIPage) int { return cmp.Or(a.State.rank()-b.State.rank(), cmp.Compare(a.Name, b.Name)) })
+	p.Title, p.Body = "ChartAPIs", all
+	return nil
+}
+
+func (s *Server) chartAPI(r *http.Request, p *page) error {
+	p.Title = r.PathValue("api")
+	at := slices.IndexFunc(p.ChartAPIs, func(api *v1.ChartAPI) bool { return api.Name == p.Title })
+	if at < 0 {
+		return fmt.Errorf("there is no ChartAPI %q, among those that are shown", p.Title)
+	}
+	body := newChartAPIPage(p.ChartAPIs[at])
+	kind := body.Spec.API.GroupVersionKind().GroupKind()
+	body.Instances = newList(slices.DeleteFunc(p.Entries, func(e fleet.Entry) bool { return e.Intent.Owner.GroupKind() != kind }), r)
+	p.Body = body
+	return nil
+}

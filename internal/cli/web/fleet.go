@@ -1,0 +1,170 @@
+package web
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"windvane.dev/windvane/internal/cli/fleet"
+	"windvane.dev/windvane/internal/release"
+)
+
+const (
+	rowsPerPage = 100
+	// noNamespace stands in a path for the namespace of a resource that has none.
+	noNamespace = "-"
+)
+
+// row is one release in a list.
+type row struct {
+	*fleet.Entry
+	State     pill
+	Namespace string
+	Marks     []string
+	Message   string
+	// rank is lower the more a person is needed.
+	rank int
+}
+
+func newRow(e *fleet.Entry, now time.Time) row {
+	r := row{Entry: e, Namespace: cmp.Or(e.Intent.Owner.Namespace, e.Intent.Release.Namespace), Marks: e.Marks(now), Message: e.Report.Message}
+	r.Marks = slices.DeleteFunc(r.Marks, func(mark string) bool { return mark == "stalled" })
+	switch {
+	case !e.Reported():
+		r.rank, r.State, r.Message = 4, pill{"Unknown", "idle"}, fleet.NotReported
+	case e.Stale():
+		r.rank, r.State = 4, pill{"Unknown", "idle"}
+	case e.Report.Plan.ID != "":
+		r.rank, r.State, r.Message = 3, pill{"Needs approval", "warn"}, "The plan: "+e.Report.Plan.Summary
+	case e.Report.State == release.StateStalled:
+		r.rank, r.State = 0, pill{"Stalled", "bad"}
+	case e.Report.State == release.StateFailing:
+		r.rank, r.State = 1, pill{"Failing", "bad"}
+	case !e.Ready():
+		r.rank, r.State = 4, pill{"Progressing", "busy"}
+	case r.marked("drifted"):
+		r.rank, r.State, r.Message = 2, pill{"Ready", "good"}, e.Report.Drift.Message
+	case len(r.Marks) > 0:
+		r.rank, r.State = 5, pill{"Ready", "good"}
+	default:
+		r.rank, r.State = 6, pill{"Ready", "good"}
+	}
+	return r
+}
+
+func (r row) marked(mark string) bool { return slices.Contains(r.Marks, mark) }
+
+// Suspended says whether it is so now.
+func (r row) Suspended() bool { return r.marked("suspended") }
+
+// Held says whether there is something to resume.
+func (r row) Held() bool { return r.Suspended() || r.marked("pinned") }
+
+// Link is the path of its page.
+func (r row) Link() string {
+	return "releases/" + cmp.Or(r.Intent.Owner.Namespace, noNamespace) + "/" + r.Entry.Name()
+}
+
+// matches says whether each word, in lower case, is somewhere in the row or its labels.
+func (r row) matches(words []string) bool {
+	if len(words) == 0 {
+		return true
+	}
+	text := strings.ToLower(strings.Join(append([]string{
+		r.Namespace + "/" + r.Entry.Name(), r.State.Label, r.Report.Chart.String(), r.Message, labels.Set(r.Resource.GetLabels()).String(),
+	}, r.Marks...), " "))
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+}
+
+// filter chooses releases by their state. Count is how many it leaves.
+type filter struct {
+	pill
+	Name  string
+	Count int
+	keeps func(row) bool
+}
+
+var filters = []filter{
+	{Name: "", pill: pill{"All", "all"}, keeps: func(row) bool { return true }},
+	{Name: "trouble", pill: pill{"In trouble", "bad"}, keeps: func(r row) bool { return r.State.Tone == "bad" || r.marked("drifted") }},
+	{Name: "approval", pill: pill{"Need approval", "warn"}, keeps: func(r row) bool { return r.State.Tone == "warn" }},
+	{Name: "progressing", pill: pill{"Progressing", "busy"}, keeps: func(r row) bool { return r.State.Tone == "busy" || r.State.Tone == "idle" }},
+	{Name: "held", pill: pill{"Suspended or pinned", "idle"}, keeps: row.Held},
+	{Name: "ready", pill: pill{"Ready", "good"}, keeps: func(r row) bool { return r.Ready() }},
+}
+
+// list is one page of the releases that a query leaves, trouble first.
+type list struct {
+	// Path is the page's, which its links and its form lead back to.
+	Path              string
+	Query             url.Values
+	Filters           []filter
+	Namespaces, Kinds []string
+	Rows              []row
+	// First and Last count from 1. Previous and Next are links, or empty.
+	First, Last, Total int
+	Previous, Next     string
+}
+
+func newList(entries []fleet.Entry, r *http.Request) list {
+	query := r.URL.Query()
+	l := list{Path: "." + r.URL.Path, Query: query, Filters: slices.Clone(filters)}
+	words, now := strings.Fields(strings.ToLower(query.Get("q"))), time.Now()
+	chosen := max(slices.IndexFunc(filters, func(f filter) bool { return f.Name == query.Get("state") }), 0)
+	// What is chosen stays on offer, though nothing has it any more.
+	namespace, kind := query.Get("namespace"), query.Get("kind")
+	namespaces, kinds := map[string]bool{"": true, namespace: true}, map[string]bool{"": true, kind: true}
+	for i := range entries {
+		row := newRow(&entries[i], now)
+		namespaces[row.Namespace], kinds[row.Intent.Owner.Kind] = true, true
+		if (namespace != "" && row.Namespace != namespace) || (kind != "" && row.Intent.Owner.Kind != kind) || !row.matches(words) {
+			continue
+		}
+		for i, f := range filters {
+			if f.keeps(row) {
+				l.Filters[i].Count++
+			}
+		}
+		if filters[chosen].keeps(row) {
+			l.Rows = append(l.Rows, row)
+		}
+	}
+	l.Namespaces, l.Kinds = slices.Sorted(maps.Keys(namespaces))[1:], slices.Sorted(maps.Keys(kinds))[1:]
+	slices.SortFunc(l.Rows, func(a, b row) int {
+		return cmp.Or(a.rank-b.rank, cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Intent.Owner.Name, b.Intent.Owner.Name), cmp.Compare(a.Prefix, b.Prefix))
+	})
+	l.paginate()
+	return l
+}
+
+func (l *list) paginate() {
+	l.Total = len(l.Rows)
+	pages := max((l.Total+rowsPerPage-1)/rowsPerPage, 1)
+	number, _ := strconv.Atoi(l.Query.Get("page"))
+	number = min(max(number, 1), pages)
+	l.First, l.Last = (number-1)*rowsPerPage+1, min(number*rowsPerPage, l.Total)
+	l.Rows = l.Rows[l.First-1 : l.Last]
+	link := func(number int) string {
+		query := maps.Clone(l.Query)
+		query.Set("page", strconv.Itoa(number))
+		return l.Path + "?" + query.Encode()
+	}
+	if number > 1 {
+		l.Previous = link(number - 1)
+	}
+	if number < pages {
+		l.Next = link(number + 1)
+	}
+}
+
+func (s *Server) fleet(r *http.Request, p *page) error {
+	p.Title, p.Body = "Releases", newList(p.Entries, r)
+	return nil
+}

@@ -1,0 +1,45 @@
+package web
+
+import (
+	"crypto/subtle"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+const (
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'self'; frame-ancestors 'none'"
+	largestForm = 64 << 10
+)
+
+// guard lets through only what the person's own page asks, and takes the token off its path.
+func guard(token string, next http.Handler) http.Handler {
+	next = http.MaxBytesHandler(http.StripPrefix("/"+token, next), largestForm)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+
+		// Any port will do, so that a tunnel may have another. No other site can have these names.
+		host, origin := (&url.URL{Host: r.Host}).Hostname(), r.Header.Get("Origin")
+		given, _, rooted := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+		switch {
+		case host != "127.0.0.1" && host != "localhost":
+			http.Error(w, "This page is served only as 127.0.0.1 or localhost.", http.StatusForbidden)
+		case origin != "http://"+r.Host && (origin != "" || !reads):
+			http.Error(w, "The request does not come from this page.", http.StatusForbidden)
+		case subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1:
+			http.Error(w, "The token is missing, or is that of another run. Open the address that `windvane ui` printed.", http.StatusForbidden)
+		case !rooted:
+			http.Redirect(w, r, "/"+token+"/", http.StatusSeeOther)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}

@@ -1,0 +1,124 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/cli/fleet"
+	"windvane.dev/windvane/internal/cli/view"
+)
+
+// afterHeader holds the version of a page that the browser has. The answer waits until there is a newer one.
+const afterHeader = "Windvane-After"
+
+// A page is made again after a while in any case, for its ages and its objects' health. One that fetches a chart waits longer.
+const longestWait, longestWaitToFetch = 30 * time.Second, 10 * time.Minute
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"age":      func(at time.Time) string { return duration.HumanDuration(time.Since(at).Abs()) },
+		"yaml":     func(value any) (string, error) { text, err := yaml.Marshal(value); return string(text), err },
+		"headline": view.Headline, "title": view.Title, "fields": view.FieldLines, "remarks": view.Remarks, "origin": view.Origin,
+		"sign": func(l view.DiffLine) string {
+			return map[rune]string{'+': "added", '-': "removed", '~': "changed"}[l.Sign]
+		},
+	}).ParseFS(files, "templates/*.html"))
+})
+
+// page is what all pages have. Body is for the template of its own name.
+type page struct {
+	fleet.Snapshot
+	Root, Cluster, Namespace string
+	Name, Title              string
+	// Version is the Watch's, and perhaps that of the events that are shown.
+	Version string
+	Body    any
+	// Problem takes the place of the body.
+	Problem error
+}
+
+// pill is a state, with the colour that it has: good, bad, warn, busy or idle.
+type pill struct{ Label, Tone string }
+
+// rank is lower the more a person is needed.
+func (p pill) rank() int {
+	return slices.Index([]string{"bad", "warn", "busy", "idle", "good"}, p.Tone)
+}
+
+// page serves a template. Fill sets the title and the body; its error is shown, and the page stays live.
+func (s *Server) page(name string, fill func(*http.Request, *page) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if s.await(r); r.Context().Err() != nil {
+			return
+		}
+		p := &page{Root: s.Root(), Cluster: s.config.Host, Namespace: s.scope.Namespace, Name: name, Version: strconv.Itoa(s.watch.Version())}
+		if address, err := url.Parse(p.Cluster); err == nil && address.Host != "" {
+			p.Cluster = address.Host
+		}
+		p.Snapshot = s.watch.Snapshot()
+		p.Problem = fill(r, p)
+		var text bytes.Buffer
+		if err := templates().ExecuteTemplate(&text, "layout", p); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		if p.Problem != nil {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		_, _ = text.WriteTo(w) // the browser has gone
+	}
+}
+
+// await holds a request until what its page shows may have changed.
+func (s *Server) await(r *http.Request) {
+	version, events, _ := strings.Cut(r.Header.Get(afterHeader), " ")
+	since, err := strconv.Atoi(version)
+	if err != nil {
+		return
+	}
+	patience := longestWait
+	if tab := r.FormValue("tab"); tab == "plan" || tab == "drift" {
+		patience = longestWaitToFetch
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	var key string
+	if r.PathValue("name") != "" {
+		namespace, name := strings.TrimPrefix(r.PathValue("namespace"), noNamespace), path.Base(r.PathValue("name"))
+		if key = namespace + "/" + name; events != "" {
+			go func() { s.watch.AwaitEvent(ctx, namespace, name, events); cancel() }()
+		}
+	}
+	s.watch.Await(ctx, key, since)
+}
+
+// action serves a form. The answer is a sentence for the person.
+func action(act func(*http.Request) (string, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var text string
+		err := r.ParseForm()
+		if err == nil {
+			text, err = act(r)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+			return
+		}
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		fmt.Fprintln(w, text)
+	}
+}
