@@ -6,6 +6,8 @@ package resources
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -132,7 +134,7 @@ func Decode(kind release.Kind, object *unstructured.Unstructured) (release.Objec
 		if flaw := convert(map[string]any{field: value}, kind.New()); flaw != nil {
 			delete(object.Object, field)
 			if field != "status" {
-				err = fmt.Errorf("%s: %w", culprit(kind, field, value), flaw)
+				err = culprit(kind, field, value, flaw)
 			}
 		}
 	}
@@ -143,20 +145,20 @@ func Decode(kind release.Kind, object *unstructured.Unstructured) (release.Objec
 	return resource, err
 }
 
-// culprit returns the path, from a top-level field, of the deepest one that does not fit by itself.
-func culprit(kind release.Kind, field string, value any) string {
+// culprit names, below a top-level field with a flaw, the deepest of the first that do not fit by themselves.
+func culprit(kind release.Kind, field string, value any, flaw error) error {
 	path := []string{field}
 	for deeper := true; deeper; {
 		deeper = false
 		children, _ := value.(map[string]any)
-		for name, child := range children {
+		for _, name := range slices.Sorted(maps.Keys(children)) {
 			probe := map[string]any{}
-			if unstructured.SetNestedField(probe, child, append(path, name)...) == nil &&
-				runtime.DefaultUnstructuredConverter.FromUnstructured(probe, kind.New()) != nil {
-				path, value, deeper = append(path, name), child, true
+			_ = unstructured.SetNestedField(probe, children[name], append(path, name)...) // nothing is in its way
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(probe, kind.New()); err != nil {
+				path, value, flaw, deeper = append(path, name), children[name], err, true
 				break
 			}
 		}
 	}
-	return strings.Join(path, ".")
+	return fmt.Errorf("%s: %w", strings.Join(path, "."), flaw)
 }

@@ -49,9 +49,12 @@ func newFeed(c *Cache, key feedKey, kind release.Kind, scope Scope) *feed {
 	return f
 }
 
-// served returns the zero Resource for a kind that is not served.
+// served returns the zero Resource for a kind that is not served. One whose group does not answer has not gone.
 func (f *feed) served() cluster.Resource {
-	r, _ := f.cache.home.APIs().Nearest(f.kind.Kind())
+	r, err := f.cache.home.APIs().Nearest(f.kind.Kind())
+	if err != nil && !cluster.IsNotServed(err) {
+		return f.resource
+	}
 	return r
 }
 
@@ -70,6 +73,10 @@ func (f *feed) run(ctx context.Context) {
 		for ctx.Err() == nil && f.served() == r {
 			select {
 			case <-woken:
+				// The kind may have gone and come back unseen, but for one who now waits.
+				f.mu.Lock()
+				f.announce()
+				f.mu.Unlock()
 			case <-ctx.Done():
 			}
 		}

@@ -3,6 +3,7 @@ package resources
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -11,10 +12,14 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
+// ErrClosed ends the wait for a watch that was closed.
+var ErrClosed = errors.New("the watch was closed")
+
 // Watch is one user's view of a kind. What it returns is shared, and must not be changed.
 type Watch struct {
 	feed    *feed
 	changed func(old, now release.Object)
+	closed  chan struct{}
 
 	mu sync.Mutex
 	// untold are the calls that are due. A goroutine makes them while there are any.
@@ -23,7 +28,7 @@ type Watch struct {
 }
 
 func (f *feed) join(changed func(old, now release.Object)) *Watch {
-	w := &Watch{feed: f, changed: changed}
+	w := &Watch{feed: f, changed: changed, closed: make(chan struct{})}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.watches[w] = true
@@ -40,6 +45,10 @@ func (w *Watch) Close() {
 	defer f.cache.mu.Unlock()
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if !f.watches[w] {
+		return
+	}
+	close(w.closed)
 	w.mu.Lock()
 	w.untold = nil
 	w.mu.Unlock()
@@ -96,6 +105,8 @@ func (w *Watch) Synced(ctx context.Context) error {
 		}
 		select {
 		case <-news:
+		case <-w.closed:
+			return ErrClosed
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -113,6 +124,8 @@ func (w *Watch) Told(ctx context.Context) error {
 	select {
 	case <-told:
 		return nil
+	case <-w.closed:
+		return ErrClosed
 	case <-ctx.Done():
 		return ctx.Err()
 	}
