@@ -154,3 +154,27 @@ func TestALocalChartStandsInAndRenderNeedsNoCluster(t *testing.T) {
 	}
 	h.Contains(run(h, 2, "diff", "-f", file(h, "timeout: soon")), "spec.timeout", "must be a duration")
 }
+
+func TestTheSecretsOfOlderRevisionsStayMasked(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("note", "login with {{ .Values.password }}")))
+	h.Secret("db", map[string][]byte{"password": []byte("first-marker-7f3a")})
+	r := h.Release("shop", fromDB+"drift: {mode: Report}")
+	r.AwaitReady(1)
+	h.Secret("db", map[string][]byte{"password": []byte("second-marker-9c1e")})
+	r.AwaitReady(2)
+
+	pinned := h.NewRelease("shop", fromDB)
+	pinned.SetAnnotations(map[string]string{"windvane.dev/rollback-to": "1"})
+	text, err := pinned.MarshalJSON()
+	h.Must(err)
+	rollback := run(h, 1, "diff", "-f", filepath.Join(h.Files(harness.Files{"shop.json": string(text)}), "shop.json"))
+	r.Annotate("windvane.dev/rollback-to", "1")
+	r.AwaitReady(3)
+	h.Delete("ConfigMap", "note")
+	for _, out := range []string{rollback, run(h, 1, "diff", "shop")} {
+		if strings.Contains(out, "marker") || !strings.Contains(out, "login with") {
+			t.Errorf("got:\n%s", out)
+		}
+	}
+}

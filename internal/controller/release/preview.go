@@ -3,6 +3,9 @@ package release
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/release/common"
 
 	"windvane.dev/windvane/internal/drift"
 	"windvane.dev/windvane/internal/manifest"
@@ -109,13 +112,20 @@ func (p *pass) describe(ctx context.Context, s release.Situation, draft *rollout
 func (p *pass) forecast(ctx context.Context, s release.Situation, draft *rollout.Draft) *plan.Forecast {
 	p.ledger.Inherited = p.ledger.Inherited || draft.Foreign
 	f := &plan.Forecast{Preflight: p.run.Preflight(draft), Again: draft.Again}
-	secrets := passwords(draft.Revision)
-	if head, err := p.run.History.Get(ctx, s.Head.Revision); err == nil { // without it, less is told
-		f.Before, _ = p.run.Parse(head)
-		secrets = append(append(secrets, passwords(f.Before)...), p.secretsIn(ctx, head.Values)...)
-	}
-	f.Mask = p.masker(secrets...)
+	_, f.Before, _, _ = p.readRecord(ctx, s.Head.Revision) // without it, less is told
+	f.Mask = p.masker(slices.Concat(passwords(draft.Revision), p.secretsIn(ctx, draft.Record.Values), p.liveSecrets(ctx))...)
 	return f
+}
+
+// liveSecrets returns those of each revision that the live objects may be from: the newest, back to one that is deployed.
+func (p *pass) liveSecrets(ctx context.Context) (secrets []string) {
+	for _, entry := range slices.Backward(p.run.History.Entries()) {
+		_, _, more, _ := p.readRecord(ctx, entry.Revision) // one that cannot be read tells of none
+		if secrets = append(secrets, more...); entry.Status == common.StatusDeployed {
+			break
+		}
+	}
+	return secrets
 }
 
 // describeDrift compares the cluster with the live revision, or with one that was just confirmed.
@@ -126,7 +136,7 @@ func (p *pass) describeDrift(ctx context.Context, changes *plan.Changes, revisio
 		}
 	}
 	changes.Action, changes.To, changes.Cause = plan.Drift, plan.Side{}, ""
-	changes.Objects, err = drift.Inspect(ctx, p.run.Writer, revision, p.masker(passwords(revision)...))
+	changes.Objects, err = drift.Inspect(ctx, p.run.Writer, revision, p.masker(slices.Concat(passwords(revision), p.liveSecrets(ctx))...))
 	return err
 }
 
