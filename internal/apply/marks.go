@@ -102,8 +102,11 @@ func (w *Writer) Owns(live *unstructured.Unstructured) bool {
 	return false
 }
 
-// MayWrite returns a conflict that names the owner, unless the request may write over the live object.
+// MayWrite returns a refusal, or a conflict that names the owner, unless the request may write over the live object.
 func (w *Writer) MayWrite(req Request, live *unstructured.Unstructured) error {
+	if err := w.within(manifest.RefOf(live).Key); err != nil {
+		return err
+	}
 	id, marked := w.claimant(live)
 	adopt := w.Intent.Policy.Adopt
 	if req.Healing {

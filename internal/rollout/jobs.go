@@ -44,7 +44,8 @@ func (r *Run) settle(ctx context.Context, item *release.Item, explain bool) (hea
 		return f, err
 	}
 	hook := item.Role == release.RoleHook
-	if hook && item.UID == "" {
+	// A UID makes the object ours. One that has no run is only listed by someone else's record.
+	if hook && item.UID == "" && item.Run != "" {
 		item.UID = f.UID // the process died just after creating it
 	}
 	switch {

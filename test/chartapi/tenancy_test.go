@@ -155,3 +155,16 @@ func TestWhoMayWriteAChartAPI(t *testing.T) {
 	grantEverywhere(h, user, harness.Rule("impersonate", "serviceaccounts"))
 	h.Await("the right to impersonate", func() error { return create(account) })
 }
+
+func TestAHookReplacesNothingInAnotherNamespace(t *testing.T) {
+	h := harness.New(t)
+	other := h.Sibling()
+	other.Apply(harness.ConfigMap("theirs", "a"))
+	h.Publish("shop", "1.0.0", anything)
+	a := serve(h, "Shop", "{template: {adopt: Unowned, deletionTimeout: 2s}}")
+	a.put("main", "{extra: [{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: "+other.Namespace+", annotations: {helm.sh/hook: pre-delete}}}]}")
+	a.awaitReady("main", "1.0.0", 1)
+	h.Delete("Shop", "main")
+	h.AwaitGone("Shop", "main")
+	other.WantField("ConfigMap", "theirs", "data.value", "a")
+}

@@ -108,3 +108,28 @@ func TestEditedRecordIsNeverApplied(t *testing.T) {
 	wantEqual(t, "values", maps.Values("settings", "data.value"), []string{"a"})
 	wantEqual(t, "the smuggled object was made", slices.Contains(maps.Created(), "smuggled"), false)
 }
+
+func TestAJobThatAForeignRecordOnlyListsIsLeftAlone(t *testing.T) {
+	h := harness.New(t)
+	h.Apply(harness.Job("theirs", "sandbox/ok"))
+	h.AwaitField("Job", "theirs", "status.succeeded", "1")
+	h.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("settings", "a"), harness.HookJob("migrate", "pre-upgrade", "{{ .Values.image }}")))
+	r := h.Release("shop", "values: {image: sandbox/ok}")
+	r.AwaitReady(1)
+	r.Patch("values: {image: sandbox/hang}")
+	h.Eventually("the hook to run", func() bool {
+		pods := h.List("Pod", "job-name=migrate")
+		return len(pods) == 1 && h.FieldOf(&pods[0], "status.phase") == "Running"
+	})
+	r.Patch("{suspend: true, values: {image: sandbox/ok}}")
+	r.AwaitHistory("1 deployed, 2 failed")
+	listing := harness.Chart("shop", "1.0.0", harness.Templates(harness.ConfigMap("settings", "a"), harness.HookJob("theirs", "pre-upgrade", "sandbox/ok")))
+	h.Helm3("upgrade", "shop", h.Files(listing), "--no-hooks")
+	h.Kubectl("label", "secret", "sh.helm.release.v1.shop.v3", "status=failed", "--overwrite")
+
+	r.Patch("suspend: false")
+	r.AwaitReason("Progressing", "is still running")
+	h.Delete("Job", "migrate")
+	r.AwaitReady(4)
+	h.WantField("Job", "theirs", "status.succeeded", "1")
+}
