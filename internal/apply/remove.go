@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -51,7 +52,7 @@ func (w *Writer) prune(ctx context.Context, item *release.Item, dryRun bool) (Re
 	case kept && dryRun:
 		return Kept, nil
 	case kept:
-		return Kept, w.letGo(ctx, live)
+		return Kept, cmp.Or(w.detach(ctx, live), w.letGo(ctx, live))
 	case dryRun:
 		return Going, w.Client.TryDelete(ctx, live)
 	}

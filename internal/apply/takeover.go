@@ -122,3 +122,25 @@ func (w *Writer) Orphaned(ctx context.Context) (orphaned bool, err error) {
 	}
 	return orphaned, nil
 }
+
+// Detach takes the owner's reference off an object, so that the garbage collector leaves it when the owner goes.
+func (w *Writer) Detach(ctx context.Context, ref release.Ref) error {
+	live, err := w.Client.Get(ctx, ref)
+	if live != nil {
+		err = w.detach(ctx, live)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", ref.In(w.Intent.Release.Namespace), explain(err))
+	}
+	return nil
+}
+
+func (w *Writer) detach(ctx context.Context, live *unstructured.Unstructured) error {
+	was := live.GetOwnerReferences()
+	now := release.Without(was, w.Intent.UID)
+	if len(now) == len(was) {
+		return nil
+	}
+	_, err := w.patch(ctx, live, map[string]any{"metadata": map[string]any{"ownerReferences": now}})
+	return err
+}

@@ -18,12 +18,23 @@ func (s *Store) Remark(ctx context.Context, leftovers release.Leftovers) error {
 	if s.Owner == nil && len(leftovers.OwnerGroups) == 0 {
 		return nil
 	}
+	return s.setOwners(ctx, func(have []metav1.OwnerReference) []metav1.OwnerReference {
+		return release.Owners(have, s.Owner, leftovers)
+	})
+}
+
+// Detach takes one owner's reference off all records.
+func (s *Store) Detach(ctx context.Context, owner types.UID) error {
+	return s.setOwners(ctx, func(have []metav1.OwnerReference) []metav1.OwnerReference { return release.Without(have, owner) })
+}
+
+func (s *Store) setOwners(ctx context.Context, change func([]metav1.OwnerReference) []metav1.OwnerReference) error {
 	list, err := s.metadata().List(ctx, metav1.ListOptions{LabelSelector: "owner=helm,name=" + s.id.Name})
 	if err != nil {
 		return fmt.Errorf("list Helm's records: %w", err)
 	}
 	for _, item := range list.Items {
-		owners := release.Owners(item.OwnerReferences, s.Owner, leftovers)
+		owners := change(item.OwnerReferences)
 		if len(owners)+len(item.OwnerReferences) == 0 || reflect.DeepEqual(owners, item.OwnerReferences) {
 			continue
 		}

@@ -80,6 +80,13 @@ func (s Situation) Forced() bool {
 	return s.Intent.Steering.Force != "" && s.Intent.Steering.Force != s.Ledger.Force
 }
 
+// NoteForce remembers a force that has come without a renaming.
+func (s Situation) NoteForce() {
+	if s.Forced() && s.Renamed == nil && s.Intent.Policy.Renamable && s.Ledger.Rollout != nil {
+		s.Ledger.Asked = s.Intent.Steering.Force
+	}
+}
+
 // Next decides which revision a living release should be rolling out.
 func Next(s Situation) Step {
 	steering := s.Intent.Steering
@@ -140,7 +147,10 @@ func (s Situation) vacating() Step {
 
 // renaming keeps the release under its old name, since a new one means uninstalling it.
 func (s Situation) renaming() Step {
-	if s.Forced() {
+	switch {
+	case s.Ledger.Rollout == nil:
+		return Step{Do: DoHold, Until: s.Now} // nothing has the old name, and the next pass takes the new one
+	case s.Forced() && s.Intent.Steering.Force != s.Ledger.Asked:
 		return Step{Do: DoVacate}
 	}
 	step, old := s.upkeep(false), s.Ledger.Release

@@ -26,6 +26,8 @@ type Ledger struct {
 	// Sync and Force are the annotations' values that were last acted on.
 	Sync  string `json:"sync,omitempty"`
 	Force string `json:"force,omitempty"`
+	// Asked is the last force that came while the spec had the release's name. It asks for no uninstall.
+	Asked string `json:"asked,omitempty"`
 	// Renew is the last value of the steering of that name.
 	Renew    string   `json:"renew,omitempty"`
 	Delivery Delivery `json:"delivery,omitzero"`

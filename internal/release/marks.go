@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 )
 
@@ -84,6 +85,11 @@ func Owners(have []metav1.OwnerReference, ours *metav1.OwnerReference, leftovers
 		owners = append(owners, *ours)
 	}
 	return owners
+}
+
+// Without returns owner references without that to one owner.
+func Without(have []metav1.OwnerReference, owner types.UID) []metav1.OwnerReference {
+	return slices.DeleteFunc(slices.Clone(have), func(r metav1.OwnerReference) bool { return r.UID == owner })
 }
 
 // Search looks for the Secrets or ConfigMaps in which another tool keeps a release.

@@ -132,6 +132,9 @@ func (l *Ledger) Inherit(intent *Intent) {
 	l.Sync, l.Force = intent.Steering.Sync, intent.Steering.Force
 }
 
+// Bequeathed says whether what was given up is another tool's release, which may still be running.
+func (l *Ledger) Bequeathed() bool { return l.Abandoned != nil && l.Failures.Generation != 0 }
+
 // Wanted notes the inputs as they are now. Where they need no revision, they become the attempted ones.
 func (l *Ledger) Wanted(want Inputs, generation int64) {
 	switch r := l.Rollout; {

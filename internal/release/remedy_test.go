@@ -106,4 +106,21 @@ func TestARenamingUninstallsOnlyByForce(t *testing.T) {
 	if s.Intent.Steering.Force = "now"; Next(s).Do != DoVacate {
 		t.Errorf("forced: %+v", Next(s))
 	}
+	if s.Ledger.Rollout = nil; Next(s).Do != DoHold {
+		t.Errorf("with nothing installed: %+v", Next(s))
+	}
+}
+
+func TestAForceFromBeforeARenamingUninstallsNothing(t *testing.T) {
+	s := deployed()
+	s.Intent.Policy.Renamable, s.Intent.Steering.Force, s.Want = true, "blocked", nil
+	s.NoteForce()
+	s.Renamed = &Identity{Name: "new"}
+	if s.NoteForce(); Next(s).Do != DoKeep {
+		t.Errorf("by the old force: %+v", Next(s))
+	}
+	s.Intent.Steering.Force = "anew"
+	if s.NoteForce(); Next(s).Do != DoVacate {
+		t.Errorf("by a new one: %+v", Next(s))
+	}
 }

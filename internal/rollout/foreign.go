@@ -3,10 +3,12 @@ package rollout
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 
 	"helm.sh/helm/v4/pkg/release/common"
 
+	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/release"
 )
@@ -40,8 +42,33 @@ func (r *Run) ForeignObjects(ctx context.Context) ([]release.Item, error) {
 			break
 		}
 	}
-	return slices.DeleteFunc(items, func(item release.Item) bool { return item.Name == "" }), nil
+	return slices.DeleteFunc(items, func(item release.Item) bool {
+		return item.Name == "" || apply.Within(r.Intent, r.Client.APIs(), item.Key) != nil
+	}), nil
 }
+
+// WasDeployed says whether a revision has been deployed since the last uninstall.
+// A rollback that fails leaves that only as superseded.
+func (r *Run) WasDeployed(ctx context.Context) (bool, error) {
+	entries := r.History.Entries()
+	if slices.ContainsFunc(entries, func(e history.Entry) bool { return e.Status == common.StatusDeployed }) {
+		return true, nil
+	}
+	for _, entry := range slices.Backward(entries) {
+		record, err := r.History.Get(ctx, entry.Revision)
+		switch {
+		case errors.Is(err, history.ErrDamaged):
+		case err != nil || entry.Status == common.StatusUninstalled || !record.Info.Deleted.IsZero():
+			return false, err
+		case entry.Status == common.StatusSuperseded && completed.MatchString(record.Info.Description):
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// completed matches the description of a revision that became deployed.
+var completed = regexp.MustCompile(`^(Install complete|Upgrade complete|Rollback to )`)
 
 func (r *Run) inherit(items []release.Item) {
 	for _, item := range items {

@@ -162,3 +162,16 @@ func TestTakeoverTellsHandEditsFromWhatHelmLeft(t *testing.T) {
 	h.WantField("Deployment", "web", "spec.replicas", "2")
 	h.WantField("Deployment", "web", "spec.template.spec.containers[0].env[-1:].value", "new")
 }
+
+// A rollback that fails leaves no record as deployed. An install over it would run the wrong hooks, and may be undone by uninstalling.
+func TestAReleaseThatWasDeployedOnceIsUpgraded(t *testing.T) {
+	h := harness.New(t)
+	chart := harness.Templates(harness.ConfigMap("settings", "{{ .Release.IsUpgrade }}"))
+	h.Publish("shop", "1.0.0", chart)
+	folder := h.Files(harness.Chart("shop", "1.0.0", chart))
+	h.Helm3("install", "shop", folder)
+	h.Helm3("upgrade", "shop", folder)
+	h.Kubectl("label", "secret", "sh.helm.release.v1.shop.v2", "status=failed", "--overwrite")
+	h.Release("shop", "").AwaitReady(3)
+	h.WantField("ConfigMap", "settings", "data.value", "true")
+}

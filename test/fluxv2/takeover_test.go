@@ -168,3 +168,17 @@ func TestTwoThatClaimOneRelease(t *testing.T) {
 	r.AwaitReady(1)
 	claim()
 }
+
+func TestWhatWasGivenUpIsUninstalledThoughItsRetryCannotBegin(t *testing.T) {
+	h := begin(t)
+	layDown(h, "helm")
+	r := leftBehind(h, "dependsOn: [{name: absent}], values: {colour: blue}", 1, "upgradeFailures: 2, conditions: ["+
+		condition("Ready", "False", "RollbackSucceeded", "rolled back")+","+condition("Stalled", "True", "RetriesExceeded", "Failed to upgrade")+"]")
+	serve(h)
+	r.Reconcile()
+	h.Kubectl("annotate", kind, "shop", "windvane.dev/sync=now")
+	r.AwaitReason("DependencyNotReady")
+	h.Delete(kind, "shop")
+	h.AwaitGone(kind, "shop")
+	wantHistory(h, "shop", "")
+}

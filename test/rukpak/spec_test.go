@@ -90,3 +90,24 @@ func TestTheOperatorsNotifiersHearOfBundleDeployments(t *testing.T) {
 	h.Eventually("a notification", func() bool { return h.Repo.Requests("/hook") > 0 })
 	own.Delete("Notifier", h.Namespace)
 }
+
+func TestTheGarbageCollectorTakesNothingThatIsToStay(t *testing.T) {
+	h := harness.New(t)
+	hook := harness.Annotated(harness.ConfigMap("seed", "a"), "helm.sh/hook: pre-install")
+	handed := deploy(h, "handed", helmClass, archive(h, "handed", shop("1.0.0", hook)))
+	deleted := deploy(h, "deleted", plainClass, archive(h, "deleted", page("page", "a")))
+	handed.awaitRevision(1)
+	deleted.awaitRevision(1)
+
+	h.Kubectl("annotate", "configmap", "page", "helm.sh/resource-policy=keep")
+	handed.annotate("windvane.dev/handed-to", "mine")
+	handed.await("Ready False HandedOver")
+	for _, d := range []*deployment{handed, deleted} {
+		h.Delete(kind, d.name)
+		h.AwaitGone(kind, d.name)
+	}
+	h.WantField("ConfigMap", "page", "metadata.ownerReferences", "")
+	h.WantField("ConfigMap", "seed", "metadata.ownerReferences", "")
+	h.WantField("Deployment", handed.name, "metadata.ownerReferences", "")
+	h.In(system).WantField("Secret", handed.record(1), "metadata.ownerReferences", "")
+}

@@ -69,6 +69,7 @@ func (p *pass) note(ctx context.Context, s *release.Situation) error {
 			ledger.Declared = p.wanted.declared
 		}
 	}
+	s.NoteForce()
 	for api, served := range ledger.APIs {
 		s.APIsChanged = s.APIsChanged || p.run.Client.APIs().Changed(api, served)
 	}

@@ -21,7 +21,7 @@ func (p *pass) openUnderBackoff(ctx context.Context) (*release.Problem, error) {
 	if p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner); err != nil {
 		return nil, err
 	}
-	if own := p.ledger; own != nil && own.Rollout != nil && own.Release != p.intent.Release && p.intent.Policy.Renamable {
+	if own := p.ledger; own != nil && (own.Rollout != nil || own.Plan != nil) && own.Release != p.intent.Release && p.intent.Policy.Renamable {
 		p.renamed, p.intent.Release = new(p.intent.Release), own.Release
 	}
 	if p.reader, err = p.as(p.reader, p.Home, !p.intent.Access.Trusted); err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/release/common"
@@ -105,10 +104,10 @@ func (p *pass) established(ctx context.Context, s release.Situation) (bool, erro
 		return p.ledger.Established, nil
 	case records.Head().Status == common.StatusUninstalled:
 		return false, nil
+	case s.Head.Revision != 0 && p.ledger.Established:
+		return true, nil
 	case s.Head.Revision != 0:
-		return p.ledger.Established || slices.ContainsFunc(records.Entries(), func(e history.Entry) bool {
-			return e.Status == common.StatusDeployed
-		}), nil
+		return p.run.WasDeployed(ctx)
 	}
 	// The records are gone. Either the release was uninstalled, or only its history was lost.
 	for _, item := range p.ledger.LiveItems() {

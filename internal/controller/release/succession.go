@@ -163,29 +163,3 @@ func (p *pass) mayBeFirst(ctx context.Context, s release.Situation, difference s
 	}
 	return nil
 }
-
-// handOver is the pass over a resource whose release has gone to another. It removes nothing.
-func (p *pass) handOver(ctx context.Context) error {
-	var err error
-	if p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner); err != nil {
-		return err
-	}
-	if own := p.ledger; own != nil {
-		if problem, err := p.openUnderBackoff(ctx); err != nil {
-			return err
-		} else if problem != nil || p.run.Leave(ctx) != nil {
-			p.unhold(ctx)
-		}
-		if err := own.Delete(ctx); err != nil {
-			return err
-		}
-	}
-	p.ledger, p.run = nil, nil
-	p.rest()
-	p.Sources.Forget(p.intent.Owner)
-	if err := p.setFinalizer(ctx, false); err != nil || !p.intent.Deleted.IsZero() {
-		return err
-	}
-	p.outcome.Failure = release.Problemf(release.ReasonHandedOver, "the release was handed to %s; this resource can be deleted", p.intent.Steering.HandedTo)
-	return p.publish(ctx, p.compose())
-}

@@ -140,10 +140,12 @@ func (p *pass) announceUninstall() {
 func (p *pass) hasRelease(ctx context.Context) (bool, error) {
 	head, err := p.readHead(ctx)
 	switch {
-	case err != nil || (p.ledger.Claimed() && p.ledger.Abandoned == nil):
+	case err != nil || p.ledger.Rollout != nil:
 		return p.ledger.Rollout != nil, err
 	case head.Revision == 0 || head.Uninstalled:
 		return false, nil
+	case !p.ledger.Bequeathed() && (p.ledger.Abandoned != nil || !p.had()):
+		return false, nil // someone else has installed it, after ours was uninstalled or before there was one
 	}
 	record, err := p.run.History.Get(ctx, head.Revision)
 	if err == nil {
