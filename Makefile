@@ -5,11 +5,13 @@ TOOLS := $(CURDIR)/.tools/bin
 TAGS := kustomize_disable_go_plugin_support
 
 export PATH := $(TOOLS):$(PATH)
+# For every command alike, so that building, testing and linting share one build cache.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 .PHONY: build demo tools test lint generate bench corpus corpus-chartapi corpus-git
 
 build:
-	go build -trimpath -tags $(TAGS) -o bin/windvane ./cmd/windvane
+	go build -tags $(TAGS) -o bin/windvane ./cmd/windvane
 
 demo: build
 	bin/windvane sandbox --demo
@@ -25,8 +27,8 @@ tools:
 	@hack/tools
 
 # Two packages at a time, because most of them start a control plane.
-test: tools
-	go test -trimpath -tags $(TAGS) -p 2 -timeout 12m ./...
+test: tools build
+	WINDVANE_BIN="$(CURDIR)/bin/windvane" go test -tags $(TAGS) -ldflags=-w -p 2 -timeout 12m ./...
 
 lint: tools
 	go vet -tags corpus ./...

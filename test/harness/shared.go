@@ -82,11 +82,6 @@ func Binary(t sourcetest.T) string {
 }
 
 func build(t sourcetest.T) string {
-	if given := os.Getenv(BinaryVariable); given != "" {
-		path, err := filepath.Abs(given)
-		must(t, err)
-		return path
-	}
 	root, err := testenv.Root()
 	must(t, err)
 	// go test caches a result until a file that the test looked at changes. It does not see what go build reads.
@@ -97,6 +92,11 @@ func build(t sourcetest.T) string {
 			}
 			return err
 		}))
+	}
+	if given := os.Getenv(BinaryVariable); given != "" {
+		path, err := filepath.Abs(given)
+		must(t, err)
+		return path
 	}
 	path := filepath.Join(tempDir(t), "windvane")
 	cmd := exec.Command("go", "build", "-trimpath", "-tags=kustomize_disable_go_plugin_support", "-ldflags=-w", "-o", path, "./cmd/windvane")
