@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -100,7 +101,7 @@ func (f *Findings) unmetWish(intent *Intent, ledger *Ledger, now time.Time) *Pro
 		return Problemf(ReasonSuspended, "Helm's history was changed outside Windvane; resuming brings back what is declared")
 	case f.NoInputs != nil && (!current || f.Foreign):
 		return f.NoInputs
-	case f.NoInputs != nil && !pinned && (f.NoInputs.Reason == ReasonVerificationFailed || f.NoInputs.Reason == ReasonValuesFailed):
+	case f.NoInputs != nil && !pinned && slices.Contains([]Reason{ReasonVerificationFailed, ReasonValuesFailed}, f.NoInputs.Reason):
 		return f.NoInputs
 	case !current && suspended:
 		return Problemf(ReasonSuspended, "the spec has changes that wait until the release is resumed")

@@ -73,11 +73,12 @@ func (e *Engine) Compare(ctx context.Context, q Inquiry, from, to int) (changes 
 		for i, side := range []*plan.Side{&changes.From, &changes.To} {
 			side.Revision = []int{from, to}[i]
 			record, revision, more, err := p.readRecord(ctx, side.Revision)
-			if errors.Is(err, history.ErrMissing) {
+			switch {
+			case errors.Is(err, history.ErrMissing):
 				return release.Problemf(release.ReasonRefused, "there is no revision %d; `windvane history` lists those there are", side.Revision)
-			} else if err != nil {
+			case err != nil:
 				return err
-			} else if revision == nil {
+			case revision == nil:
 				return fmt.Errorf("the manifest of revision %d cannot be parsed", side.Revision)
 			}
 			side.Chart, objects[i], secrets = record.ChartInfo(), revision, append(secrets, more...)

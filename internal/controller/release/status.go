@@ -52,6 +52,12 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 	if narrator, ok := p.dialect.(release.Narrator); ok {
 		p.announce(narrator.Narrate(old, written)...)
 	}
+	p.notifyOf(report, before)
+	return nil
+}
+
+// notifyOf tells of a plan or a failure that the last report did not have.
+func (p *pass) notifyOf(report, before release.Report) {
 	if report.Plan.ID != "" && report.Plan.ID != before.Plan.ID {
 		p.Notify(release.Event{Reason: v1.EventPlanHeld, Message: report.Message})
 	}
@@ -59,7 +65,6 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 	if unwell && report.Reason != release.ReasonSuspended && report.Reason != release.ReasonHandedOver && (report.Reason != before.Reason || report.Message != before.Message) {
 		p.Notify(release.Event{Warning: true, Reason: v1.EventSyncFailed, Message: report.Message})
 	}
-	return nil
 }
 
 // publishPanic keeps a fault of our own from leaving a status that is silent, or that still says Ready.

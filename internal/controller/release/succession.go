@@ -99,11 +99,12 @@ func (p *pass) rival(ctx context.Context, head *history.Record) error {
 	ours := cmp.Or(p.intent.Marks.Annotations[key], p.intent.Marks.Labels[key])
 	for _, o := range revision.Objects {
 		live, err := p.run.Client.Get(ctx, o.Ref())
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if live == nil {
+		case live == nil:
 			continue
-		} else if key == "" {
+		case key == "":
 			return p.namedOwner(ctx, live.GetLabels())
 		}
 		if theirs := cmp.Or(live.GetAnnotations()[key], live.GetLabels()[key]); theirs != "" && theirs != ours {

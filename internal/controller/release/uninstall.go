@@ -83,10 +83,9 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 		if err := p.followPropagation(ctx); err != nil {
 			return nil, err
 		}
-	}
-	orphan := p.intent.Policy.Deletion == release.Orphan
-	if problem == nil && !orphan && !p.ledger.Uninstalling() {
-		problem = p.awaitDependents()
+		if p.intent.Policy.Deletion != release.Orphan {
+			problem = p.awaitDependents()
+		}
 	}
 	if problem != nil {
 		return problem, nil
@@ -94,7 +93,7 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 	if ours, err := p.hasRelease(ctx); !ours || err != nil {
 		return nil, err
 	}
-	if orphan {
+	if p.intent.Policy.Deletion == release.Orphan {
 		return nil, p.run.Leave(ctx)
 	}
 	if err := p.run.BeginUninstall(ctx, false, nil); err != nil {
