@@ -150,3 +150,10 @@ func act(s *Situation, step Step, fails bool) bool {
 	s.Ledger.Begin("")
 	return true
 }
+
+// Approvals name this id, so a new version of Windvane must arrive at the same.
+func TestThePlanIDIsStable(t *testing.T) {
+	if id := deployed().PlanID(); id != "addc610ef458" {
+		t.Errorf("got %s", id)
+	}
+}

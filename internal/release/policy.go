@@ -13,7 +13,7 @@ type Policy struct {
 	WatchHealth bool
 	// IgnoreJobs leaves Jobs that are no hooks out of the release's health.
 	IgnoreJobs bool
-	// Approval holds each install and upgrade until an Approval names its plan.
+	// Approval holds each install, upgrade and takeover until an Approval names its plan.
 	Approval            bool
 	Remedy              Remedy
 	SkipHooks           bool

@@ -67,3 +67,19 @@ func TestOnlyTheApprovedPlanIsApplied(t *testing.T) {
 	r.AwaitReady(3)
 	h.WantField("ConfigMap", "settings", "data.value", "a")
 }
+
+func TestARecordThatSomeoneElseWroteNeedsApprovalToo(t *testing.T) {
+	h := harness.New(t)
+	chart := harness.Templates(harness.ConfigMap("settings", "a"))
+	h.Publish("shop", "1.0.0", chart)
+	h.Helm("install", "shop", h.Files(harness.Chart("shop", "1.0.0", chart)))
+	h.Delete("ConfigMap", "settings")
+	r := h.Release("shop", "approval: Manual")
+	plan := held(r, "")
+	if shown := diff(h, 1, "shop"); shown.Plan != plan.ID || h.Get("ConfigMap", "settings") != nil {
+		t.Errorf("status has %+v, diff shows the plan %s, or it was applied", plan, shown.Plan)
+	}
+	approve(h, plan.ID)
+	r.AwaitReady(1)
+	h.AwaitObject("ConfigMap", "settings")
+}

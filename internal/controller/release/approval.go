@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"fmt"
 
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/rollout"
@@ -38,9 +39,10 @@ func (p *pass) awaitApproval(ctx context.Context, s release.Situation) error {
 }
 
 // requireApproval lets an approved draft pass, and sums any other up for those who are to approve it.
-// One that would be refused is not put before them. A rollback and a takeover need no approval.
+// One that would be refused is not put before them. A takeover needs approval too, since
+// anyone who may write Helm's records could otherwise forge one, and have healing apply it.
 func (p *pass) requireApproval(ctx context.Context, s release.Situation, draft *rollout.Draft) error {
-	if action := draft.Plan.Rollout.Action; action != release.Install && action != release.Upgrade {
+	if draft.Plan.Rollout.Action == release.Rollback {
 		return nil
 	}
 	id, approver, err := p.approval(ctx, s)
@@ -50,15 +52,18 @@ func (p *pass) requireApproval(ctx context.Context, s release.Situation, draft *
 		draft.Plan.Revision.Cause += "; approved by " + approver
 		return nil
 	}
-	forecast := p.forecast(ctx, s, draft)
-	if err := new(forecast.Preflight).Check(ctx); err != nil {
-		return err
+	summary := fmt.Sprintf("revision %d is taken over as its record has it", draft.Record.Revision)
+	if action := draft.Plan.Rollout.Action; action != release.Takeover {
+		forecast, changes := p.forecast(ctx, s, draft), p.changes(action)
+		if err := new(forecast.Preflight).Check(ctx); err != nil {
+			return err
+		}
+		if err := forecast.Fill(ctx, changes); err != nil {
+			return err
+		}
+		summary = changes.Summary()
 	}
-	changes := p.changes(draft.Plan.Rollout.Action)
-	if err := forecast.Fill(ctx, changes); err != nil {
-		return err
-	}
-	p.outcome.plan = release.HeldPlan{ID: id, Summary: changes.Summary()}
+	p.outcome.plan = release.HeldPlan{ID: id, Summary: summary}
 	p.dropTask()
 	return p.outcome.plan.Awaited(p.intent.Owner)
 }

@@ -97,11 +97,11 @@ func (p *pass) describe(ctx context.Context, s release.Situation, draft *rollout
 	if head, err := p.run.History.Get(ctx, s.Head.Revision); err == nil && !s.Head.Ours {
 		changes.From = plan.Side{Revision: head.Revision, Chart: head.ChartInfo()}
 	}
-	if changes.Action == release.Takeover {
-		return changes, nil
-	}
 	if changes.Action != release.Rollback && p.intent.Policy.Approval {
 		changes.Plan = s.PlanID()
+	}
+	if changes.Action == release.Takeover {
+		return changes, nil
 	}
 	if err := manifest.Unique(draft.Revision.Objects); err != nil {
 		return nil, err

@@ -18,6 +18,9 @@ import (
 
 // revise renders the wanted inputs, and begins a revision unless the step finds that none is needed.
 func (p *pass) revise(ctx context.Context, s release.Situation, step release.Step) error {
+	if err := p.awaitApproval(ctx, s); err != nil {
+		return err
+	}
 	var head *history.Record
 	if s.Head.Revision != 0 {
 		var err error
@@ -38,7 +41,7 @@ func (p *pass) revise(ctx context.Context, s release.Situation, step release.Ste
 	} else if problem := p.awaitDependencies(ctx); problem != nil && p.dry == nil {
 		return problem
 	}
-	if err := cmp.Or(p.mayBeFirst(ctx, s, p.difference), p.awaitApproval(ctx, s)); err != nil {
+	if err := p.mayBeFirst(ctx, s, p.difference); err != nil {
 		return err
 	}
 	return p.draft(ctx, s, step, head)

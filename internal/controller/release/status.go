@@ -67,12 +67,14 @@ func (p *pass) notifyOf(report, before release.Report) {
 	}
 }
 
+const ownFault = "Windvane met a fault of its own, and keeps trying; please report it with the stack trace in the operator's log"
+
 // publishPanic keeps a fault of our own from leaving a status that is silent, or that still says Ready.
 func (p *pass) publishPanic(ctx context.Context) error {
 	defer func() { _ = recover() }() // the fault may lie in the writing of the status, and is logged already
 	report := p.dialect.ReadStatus(p.resource)
 	report.Generation, report.State, report.Reason = p.intent.Generation, release.StateFailing, release.ReasonInternalError
-	report.Message = "Windvane met a fault of its own, and keeps trying; please report it with the stack trace in the operator's log"
+	report.Message = ownFault
 	return p.publish(ctx, report)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -22,9 +23,16 @@ type translation struct {
 	unreadable error
 }
 
-func (e *Engine) translate(ctx context.Context, s *served, resource release.Object) translation {
-	var t translation
+func (e *Engine) translate(ctx context.Context, s *served, resource release.Object) (t translation) {
 	owner := release.OwnerOf(s.Kind().GroupKind(), resource)
+	defer func() {
+		// One resource must not end the process. The cause is left out, since it may quote a secret.
+		if recover() != nil {
+			e.Log.Error("Translation panicked", "release", owner.String(), "stack", string(debug.Stack()))
+			t.Intent = release.Intent{Owner: owner, UID: resource.GetUID(), Generation: resource.GetGeneration()}
+			t.unreadable = release.Problemf(release.ReasonInternalError, "%s", ownFault)
+		}
+	}()
 	t.Intent, t.invalid = s.Intent(resource, func(kind release.Kind, namespace, name string) release.Object {
 		other := release.Owner{Group: kind.Kind().Group, Kind: kind.Kind().Kind, Namespace: namespace, Name: name}
 		t.consulted = append(t.consulted, other)
