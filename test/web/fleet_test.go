@@ -91,20 +91,18 @@ func TestALargeFleetUnderATenantsRights(t *testing.T) {
 		creating.Go(func() error { _, err := client.Create(t.Context(), object, metav1.CreateOptions{}); return err })
 	}
 	h.Must(creating.Wait())
-	user := h.ServiceAccount("reader", harness.Rule("get list watch", "releases"))
+	user := h.ServiceAccount("reader", harness.Rule("get list watch", "releases"), harness.Rule("list", "pipelines"))
 	config, err := h.Cluster.ConfigFor(user)
 	h.Must(err)
 	file := filepath.Join(t.TempDir(), "kubeconfig")
 	h.Must(sandbox.WriteKubeconfig(config, file))
 	h.Kubectl("--kubeconfig", file, "config", "set-context", "--current", "--namespace", h.Namespace)
 
-	began := time.Now()
-	_, stop := serve(h, "--kubeconfig", file)
-	t.Logf("%d releases; start: %s", *releases, time.Since(began))
-	stop()
 	b := browse(h, "--kubeconfig", file)
 	b.open("")
 	b.shows(".notes", "Release: shown only in namespace "+h.Namespace, "ChartAPI", "not shown, since you may not list them")
+	b.shows(".notes", "Pipeline: may be out of date", "cannot watch")
+	b.shows("#link", "Out of date")
 	b.shows(".pager", fmt.Sprint("1–100 of ", *releases))
 	mark := h.Mark()
 	b.click("#next")
@@ -116,7 +114,7 @@ func TestALargeFleetUnderATenantsRights(t *testing.T) {
 			times = append(times, do(b, chromedp.Evaluate[float64]("performance.getEntriesByType('navigation')[0].domComplete")))
 		}
 		slices.Sort(times)
-		t.Logf("median load of %q: %.0f ms", path, times[2])
+		t.Logf("%d releases, median load of %q: %.0f ms", *releases, path, times[2])
 	}
 
 	b.open("")
@@ -125,7 +123,7 @@ func TestALargeFleetUnderATenantsRights(t *testing.T) {
 	h.Must(unstructured.SetNestedField(object.Object, map[string]any{"observedGeneration": int64(1), "conditions": []any{map[string]any{
 		"type": v1.ConditionStalled, "status": "True", "reason": "HookFailed", "message": "", "lastTransitionTime": "2030-01-02T15:04:05Z",
 	}}}, "status"))
-	began = time.Now()
+	began := time.Now()
 	_, err = client.UpdateStatus(t.Context(), object, metav1.UpdateOptions{})
 	h.Must(err)
 	b.shows("tbody tr:first-child", last, "Stalled")

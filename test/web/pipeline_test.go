@@ -9,7 +9,7 @@ import (
 
 func TestAPipelineIsDrawnAndApproved(t *testing.T) {
 	h := harness.New(t)
-	publish(h, "1.0.0", "2.0.0", "3.0.0")
+	publish(h, "1.0.0", "2.0.0")
 	for _, name := range []string{"dev", "staging", "load", "prod"} {
 		install(h, name, "")
 	}
@@ -35,7 +35,14 @@ func TestAPipelineIsDrawnAndApproved(t *testing.T) {
 		[...document.querySelectorAll(".node")].map(e => e.getBoundingClientRect()))`)
 	b.fits("pipeline")
 
-	b.confirm("#approve-prod", "2.0.0 for prod", p.AwaitWaiting("prod", "1 approval").Candidate.ID)
+	// A dialog that was left open names a candidate that has gone by.
+	prod := p.AwaitWaiting("prod", "1 approval")
+	b.click("#approve-prod")
+	b.holds(fmt.Sprintf("Boolean(document.querySelector('dialog [name=id]').value = %q)", prod.Current.ID))
+	b.click("dialog .primary")
+	b.shows("#toast.bad", "no longer on its way to prod")
+
+	b.confirm("#approve-prod", "2.0.0 for prod", prod.Candidate.ID)
 	p.AwaitRunning("prod", "2.0.0")
 	b.shows("#node-prod", "Ready 2.0.0")
 	b.click(".stages section:last-child a.item")

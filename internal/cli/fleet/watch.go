@@ -57,6 +57,8 @@ type Snapshot struct {
 	ChartAPIs []*v1.ChartAPI
 	// Notes say what is missing or out of date, and why.
 	Notes []string
+	// Stale says that a watch is failing.
+	Stale bool
 }
 
 // StartWatch returns once all has been listed. The Watch ends with ctx.
@@ -185,6 +187,7 @@ func (w *Watch) Snapshot() (s Snapshot) {
 	defer w.mu.Unlock()
 	kinds := map[string][]string{}
 	for _, f := range w.feeds {
+		s.Stale = s.Stale || f.failure != ""
 		if note := cmp.Or(f.failure, f.limit); note != "" {
 			kinds[note] = append(kinds[note], f.served.Kind)
 		}

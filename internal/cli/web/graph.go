@@ -4,7 +4,7 @@ import "fmt"
 
 // The measures of a graph, in pixels.
 const (
-	nodeWidth, nodeHeight = 248, 140
+	nodeWidth, nodeHeight = 248, 144
 	columnGap, rowGap     = 48, 28
 )
 

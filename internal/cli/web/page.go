@@ -76,9 +76,6 @@ func (s *Server) page(name string, fill func(*http.Request, *page) error) http.H
 			return
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		if p.Problem != nil {
-			w.WriteHeader(http.StatusNotFound)
-		}
 		_, _ = text.WriteTo(w) // the browser has gone
 	}
 }

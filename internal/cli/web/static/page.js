@@ -49,6 +49,18 @@ function morph(old, fresh) {
 }
 
 /**
+ * Says whether the server answers, and whether it can follow the cluster.
+ * @param {boolean} live
+ * @returns {void}
+ */
+function showLink(live) {
+  const answering = main.hasAttribute("data-stale") ? ["warn", "Out of date"] : ["good", "Live"];
+  const [tone, text] = live ? answering : ["bad", "Disconnected"];
+  link.className = `pill ${tone}`;
+  if (link.textContent !== text) link.textContent = text;
+}
+
+/**
  * Asks for the page again and again. The server answers once it has changed, or with `now` at once.
  * @param {boolean} now
  * @returns {Promise<void>}
@@ -74,10 +86,7 @@ async function follow(now) {
     } catch {
       if (signal.aborted) return;
     }
-    if (live !== link.classList.contains("good")) {
-      link.className = live ? "pill good" : "pill bad";
-      link.textContent = live ? "Live" : "Disconnected";
-    }
+    showLink(live);
     now = !live;
     await new Promise((resolve) => setTimeout(resolve, live ? 400 : 2000));
   }
@@ -143,4 +152,5 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("visibilitychange", () => follow(false));
+showLink(true);
 follow(false);
