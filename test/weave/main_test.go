@@ -170,7 +170,8 @@ func (w *world) wantIdle() {
 	probe := &world{H: other}
 	probe.pipeline("appRef: $APP\nenvironments: [{name: dev, targets: [{namespace: none}]}]")
 	probe.await("status.observedGeneration", "1")
-	if writes := w.Writes(mark); len(writes) > 0 {
+	// An event of the process that was stopped may reach the server late.
+	if writes := w.Writes(mark).Except("events"); len(writes) > 0 {
 		w.T.Fatalf("a restart wrote\n%s", writes)
 	}
 }

@@ -174,9 +174,12 @@ func (p *pass) proceed(ctx context.Context) error {
 	if p.paused {
 		p.paused, p.rollout.Resumed = false, time.Now()
 	}
-	err := p.run.Remark(ctx)
+	retry, err := p.ledger.RetryAt(p.intent), p.run.Remark(ctx)
 	if err == nil {
 		p.outcome.Rollout, err = p.run.Advance(ctx)
+	}
+	if next := p.ledger.RetryAt(p.intent); !next.Equal(retry) {
+		p.alarm.Set(next) // an undoing has ended since the decision was made
 	}
 	if err == nil {
 		err = p.run.Settle(ctx)
