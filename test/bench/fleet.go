@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"text/tabwriter"
 	"time"
 
 	"windvane.dev/windvane/test/harness"
@@ -14,65 +12,83 @@ import (
 
 // phase is what one stretch of work cost.
 type phase struct {
-	name, target string
-	wall, cpu    time.Duration
-	memory       mebibytes
-	requests     harness.Requests
+	name      string
+	wall, cpu time.Duration
+	memory    mebibytes
+	requests  harness.Requests
 }
 
-// fleet installs and upgrades many releases, and restarts the operator with them in place.
-func fleet(r *rig) {
-	names := numbered("app", *fleetSize)
-	r.settle()
-	phases := []phase{
-		r.phase("install", "15 s for 200, 120 MiB, 18 requests each", func() { r.install(names, nil) }),
-		r.phase("upgrade", "15 s for 200, 120 MiB, 13 requests each", func() {
-			r.set(names, values{"message": "two"})
-			r.releases.await(names, readyAt(2))
-		}),
-		r.restart(),
-	}
-	r.releases.await(names, readyAt(2))
+func (p phase) writes() int { return len(p.requests.Where(harness.Request.IsWrite)) }
 
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(table, "%d releases\twall\tCPU\tpeak memory\trequests\tper release\twrites\ttarget\n", len(names))
-	for _, p := range phases {
-		fmt.Fprintf(table, "%s\t%.1f s\t%.1f s\t%s\t%d\t%.1f\t%d\t%s\n", p.name, p.wall.Seconds(), p.cpu.Seconds(), p.memory,
-			len(p.requests), float64(len(p.requests))/float64(len(names)), len(p.requests.Where(harness.Request.IsWrite)), p.target)
-	}
-	r.must(table.Flush())
-	fmt.Println()
-	if *verbose {
-		for _, p := range phases {
-			p.breakDown(len(names))
-		}
-	}
+// rollOut installs releases of a chart, and upgrades them with other values.
+func (r *rig) rollOut(names []string, o order, change values) (install, upgrade phase) {
+	r.settle()
+	install = r.phase("install", func() {
+		r.declare(names, o)
+		r.releases.await(names, readyAt(1))
+	})
+	upgrade = r.phase("upgrade", func() {
+		r.set(names, change)
+		r.releases.await(names, readyAt(2))
+	})
+	r.note(install, len(names), o.chart)
+	r.note(upgrade, len(names), o.chart)
+	return install, upgrade
+}
+
+// rollOutSmall does so with the small chart, or one made from it.
+func (r *rig) rollOutSmall(names []string, chart string) (install, upgrade phase) {
+	return r.rollOut(names, order{chart: chart}, values{"message": "two"})
 }
 
 // phase stops the clock when work returns, but counts what the operator goes on to do.
-func (r *rig) phase(name, target string, work func()) phase {
-	p := phase{name: name, target: target}
-	began, used := time.Now(), cpuOf(r.operator.PID())
+func (r *rig) phase(name string, work func()) phase {
+	p := phase{name: name}
+	began, used := time.Now(), cpuOf(r.program.PIDs()...)
 	p.memory = r.peakMemory(func() {
 		work()
 		p.wall = time.Since(began)
 		r.settle()
 	})
-	p.cpu = cpuOf(r.operator.PID()) - used
-	p.requests = r.cluster.Requests(r.t, r.operator.User, began)
+	p.cpu = cpuOf(r.program.PIDs()...) - used
+	p.requests = r.cluster.Requests(r.t, r.user, began)
 	return p
 }
 
 // restart is timed until the new process falls idle, since it should change nothing that could be awaited.
-func (r *rig) restart() phase {
-	p := phase{name: "restart", target: "no writes"}
-	r.operator.Stop()
+func (r *rig) restart(names []string, revision int) phase {
+	p := phase{name: "restart"}
+	r.program.Stop()
 	began := time.Now()
-	r.operator.Start()
+	r.program.Start()
 	p.memory = r.peakMemory(func() { p.wall = r.settle().Sub(began) })
-	p.cpu = cpuOf(r.operator.PID())
-	p.requests = r.cluster.Requests(r.t, r.operator.User, began)
+	p.cpu = cpuOf(r.program.PIDs()...)
+	p.requests = r.cluster.Requests(r.t, r.user, began)
+	r.releases.await(names, readyAt(revision))
+	r.note(p, len(names), chartName)
 	return p
+}
+
+// chain declares the first link last, so that each of the others has to be woken.
+func (r *rig) chain() time.Duration {
+	names := numbered("link", 10)
+	for i, name := range names[1:] {
+		r.declare([]string{name}, order{chart: chartName, after: names[i]})
+	}
+	r.releases.await(names[1:], func(release *sighting) bool { return len(release.Status.Conditions) > 0 })
+	began := time.Now()
+	r.install(names[:1], nil)
+	r.releases.await(names, readyAt(1))
+	return time.Since(began)
+}
+
+// note prints a phase as soon as it is known, since a whole run is long.
+func (r *rig) note(p phase, releases int, chart string) {
+	fmt.Printf("%-26s %-8s %4d of %-8s %6.1f s, %6.1f s of CPU, %8s, %6d requests, %6d writes\n",
+		r.name, p.name, releases, chart, p.wall.Seconds(), p.cpu.Seconds(), p.memory, len(p.requests), p.writes())
+	if *verbose {
+		p.breakDown(releases)
+	}
 }
 
 func (p phase) breakDown(releases int) {
@@ -90,7 +106,6 @@ func (p phase) breakDown(releases int) {
 		}
 		counts[key]++
 	}
-	fmt.Printf("Requests of the %s, in all and per release:\n", p.name)
 	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
 		fmt.Printf("%7d %6.2f  %s\n", counts[key], float64(counts[key])/float64(releases), key)
 	}

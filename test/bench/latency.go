@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/sandbox/simulate"
 )
 
@@ -22,7 +21,7 @@ func spread(times []time.Duration) string {
 
 func behindStuck(r *rig) {
 	stuck := numbered("stuck", 20)
-	r.create(stuck, func(int) v1.ReleaseSpec { return r.spec(values{"replicas": 1, "image": simulate.PullError.Image()}) })
+	r.declare(stuck, order{chart: chartName, values: values{"replicas": 1, "image": simulate.PullError.Image()}})
 	r.releases.await(stuck, cannotPull)
 	report("A healthy release behind 20 stuck ones", timed(func() { r.install([]string{"healthy"}, values{"replicas": 1}) }), "about 1 s")
 }
@@ -36,19 +35,4 @@ func fixOntoStuck(r *rig) {
 		r.set(names, values{"image": goodImage + ":fixed"})
 		r.releases.await(names, readyAt(3))
 	}), "about 1 s")
-}
-
-// chain creates the first link last, so that each of the others has to be woken.
-func chain(r *rig) {
-	names := numbered("link", 10)
-	r.create(names[1:], func(i int) v1.ReleaseSpec {
-		spec := r.spec(values{"replicas": 1})
-		spec.DependsOn = []v1.Dependency{{Name: names[i]}}
-		return spec
-	})
-	r.releases.await(names[1:], func(release *v1.Release) bool { return len(release.Status.Conditions) > 0 })
-	report("A chain of 10 releases, each depending on the last", timed(func() {
-		r.install(names[:1], values{"replicas": 1})
-		r.releases.await(names, readyAt(1))
-	}), "about 1 s a link at most")
 }

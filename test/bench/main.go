@@ -1,4 +1,4 @@
-// Command bench measures a windvane binary on fresh sandboxes, and prints each figure beside its target.
+// Command bench measures a windvane binary, and Flux if it is given, on fresh sandboxes, and prints each figure beside its target.
 // It reads /proc, so it runs on Linux only. A missed target is no failure: the targets are for two
 // idle cores, which the cluster shares.
 package main
@@ -11,35 +11,43 @@ import (
 	"slices"
 	"strings"
 
-	"windvane.dev/windvane/internal/source/sourcetest"
 	"windvane.dev/windvane/test/harness"
 )
 
 var (
-	binary    = flag.String("windvane", "", "the binary to measure")
-	chosen    = flag.String("scenarios", "all", "all, or some of "+strings.Join(scenarioNames(), ","))
-	fleetSize = flag.Int("releases", 200, "releases in the scenarios fleet and git")
-	healSize  = flag.Int("present", 1000, "releases in the scenario heal")
-	indexSize = flag.Int("index-mb", 100, "size of index.yaml in the scenario index")
-	workers   = flag.String("workers", "", "the operator's --workers (default: its own)")
-	verbose   = flag.Bool("v", false, "break requests down by verb and resource")
+	binary     = flag.String("windvane", "", "the binary to measure")
+	fluxDir    = flag.String("flux", "", "a folder with the programs helm-controller and source-controller, and their CRDs in crds/")
+	redisDir   = flag.String("redis", "", "the folder of Bitnami's redis chart, with its dependency in place")
+	docsDir    = flag.String("docs", "", "the folder whose performance.md and performance.svg get the results of a whole comparison")
+	chosen     = flag.String("scenarios", "all", "all, or some of "+strings.Join(scenarioNames(), ","))
+	entrants   = flag.String("contenders", "all", "in the scenario compare: all, or some of floor,windvane,serving,tuned,shipped")
+	chosenWork = flag.String("work", "small,redis,chain", "in the scenario compare: some of these")
+	fleetSize  = flag.Int("releases", 200, "releases in the scenarios compare, clutter and git; scale has ten times as many")
+	healSize   = flag.Int("present", 1000, "releases in the scenario heal")
+	indexSize  = flag.Int("index-mb", 100, "size of index.yaml in the scenario index")
+	moreFlags  = flag.String("flags", "", "more flags for windvane run")
+	verbose    = flag.Bool("v", false, "break requests down by verb and resource")
 )
 
 type scenario struct {
 	name string
-	run  func(*rig)
+	run  func()
 }
 
 var scenarios = []scenario{
-	{"fleet", fleet},
-	{"stuck", behindStuck},
-	{"fix", fixOntoStuck},
-	{"chain", chain},
-	{"index", largeIndex},
-	{"git", oneRepository},
-	{"heal", heal},
-	{"promote", promotion},
+	{"compare", compare},
+	{"scale", scale},
+	{"clutter", clutter},
+	{"stuck", alone(behindStuck)},
+	{"fix", alone(fixOntoStuck)},
+	{"index", alone(largeIndex)},
+	{"git", alone(oneRepository)},
+	{"heal", alone(heal)},
+	{"promote", alone(promotion)},
 }
+
+// alone is a scenario that needs one sandbox, with Windvane in it.
+func alone(work func(*rig)) func() { return func() { windvane.on(work) } }
 
 func scenarioNames() (names []string) {
 	for _, s := range scenarios {
@@ -84,8 +92,6 @@ func run() error {
 
 // measure turns the panic with which the harness fails into an error.
 func (s scenario) measure() (err error) {
-	var t sourcetest.Standalone
-	defer t.Close()
 	defer func() {
 		failure := recover()
 		if message, ok := failure.(string); ok {
@@ -94,7 +100,7 @@ func (s scenario) measure() (err error) {
 			panic(failure)
 		}
 	}()
-	s.run(newRig(&t))
+	s.run()
 	return nil
 }
 

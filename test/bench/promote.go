@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"time"
@@ -43,7 +42,7 @@ func promotion(r *rig) {
 	for i := range promotions {
 		awaitProd("")
 		message := fmt.Sprintf("number %02d", i)
-		patched := func(release *v1.Release) bool { return bytes.Contains(release.Spec.Values.Raw, []byte(message)) }
+		patched := func(release *sighting) bool { return release.Spec.Values["message"] == message }
 		r.set([]string{"dev"}, values{"message": message})
 		r.releases.await([]string{"dev"}, readyAt(i+2))
 		began := time.Now()

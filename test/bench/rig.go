@@ -8,46 +8,49 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/source/sourcetest"
 	"windvane.dev/windvane/test/harness"
 )
 
-const (
-	namespace = "bench"
-	chartName = "app"
-	goodImage = "sandbox/ok"
-)
+const namespace = "bench"
 
-// rig is a fresh cluster with an operator, and a repository that serves the benchmark's chart.
+// rig is a fresh cluster with a contender in it, and a repository that serves the benchmark's charts.
 type rig struct {
+	contender
 	t        *sourcetest.Standalone
 	ctx      context.Context
 	cluster  *harness.Cluster
-	operator *harness.Operator
 	repo     *sourcetest.Repo
 	releases *board
+	program  program
+	// user is who the audit log says made the contender's requests.
+	user string
+	// operator is nil unless the contender is Windvane.
+	operator *harness.Operator
+	// follow, if it is set, is called after each write of a release's resource, with its revision.
+	follow func(name string, revision int, v values) error
 }
 
-func newRig(t *sourcetest.Standalone) *rig {
-	r := &rig{t: t, cluster: harness.StartCluster(t), repo: sourcetest.NewRepo(t)}
+// on does work on a rig of its own.
+func (c contender) on(work func(*rig)) {
+	t := &sourcetest.Standalone{}
+	defer t.Close()
+	r := &rig{contender: c, t: t, cluster: harness.StartCluster(t), repo: sourcetest.NewRepo(t)}
 	ctx, cancel := context.WithCancel(context.Background())
 	t.Cleanup(cancel)
 	r.ctx = ctx
-	r.cluster.Install(t)
 	r.must(r.cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
 	r.repo.Publish(chart(chartName, "1.0.0"))
-	config := harness.OperatorConfig{Name: "bench", LogLevel: "info"}
-	if *workers != "" {
-		config.Flags = []string{"--workers", *workers}
+	if *redisDir != "" {
+		r.repo.PublishDir(*redisDir, "")
 	}
-	r.operator = harness.StartOperator(t, r.cluster, config)
+	c.start(r)
+	c.api.prepare(r)
 	r.releases = r.watchReleases()
-	return r
+	work(r)
 }
 
 func (r *rig) must(err error) {
@@ -56,56 +59,7 @@ func (r *rig) must(err error) {
 	}
 }
 
-// chart has four objects. Its value "message" reaches the ConfigMap and the Deployment.
-func chart(name, version string) harness.Files {
-	return harness.Chart(name, version, harness.Values("message: one\nreplicas: 0\nimage: "+goodImage+"\n"), harness.Templates(
-		"apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {{ .Release.Name }}",
-		harness.ConfigMap("{{ .Release.Name }}", "{{ .Values.message }}"), `
-		apiVersion: v1
-		kind: Service
-		metadata:
-		  name: {{ .Release.Name }}
-		spec:
-		  selector:
-		    app: {{ .Release.Name }}
-		  ports:
-		    - {name: http, port: 80}
-		`, `
-		apiVersion: apps/v1
-		kind: Deployment
-		metadata:
-		  name: {{ .Release.Name }}
-		spec:
-		  replicas: {{ .Values.replicas }}
-		  selector:
-		    matchLabels:
-		      app: {{ .Release.Name }}
-		  template:
-		    metadata:
-		      labels:
-		        app: {{ .Release.Name }}
-		    spec:
-		      serviceAccountName: {{ .Release.Name }}
-		      containers:
-		        - name: main
-		          image: {{ .Values.image }}
-		          env:
-		            - name: MESSAGE
-		              value: {{ .Values.message | quote }}
-		`))
-}
-
 type values map[string]any
-
-// spec releases the benchmark's chart.
-func (r *rig) spec(v values) v1.ReleaseSpec {
-	spec := v1.ReleaseSpec{Source: v1.Source{Helm: &v1.HelmSource{URL: r.repo.URL, Chart: chartName}}}
-	if v != nil {
-		data, _ := json.Marshal(v) // It holds strings and numbers.
-		spec.Values = &runtime.RawExtension{Raw: data}
-	}
-	return spec
-}
 
 func numbered(prefix string, n int) []string {
 	names := make([]string, n)
@@ -117,35 +71,47 @@ func numbered(prefix string, n int) []string {
 
 // create makes a Release of each name.
 func (r *rig) create(names []string, spec func(i int) v1.ReleaseSpec) {
-	r.each(names, func(i int, release *v1.Release) error {
-		release.Spec = spec(i)
-		return r.cluster.Client.Create(r.ctx, release)
+	r.each(names, func(i int, name string) error {
+		return r.cluster.Client.Create(r.ctx, &v1.Release{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec(i)})
 	})
 }
 
-// install makes Releases of the benchmark's chart, and waits until they are Ready.
+// declare makes a release of each name, in the contender's kind.
+func (r *rig) declare(names []string, o order) {
+	r.each(names, func(_ int, name string) error {
+		_, err := r.cluster.Dynamic.Resource(r.api.resource).Namespace(namespace).Create(r.ctx, r.api.object(r, name, o), metav1.CreateOptions{})
+		if err == nil && r.follow != nil {
+			return r.follow(name, 1, o.values)
+		}
+		return err
+	})
+}
+
+// install makes releases of the small chart, and waits until they are Ready.
 func (r *rig) install(names []string, v values) {
-	r.create(names, func(int) v1.ReleaseSpec { return r.spec(v) })
+	r.declare(names, order{chart: chartName, values: v})
 	r.releases.await(names, readyAt(1))
 }
 
-// set merges values into Releases.
+// set merges values into releases.
 func (r *rig) set(names []string, v values) {
 	patch, err := json.Marshal(values{"spec": values{"values": v}})
 	r.must(err)
-	r.each(names, func(_ int, release *v1.Release) error {
-		return r.cluster.Client.Patch(r.ctx, release, client.RawPatch(types.MergePatchType, patch))
+	r.each(names, func(_ int, name string) error {
+		patched, err := r.cluster.Dynamic.Resource(r.api.resource).Namespace(namespace).Patch(r.ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+		if err == nil && r.follow != nil {
+			return r.follow(name, int(patched.GetGeneration()), v)
+		}
+		return err
 	})
 }
 
 // each writes several at a time, so that the load stays ahead of the operator.
-func (r *rig) each(names []string, write func(int, *v1.Release) error) {
+func (r *rig) each(names []string, write func(i int, name string) error) {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, name := range names {
-		group.Go(func() error {
-			return write(i, &v1.Release{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}})
-		})
+		group.Go(func() error { return write(i, name) })
 	}
 	r.must(group.Wait())
 }

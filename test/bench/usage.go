@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,9 +13,9 @@ import (
 // tick is the unit of CPU time in /proc, which Linux fixes for programs.
 const tick = 10 * time.Millisecond
 
-// family returns the CPU time of a process and of each living descendant, by id.
+// family returns the CPU time of some processes and of each living descendant, by id.
 // A process's time includes that of its children that have ended.
-func family(root int) map[int]time.Duration {
+func family(roots ...int) map[int]time.Duration {
 	entries, _ := os.ReadDir("/proc") // Without it the family is empty, which the rig reports.
 	cpu, children := map[int]time.Duration{}, map[int][]int{}
 	for _, entry := range entries {
@@ -35,7 +36,7 @@ func family(root int) map[int]time.Duration {
 		}
 	}
 	members := map[int]time.Duration{}
-	for queue := []int{root}; len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
+	for queue := slices.Clone(roots); len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
 		if used, ok := cpu[queue[0]]; ok {
 			members[queue[0]] = used
 		}
@@ -48,8 +49,8 @@ func number(text string) int {
 	return n
 }
 
-func cpuOf(root int) (total time.Duration) {
-	for _, used := range family(root) {
+func cpuOf(roots ...int) (total time.Duration) {
+	for _, used := range family(roots...) {
 		total += used
 	}
 	return total
@@ -61,8 +62,8 @@ type mebibytes float64
 func (m mebibytes) String() string { return fmt.Sprintf("%.0f MiB", float64(m)) }
 
 // memoryOf sums proportional set sizes, so that the binary that all the processes map counts once.
-func memoryOf(root int) (total mebibytes) {
-	for pid := range family(root) {
+func memoryOf(roots ...int) (total mebibytes) {
+	for pid := range family(roots...) {
 		rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)) // One that has ended uses none.
 		if _, rest, ok := strings.Cut(string(rollup), "\nPss:"); ok {
 			total += mebibytes(number(strings.Fields(rest)[0])) / 1024
@@ -73,16 +74,16 @@ func memoryOf(root int) (total mebibytes) {
 
 // peakMemory samples the operator's memory while work runs.
 func (r *rig) peakMemory(work func()) mebibytes {
-	pid, done, result := r.operator.PID(), make(chan struct{}), make(chan mebibytes, 1)
+	pids, done, result := r.program.PIDs(), make(chan struct{}), make(chan mebibytes, 1)
 	go func() {
 		var peak mebibytes
 		for {
 			select {
 			case <-done:
-				result <- max(peak, memoryOf(pid))
+				result <- max(peak, memoryOf(pids...))
 				return
 			case <-time.After(200 * time.Millisecond):
-				peak = max(peak, memoryOf(pid))
+				peak = max(peak, memoryOf(pids...))
 			}
 		}
 	}()
@@ -91,28 +92,34 @@ func (r *rig) peakMemory(work func()) mebibytes {
 		work()
 	}()
 	peak := <-result
-	if peak == 0 {
+	if peak == 0 && len(pids) > 0 {
 		r.t.Fatalf("/proc does not show the operator's memory")
 	}
 	return peak
 }
 
 // settle waits until the operator has been all but idle for two seconds, and returns when that began.
-func (r *rig) settle() time.Time {
-	const quiet, allowance = 2 * time.Second, 5 * tick
-	pid, began := r.operator.PID(), time.Now()
-	busyAt, used := began, cpuOf(pid)
+func (r *rig) settle() time.Time { return r.awaitQuiet(5*tick, r.program.PIDs()...) }
+
+// settleCluster waits for the control plane, which is never quite idle, to digest what it was given.
+func (r *rig) settleCluster() { r.awaitQuiet(time.Second, os.Getpid()) }
+
+// awaitQuiet waits until some processes have used no more CPU than an allowance in two seconds.
+func (r *rig) awaitQuiet(allowance time.Duration, pids ...int) time.Time {
+	const quiet, limit = 2 * time.Second, 5 * patience
+	began := time.Now()
+	busyAt, used := began, cpuOf(pids...)
 	for range time.Tick(100 * time.Millisecond) {
-		if now := cpuOf(pid); now-used > allowance {
+		if now := cpuOf(pids...); now-used > allowance {
 			busyAt, used = time.Now(), now
 		}
 		if time.Since(busyAt) >= quiet {
 			break
 		}
-		if time.Since(began) > patience {
-			r.t.Fatalf("the operator is still busy after %s with nothing to do", patience)
+		if time.Since(began) > limit {
+			r.t.Fatalf("still busy after %s with nothing to do", limit)
 		}
 	}
-	r.must(r.operator.Crashed())
+	r.must(r.program.Crashed())
 	return busyAt
 }

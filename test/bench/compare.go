@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+const redisReleases = 50
+
+// outcome is what one contender took. What was not measured is zero.
+type outcome struct {
+	install, upgrade, restart  phase
+	redisInstall, redisUpgrade phase
+	chain                      time.Duration
+}
+
+// compare gives each contender the same work, each kind of work on a fresh sandbox.
+func compare() {
+	all := []contender{floor, windvane}
+	if *fluxDir != "" {
+		all = append(all, serving, fluxTuned, fluxShipped)
+	}
+	outcomes := map[string]outcome{}
+	for _, c := range all {
+		if *entrants == "all" || listed(*entrants, c.key) {
+			outcomes[c.key] = c.race()
+		}
+	}
+	results := tabulate(outcomes)
+	fmt.Printf("\n%s\n", results.markdown())
+	if *docsDir != "" && results.whole() {
+		if err := results.publish(*docsDir); err != nil {
+			panic(err.Error())
+		}
+	}
+}
+
+func listed(list, name string) bool { return slices.Contains(strings.Split(list, ","), name) }
+
+func (c contender) race() (o outcome) {
+	hasOperator := c.key != floor.key
+	if listed(*chosenWork, "small") {
+		c.on(func(r *rig) {
+			names := numbered("app", *fleetSize)
+			if o.install, o.upgrade = r.rollOutSmall(names, chartName); hasOperator {
+				o.restart = r.restart(names, 2)
+			}
+		})
+	}
+	if listed(*chosenWork, "redis") && hasOperator && *redisDir != "" {
+		c.on(func(r *rig) {
+			// No pods, as with the small chart. The annotation changes every object.
+			idle := values{"master": values{"count": 0}, "replica": values{"replicaCount": 0}}
+			o.redisInstall, o.redisUpgrade = r.rollOut(numbered("cache", redisReleases), order{chart: "redis", values: idle}, values{"commonAnnotations": values{"round": "two"}})
+		})
+	}
+	if listed(*chosenWork, "chain") && hasOperator {
+		c.on(func(r *rig) { o.chain = r.chain() })
+	}
+	return o
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	v1 "windvane.dev/windvane/api/v1"
+)
+
+// floor is a bare client that makes only the writes that no tool can avoid: the objects that change, a record of the
+// revision, the old record's new status, and the resource's status. It checks nothing, and waits for no health.
+var floor = contender{"floor", "The floor", releaseAPI, func(r *rig) {
+	r.cluster.Install(r.t)
+	r.program, r.user = nobody{}, "floor"
+	config, err := r.cluster.ConfigFor(r.user, "system:masters")
+	r.must(err)
+	config.QPS = -1
+	bare, err := client.New(config, client.Options{Scheme: r.cluster.Client.Scheme()})
+	r.must(err)
+	r.follow = func(name string, revision int, v values) error {
+		return writeRevision(r, client.WithFieldOwner(client.NewNamespacedClient(bare, namespace), r.user), name, revision, v)
+	}
+}}
+
+func writeRevision(r *rig, bare client.Client, name string, revision int, v values) error {
+	message, _ := v["message"].(string)
+	fill := strings.NewReplacer("{{ .Release.Name }}", name, "{{ .Values.message }}", cmp.Or(message, "one"), "{{ .Values.replicas }}", "0", "{{ .Values.image }}", goodImage)
+	for _, template := range templates {
+		if revision > 1 && !strings.Contains(template, ".Values.message") {
+			continue
+		}
+		object := &unstructured.Unstructured{}
+		if err := yaml.Unmarshal([]byte(fill.Replace(template)), object); err != nil {
+			return err
+		}
+		if err := bare.Apply(r.ctx, client.ApplyConfigurationFromUnstructured(object)); err != nil {
+			return err
+		}
+	}
+	record := func(revision int, status string) *corev1.Secret {
+		return &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%s.v%d", name, revision), Labels: map[string]string{"status": status}},
+			StringData: map[string]string{"release": strings.Join(templates, "---")},
+		}
+	}
+	if err := bare.Create(r.ctx, record(revision, "deployed")); err != nil {
+		return err
+	}
+	if revision > 1 {
+		if err := bare.Update(r.ctx, record(revision-1, "superseded")); err != nil {
+			return err
+		}
+	}
+	status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "revision": %[1]d, "conditions": [
+		{"type": "Ready", "status": "True", "reason": "Written", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`, revision)
+	return bare.Status().Patch(r.ctx, &v1.Release{ObjectMeta: metav1.ObjectMeta{Name: name}}, client.RawPatch(types.MergePatchType, status))
+}
+
+// nobody is the program of a contender that has no process of its own.
+type nobody struct{}
+
+func (nobody) Start()         {}
+func (nobody) Stop()          {}
+func (nobody) Crashed() error { return nil }
+func (nobody) PIDs() []int    { return nil }

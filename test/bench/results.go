@@ -1,0 +1,144 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// row is one figure of all contenders. Less is better.
+type row struct {
+	work, unit string
+	of         func(outcome) float64
+	// The target is to be better than Flux by the ratio, or else to stay within most.
+	ratio, most float64
+	// figures has those that were measured, by contender.
+	figures map[string]float64
+}
+
+type results []row
+
+func tabulate(outcomes map[string]outcome) results {
+	each := func(p phase) float64 { return float64(len(p.requests)) / float64(*fleetSize) }
+	rows := results{
+		{work: fmt.Sprintf("Install %d small releases", *fleetSize), unit: "s", ratio: 5, of: func(o outcome) float64 { return o.install.wall.Seconds() }},
+		{work: "Upgrade them", unit: "s", ratio: 6, of: func(o outcome) float64 { return o.upgrade.wall.Seconds() }},
+		{work: "Operator CPU for both", unit: "s", ratio: 10, of: func(o outcome) float64 { return (o.install.cpu + o.upgrade.cpu).Seconds() }},
+		{work: "Peak memory", unit: "MiB", ratio: 2, of: func(o outcome) float64 { return float64(max(o.install.memory, o.upgrade.memory)) }},
+		{work: "API requests per install", most: 18, of: func(o outcome) float64 { return each(o.install) }},
+		{work: "API requests per upgrade", most: 13, of: func(o outcome) float64 { return each(o.upgrade) }},
+		{work: "Requests of a restart", most: 300, of: func(o outcome) float64 { return float64(len(o.restart.requests)) }},
+		{work: "Writes of a restart", of: func(o outcome) float64 { return float64(o.restart.writes()) }},
+		{work: fmt.Sprintf("Install %d of redis", redisReleases), unit: "s", ratio: 3, of: func(o outcome) float64 { return o.redisInstall.wall.Seconds() }},
+		{work: "Upgrade those", unit: "s", ratio: 3, of: func(o outcome) float64 { return o.redisUpgrade.wall.Seconds() }},
+		{work: "A chain of 10 dependsOn", unit: "s", most: 3, of: func(o outcome) float64 { return o.chain.Seconds() }},
+	}
+	for i := range rows {
+		row := &rows[i]
+		row.figures = map[string]float64{}
+		for key, o := range outcomes {
+			// Where the target is none at all, zero is a figure too.
+			if figure := row.of(o); figure > 0 || (row.ratio+row.most == 0 && len(o.restart.requests) > 0) {
+				row.figures[key] = figure
+			}
+		}
+	}
+	return rows
+}
+
+var columns = []contender{fluxShipped, fluxTuned, windvane, serving, floor}
+
+// whole says whether every operator has every figure.
+func (rs results) whole() bool {
+	return !slices.ContainsFunc(rs, func(r row) bool {
+		return slices.ContainsFunc(columns, func(c contender) bool { return c.key != floor.key && r.cell(c.key) == "" })
+	})
+}
+
+// flux is the better of Flux's two figures, or infinite if there is none.
+func (r row) flux() float64 {
+	best := math.Inf(1)
+	for _, key := range []string{fluxShipped.key, fluxTuned.key} {
+		if figure, ok := r.figures[key]; ok {
+			best = min(best, figure)
+		}
+	}
+	return best
+}
+
+func (r row) format(figure float64) string {
+	text := fmt.Sprintf("%.1f", figure)
+	if figure >= 100 || r.unit == "MiB" || (r.unit == "" && figure == math.Trunc(figure)) {
+		text = fmt.Sprintf("%.0f", figure)
+	}
+	return strings.TrimSpace(text + " " + r.unit)
+}
+
+func (r row) cell(key string) string {
+	if figure, ok := r.figures[key]; ok {
+		return r.format(figure)
+	}
+	return ""
+}
+
+// verdict holds Windvane's figure against the target.
+func (r row) verdict() string {
+	ours, measured := r.figures[windvane.key]
+	target, met := "at most "+r.format(r.most), ours <= r.most
+	if r.ratio > 0 {
+		measured = measured && !math.IsInf(r.flux(), 1)
+		target, met = fmt.Sprintf("%.0f×", r.ratio), r.flux()/ours >= r.ratio
+	}
+	switch {
+	case !measured:
+		return target
+	case !met:
+		target += ": **missed**"
+	default:
+		target += ": met"
+	}
+	if r.ratio > 0 {
+		target += fmt.Sprintf(", %.1f×", r.flux()/ours)
+	}
+	return target
+}
+
+func (rs results) markdown() string {
+	var out strings.Builder
+	out.WriteString("| Work |")
+	for _, c := range columns {
+		fmt.Fprintf(&out, " %s |", c.name)
+	}
+	fmt.Fprintf(&out, " Target, against the better Flux |\n|%s\n", strings.Repeat("---|", len(columns)+2))
+	for _, r := range rs {
+		fmt.Fprintf(&out, "| %s |", r.work)
+		for _, c := range columns {
+			fmt.Fprintf(&out, " %s |", r.cell(c.key))
+		}
+		fmt.Fprintf(&out, " %s |\n", r.verdict())
+	}
+	return out.String()
+}
+
+// publish rewrites the table in the docs, and their chart.
+func (rs results) publish(docs string) error {
+	const opening, closing = "<!-- make bench writes this table -->\n", "<!-- up to here -->"
+	page := filepath.Join(docs, "performance.md")
+	text, err := os.ReadFile(page)
+	if err != nil {
+		return err
+	}
+	before, rest, _ := bytes.Cut(text, []byte(opening))
+	_, after, found := bytes.Cut(rest, []byte(closing))
+	if !found {
+		return fmt.Errorf("%s has lost the comments around its table: put back %q and %q", page, opening, closing)
+	}
+	if err := os.WriteFile(page, slices.Concat(before, []byte(opening+"\n"+rs.markdown()+"\n"+closing), after), 0o644); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(docs, "performance.svg"), rs.picture(), 0o644)
+}

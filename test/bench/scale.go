@@ -1,0 +1,94 @@
+package main
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// idleFor is longer than a source's default interval.
+const idleFor = 70 * time.Second
+
+// cost is that of an install and an upgrade together.
+type cost struct {
+	wall, cpu time.Duration
+	memory    mebibytes
+}
+
+func costOf(install, upgrade phase) cost {
+	return cost{install.wall + upgrade.wall, install.cpu + upgrade.cpu, max(install.memory, upgrade.memory)}
+}
+
+// scale does the same work with ten times the releases, and then leaves them alone.
+func scale() {
+	var few, many cost
+	var idle phase
+	windvane.on(func(r *rig) { few = costOf(r.rollOutSmall(numbered("app", *fleetSize), chartName)) })
+	names := numbered("app", 10**fleetSize)
+	windvane.on(func(r *rig) {
+		many = costOf(r.rollOutSmall(names, chartName))
+		idle = r.phase("idle", func() { time.Sleep(idleFor) })
+		r.note(idle, len(names), chartName)
+		r.restart(names, 2)
+	})
+	what := fmt.Sprintf("At %d releases: ", len(names))
+	report(what+fmt.Sprint("time for each, against that at ", *fleetSize), fmt.Sprintf("%.2f times", many.wall.Seconds()/10/few.wall.Seconds()), "1.2 at most")
+	report(what+"peak memory", many.memory.String(), "under 250 MiB")
+	report(what+fmt.Sprint("writes in ", idleFor, " of idling"), fmt.Sprint(idle.writes()), "none")
+}
+
+// clutter does the same work in an empty cluster, and in one that is full of other things.
+// The chart has a Secret, so that the operator watches that kind.
+func clutter() {
+	measure := func(fill func(*rig)) (c cost) {
+		windvane.on(func(r *rig) {
+			r.repo.Publish(chart("guarded", "1.0.0", secretTemplate))
+			r.program.Stop()
+			fill(r)
+			r.program.Start()
+			c = costOf(r.rollOutSmall(numbered("app", *fleetSize), "guarded"))
+		})
+		return c
+	}
+	empty := measure(func(*rig) {})
+	full := measure(func(r *rig) {
+		r.each(numbered("group", 500), func(_ int, name string) error { return r.cluster.Client.Create(r.ctx, unrelatedCRD(name)) })
+		r.each(numbered("unrelated", 5000), func(_ int, name string) error {
+			data := make([]byte, 100<<10)
+			rand.Read(data)
+			return r.cluster.Client.Create(r.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string][]byte{"data": data}})
+		})
+		r.settleCluster()
+	})
+	added := func(what string, before, after float64) {
+		report("500 CRDs and 5,000 Secrets of 100 KiB add to "+what, fmt.Sprintf("%+.0f%%", 100*(after/before-1)), "under 10%")
+	}
+	added("memory", float64(empty.memory), float64(full.memory))
+	added("CPU", empty.cpu.Seconds(), full.cpu.Seconds())
+	added("time", empty.wall.Seconds(), full.wall.Seconds())
+}
+
+// unrelatedCRD is in one of 50 groups, and has a schema of some 20 KB.
+func unrelatedCRD(name string) *apiextensionsv1.CustomResourceDefinition {
+	fields := map[string]apiextensionsv1.JSONSchemaProps{}
+	for _, field := range numbered("field", 100) {
+		fields[field] = apiextensionsv1.JSONSchemaProps{Type: "string", Description: strings.Repeat("It says what it is for. ", 7)}
+	}
+	kind := "Thing" + strings.TrimPrefix(name, "group-")
+	group, plural := name[:len(name)-1]+".example.com", strings.ToLower(kind)+"s"
+	return &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + group},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: group, Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+				Name: "v1", Served: true, Storage: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", Properties: fields}},
+			}},
+		},
+	}
+}
