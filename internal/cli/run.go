@@ -86,6 +86,7 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", options.MetricsAddress, "the `address` of /metrics; 0 turns it off")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", options.ProbeAddress, "the `address` of /healthz and /readyz; 0 turns them off")
 	flags.StringVar(&options.WebhookAddress, "webhook-bind-address", options.WebhookAddress, "the `address` for push webhooks; 0 turns them off")
+	flags.StringVar(&options.ProfileAddress, "pprof-bind-address", listenerOff, "the `address` of Go's profiles, under /debug/pprof; 0 turns them off")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding a Lease, so that others can stand by")
 	flags.StringSliceVar(&options.AllowHosts, "allow-hosts", nil, "the hosts, *.domains and CIDRs that sources may be fetched from (default any)")
 	flags.DurationVar(&options.RenderTimeout, "render-timeout", options.RenderTimeout, "how long one chart may take to render")
@@ -108,7 +109,7 @@ func flawIn(options operator.Options) string {
 		return fmt.Sprintf("--selector: %v", err)
 	}
 	for _, listener := range [][2]string{
-		{"metrics", options.MetricsAddress}, {"health-probe", options.ProbeAddress}, {"webhook", options.WebhookAddress},
+		{"metrics", options.MetricsAddress}, {"health-probe", options.ProbeAddress}, {"webhook", options.WebhookAddress}, {"pprof", options.ProfileAddress},
 	} {
 		if _, _, err := net.SplitHostPort(listener[1]); err != nil && listener[1] != listenerOff {
 			return fmt.Sprintf("--%s-bind-address must be HOST:PORT, or 0 for none", listener[0])

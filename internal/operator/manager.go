@@ -17,6 +17,7 @@ func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 		Logger:                        logr.FromSlogHandler(o.Log.Handler()).V(4),
 		Metrics:                       o.MetricsAccess.server(cmp.Or(o.MetricsAddress, "0")),
 		HealthProbeBindAddress:        o.ProbeAddress,
+		PprofBindAddress:              o.ProfileAddress,
 		LeaderElection:                o.LeaderElect,
 		LeaderElectionID:              cmp.Or(o.LeaseName, "windvane"),
 		LeaderElectionNamespace:       cmp.Or(o.LeaseNamespace, o.SystemNamespace),

@@ -31,6 +31,7 @@ type Options struct {
 	MetricsAddress string
 	ProbeAddress   string
 	WebhookAddress string
+	ProfileAddress string
 	LeaderElect    bool
 	// LeaseName is "windvane" if it is empty, and LeaseNamespace is SystemNamespace.
 	LeaseName, LeaseNamespace string

@@ -51,6 +51,9 @@ func Start(log, path string, args ...string) (*Process, error) {
 	return p, nil
 }
 
+// PID is the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Done is closed once the program has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
