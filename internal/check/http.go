@@ -41,7 +41,7 @@ func (r Runner) probe(ctx context.Context, req Request) (Result, error) {
 		result.Inconclusive = slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, got.status)
 		return result, nil
 	}
-	truth, err := holds(ctx, req.HTTP.Expect, req.Candidate, map[string]any{"result": got.asResult()})
+	truth, err := r.holds(ctx, req.HTTP.Expect, req.Candidate, map[string]any{"result": got.asResult()})
 	switch {
 	case err != nil:
 		return Result{}, fmt.Errorf("%s answered %d: %w", got.from, got.status, err)

@@ -42,18 +42,18 @@ func (r Runner) query(ctx context.Context, req Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return judge(ctx, req, all)
+	return r.judge(ctx, req, all)
 }
 
 // judge lets a series that fails outweigh one that has no number.
-func judge(ctx context.Context, req Request, all []series) (Result, error) {
+func (r Runner) judge(ctx context.Context, req Request, all []series) (Result, error) {
 	var names, values, empty []string
 	for _, s := range all {
 		if math.IsNaN(s.value) {
 			empty = append(empty, s.name)
 			continue
 		}
-		truth, err := holds(ctx, req.Prometheus.Expect, req.Candidate, map[string]any{"result": s.value, "labels": s.labels})
+		truth, err := r.holds(ctx, req.Prometheus.Expect, req.Candidate, map[string]any{"result": s.value, "labels": s.labels})
 		if err != nil {
 			return Result{}, err
 		} else if !truth {

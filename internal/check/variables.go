@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"windvane.dev/windvane/internal/expr"
+	"windvane.dev/windvane/internal/limits"
 )
 
 // variables are a Job's environment, and what $(NAME) stands for in a URL or a query.
@@ -60,24 +61,22 @@ func expand(text string, variables map[string]string, escape func(string) string
 }
 
 // holds runs an expectation over the candidate and what a server gave.
-func holds(ctx context.Context, expect string, c Candidate, given map[string]any) (bool, error) {
+func (r Runner) holds(ctx context.Context, expect string, c Candidate, given map[string]any) (bool, error) {
 	given["candidate"] = map[string]any{"id": c.ID, "version": c.Version, "digest": c.Digest, "commit": c.Commit, "values": c.carried()}
 	program, err := expr.CompileTest(expect, slices.Sorted(maps.Keys(given))...)
 	if err != nil {
 		return false, err
 	}
-	truth, err := program.Holds(ctx, given)
+	truth, err := program.Holds(ctx, r.Network.Limits, given)
 	if err == nil {
 		return truth, nil
 	}
 	// CEL's errors can quote what the server gave, which is neither stable nor for everyone to read.
 	text := err.Error()
 	switch key, missing := strings.CutPrefix(text, "no such key: "); {
-	case missing && strings.Contains(expect, key), strings.HasSuffix(text, "it must be true or false"):
+	case limits.Exceeded(err), missing && strings.Contains(expect, key), strings.HasSuffix(text, "it must be true or false"):
 	case strings.HasPrefix(text, "no such overload"):
 		text = "it uses a value as another type"
-	case strings.Contains(text, "cost limit"):
-		text = "it is too costly"
 	default:
 		text = "it does not fit the result"
 	}

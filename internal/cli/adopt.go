@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -16,12 +15,14 @@ import (
 	"windvane.dev/windvane/internal/cli/view"
 	"windvane.dev/windvane/internal/dialect"
 	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/values"
 )
 
 type adoptCommand struct {
+	limits limits.Set
 	author
 	systemNamespace string
 	upgrade         bool
@@ -57,6 +58,7 @@ a Secret beside the Release. If taking over would change anything, that is shown
 	}
 	a.addFlags(cmd)
 	addSystemNamespaceFlag(cmd.Flags(), &a.systemNamespace)
+	addLimitFlag(cmd.Flags(), &a.limits)
 	cmd.Flags().BoolVar(&a.upgrade, "allow-upgrade", false, "go on even if taking over makes a revision")
 	return cmd
 }
@@ -111,7 +113,7 @@ func (a *adoptCommand) check(cmd *cobra.Command, objects []*unstructured.Unstruc
 	if err != nil {
 		return err
 	}
-	session, err := inquiry.Open(ctx, cfg, a.systemNamespace)
+	session, err := inquiry.Open(ctx, cfg, a.systemNamespace, a.limits)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cli/fleet"
+	"windvane.dev/windvane/internal/limits"
 )
 
 // connection holds the flags that choose a cluster, as kubectl's do. Unlike
@@ -36,6 +37,10 @@ func (c *connection) addNamespaceFlag(flags *pflag.FlagSet) {
 func addSystemNamespaceFlag(flags *pflag.FlagSet, value *string) {
 	*value = v1.SystemNamespace
 	flags.Var(namespaceName{value}, "system-namespace", "the operator's own namespace, which holds its ledgers and its Lease")
+}
+
+func addLimitFlag(flags *pflag.FlagSet, set *limits.Set) {
+	flags.Var(set, limits.FlagName, "set a limit on sources, values, renders or webhooks, such as files=100000; may be repeated")
 }
 
 // load returns the cluster, and the namespace of the flag or else of the context.

@@ -11,6 +11,7 @@ import (
 	"windvane.dev/windvane/internal/cli/fleet"
 	"windvane.dev/windvane/internal/cli/inquiry"
 	"windvane.dev/windvane/internal/cli/view"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/plan"
 )
 
@@ -19,6 +20,7 @@ type diffCommand struct {
 	proposal
 	systemNamespace, output string
 	from, to                int
+	limits                  limits.Set
 }
 
 func newDiff() *cobra.Command {
@@ -63,6 +65,7 @@ difference, and 2 for an error or a revision that would be refused.`,
 	d.cluster.addNamespaceFlag(cmd.Flags())
 	addSystemNamespaceFlag(cmd.Flags(), &d.systemNamespace)
 	d.addFlags(cmd)
+	addLimitFlag(cmd.Flags(), &d.limits)
 	cmd.Flags().IntVar(&d.from, "from", 0, "the older `revision` (default the one before --to)")
 	cmd.Flags().IntVar(&d.to, "to", 0, "the newer `revision` (default the newest)")
 	cmd.Flags().VarP(choice{&d.output, []string{"json", "yaml", "markdown"}}, "output", "o", "print data, or text for a pull request")
@@ -75,7 +78,7 @@ func (d *diffCommand) changes(cmd *cobra.Command, args []string) ([]*plan.Change
 	if err != nil {
 		return nil, err
 	}
-	session, err := inquiry.Open(ctx, cfg, d.systemNamespace)
+	session, err := inquiry.Open(ctx, cfg, d.systemNamespace, d.limits)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"windvane.dev/windvane/internal/cli/fleet"
 	"windvane.dev/windvane/internal/cli/inquiry"
 	"windvane.dev/windvane/internal/cli/view"
+	"windvane.dev/windvane/internal/limits"
 )
 
 func newHistory() *cobra.Command {
@@ -28,7 +29,7 @@ func newHistory() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			session, err := inquiry.Open(ctx, cfg, systemNamespace)
+			session, err := inquiry.Open(ctx, cfg, systemNamespace, limits.Set{})
 			if err != nil {
 				return err
 			}

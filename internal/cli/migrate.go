@@ -11,12 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"windvane.dev/windvane/internal/cli/view"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/migrate"
 	"windvane.dev/windvane/internal/release"
 )
 
 // migration is what the flags of `windvane migrate` set.
 type migration struct {
+	limits                 limits.Set
 	cluster                connection
 	tools                  oldTools
 	files                  []string
@@ -62,6 +64,7 @@ revision. The old resource can then be deleted. After an interruption, run it ag
 	flags.StringVarP(&m.selector, "selector", "l", "", "take only the resources with these labels, such as tier=web")
 	flags.BoolVar(&m.handOver, "hand-over", false, "create the Releases, and move the live releases to them")
 	flags.BoolVar(&m.preview, "preview", true, "fetch and render each Release here first, and hand over only if it agrees with what runs")
+	addLimitFlag(flags, &m.limits)
 	flags.DurationVar(&m.timeout, "timeout", 5*time.Minute, "how long to wait for the Releases to take over")
 	m.tools.addFlags(flags)
 	return cmd

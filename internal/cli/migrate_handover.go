@@ -20,7 +20,7 @@ import (
 func (m *migration) move(cmd *cobra.Command, cfg *rest.Config, live *migrate.Cluster, plans []*migrate.Plan) error {
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
 	if m.preview {
-		session, err := inquiry.Open(ctx, cfg, "") // a ledger would only say that the release is still the old resource's
+		session, err := inquiry.Open(ctx, cfg, "", m.limits) // a ledger would only say that the release is still the old resource's
 		if err != nil {
 			return err
 		}

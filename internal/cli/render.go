@@ -12,6 +12,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cli/inquiry"
 	"windvane.dev/windvane/internal/dialect"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/render"
 )
 
@@ -21,6 +22,7 @@ func newRender() *cobra.Command {
 		namespace   string
 		kubeVersion = common.DefaultCapabilities.KubeVersion.Version
 		apis        []string
+		bounds      limits.Set
 	)
 	cmd := &cobra.Command{
 		Use:   "render -f FILE",
@@ -41,7 +43,7 @@ files. The template function lookup finds nothing. The chart's own Secrets are p
 			capabilities := render.Capabilities{
 				Version: version.Version, Major: version.Major, Minor: version.Minor, APIVersions: slices.Concat(common.DefaultVersionSet, apis),
 			}
-			session, err := inquiry.Open(cmd.Context(), nil, "")
+			session, err := inquiry.Open(cmd.Context(), nil, "", bounds)
 			if err != nil {
 				return err
 			}
@@ -63,6 +65,7 @@ files. The template function lookup finds nothing. The chart's own Secrets are p
 		},
 	}
 	proposed.addFlags(cmd)
+	addLimitFlag(cmd.Flags(), &bounds)
 	cmd.Flags().VarP(namespaceName{&namespace}, "namespace", "n", `the namespace of resources that name none (default "default")`)
 	cmd.Flags().StringVar(&kubeVersion, "kube-version", kubeVersion, "the `version` of Kubernetes that templates see")
 	cmd.Flags().StringSliceVar(&apis, "api-versions", nil, "more APIs that templates see, such as monitoring.coreos.com/v1")

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/operator"
 )
 
@@ -27,7 +28,6 @@ func defaultOptions() operator.Options {
 		MetricsAddress:  "127.0.0.1:8080",
 		ProbeAddress:    "127.0.0.1:8081",
 		WebhookAddress:  listenerOff,
-		RenderTimeout:   20 * time.Second,
 		Version:         version(),
 	}
 }
@@ -89,7 +89,9 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 	flags.StringVar(&options.ProfileAddress, "pprof-bind-address", listenerOff, "the `address` of Go's profiles, under /debug/pprof; 0 turns them off")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding a Lease, so that others can stand by")
 	flags.StringSliceVar(&options.AllowHosts, "allow-hosts", nil, "the hosts, *.domains and CIDRs that sources may be fetched from (default any)")
-	flags.DurationVar(&options.RenderTimeout, "render-timeout", options.RenderTimeout, "how long one chart may take to render")
+	addLimitFlag(flags, &options.Limits)
+	renderTimeout := time.Duration(options.Limits.Of(limits.RenderTimeout).Max)
+	flags.DurationVar((*time.Duration)(&options.Limits[limits.RenderTimeout]), "render-timeout", renderTimeout, "how long one chart may take to render; the same as the limit of that name")
 	flags.Var(choice{&s.logLevel, []string{"debug", "info", "warn", "error"}}, "log-level", "the least that is logged")
 	flags.Var(choice{&s.logFormat, []string{"text", "json", "fmt"}}, "log-format", "how log lines are written; fmt is text")
 	addServeFlag(flags, &s.serve, "also serve the resources of other tools")
@@ -102,7 +104,7 @@ func flawIn(options operator.Options) string {
 	if options.Workers < 1 {
 		return "--workers must be at least 1"
 	}
-	if options.RenderTimeout <= 0 {
+	if options.Limits[limits.RenderTimeout] <= 0 {
 		return "--render-timeout must be more than 0s"
 	}
 	if _, err := labels.Parse(options.Scope.Selector); err != nil {

@@ -19,12 +19,14 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cli/demo"
 	"windvane.dev/windvane/internal/install"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/operator"
 	"windvane.dev/windvane/internal/sandbox"
 )
 
 // sandboxRun is one run of the sandbox command.
 type sandboxRun struct {
+	limits     limits.Set
 	kubeconfig string
 	noOperator bool
 	demo       bool
@@ -65,6 +67,7 @@ are simulated. It needs no Docker, and leaves no process and no file behind.`,
 	flags := cmd.Flags()
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the `file` to write an administrator's kubeconfig to, once all is ready (default a temporary one)")
 	flags.BoolVar(&s.noOperator, "no-operator", false, "install the CRD and the admission policy, but run no operator")
+	addLimitFlag(flags, &s.limits)
 	flags.BoolVar(&s.demo, "demo", false, "release an example chart, set up a pipeline of it, and suggest what to try")
 	return cmd
 }
@@ -178,6 +181,7 @@ func (s *sandboxRun) startOperator(ctx context.Context, cfg *rest.Config, logFil
 		return nil, fmt.Errorf("start the operator: %w", err)
 	}
 	options := defaultOptions()
+	options.Limits = s.limits
 	options.MetricsAddress, options.ProbeAddress = listenerOff, listenerOff
 	options.Log = newLog(file, "info", "text")
 	cfg.UserAgent = userAgent()

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"windvane.dev/windvane/internal/cli/view"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/scaffold"
 )
 
@@ -37,7 +38,7 @@ RBAC, manifests, a Dockerfile, a Makefile and a README. It needs no cluster.`,
 			}
 			project.Dir, project.Binary = args[0], callable()
 			if update {
-				notes, err := scaffold.Update(cmd.Context(), project.Dir)
+				notes, err := scaffold.Update(cmd.Context(), project.Dir, project.Limits)
 				printNotes(cmd, notes)
 				return err
 			}
@@ -60,16 +61,20 @@ RBAC, manifests, a Dockerfile, a Makefile and a README. It needs no cluster.`,
 	flags.StringVar(&project.Kind.Version, "api-version", "v1alpha1", "the kind's version")
 	flags.StringVar(&project.Kind.Kind, "kind", "", "the kind (default the chart's name, capitalised)")
 	flags.StringVar(&project.Plural, "plural", "", "the kind's plural, in lower case")
+	addLimitFlag(flags, &project.Limits)
 	flags.BoolVar(&update, "update", false, "write only the CRDs and the role of the project in DIR again, from its watches file and its charts")
 	return cmd
 }
 
 func flawInScaffold(cmd *cobra.Command, args []string, update bool) string {
-	given := cmd.Flags().Changed
+	given, others := cmd.Flags().Changed, cmd.Flags().NFlag()-1
+	if given(limits.FlagName) {
+		others--
+	}
 	switch {
 	case len(args) != 1 || args[0] == "":
 		return "name one folder"
-	case update && cmd.Flags().NFlag() > 1:
+	case update && others > 0:
 		return "--update takes no other flag: it reads the project's watches.yaml"
 	case !update && !given("group"):
 		return "give the kind's API group with --group, such as cache.example.com"

@@ -9,12 +9,14 @@ import (
 	"windvane.dev/windvane/internal/cli/fleet"
 	"windvane.dev/windvane/internal/cli/pipelines"
 	"windvane.dev/windvane/internal/cli/view"
+	"windvane.dev/windvane/internal/limits"
 )
 
 func newStatus() *cobra.Command {
 	var (
 		cluster connection
 		output  string
+		bounds  limits.Set
 	)
 	cmd := &cobra.Command{
 		Use:   "status NAME",
@@ -38,6 +40,7 @@ objects are never shown. The exit code is 0 whether or not the release is ready.
 			if err != nil {
 				return err
 			}
+			reader.Limits = bounds
 			entry, err := reader.Get(cmd.Context(), namespace, args[0])
 			if err != nil {
 				return err
@@ -51,6 +54,7 @@ objects are never shown. The exit code is 0 whether or not the release is ready.
 	}
 	cluster.addFlags(cmd.Flags())
 	cluster.addNamespaceFlag(cmd.Flags())
+	addLimitFlag(cmd.Flags(), &bounds)
 	cmd.Flags().VarP(choice{&output, []string{"json", "yaml"}}, "output", "o", "print the same facts as data")
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 
 	"windvane.dev/windvane/internal/cli/fleet"
 	"windvane.dev/windvane/internal/cli/web"
+	"windvane.dev/windvane/internal/limits"
 )
 
 func newUI() *cobra.Command {
@@ -18,6 +19,7 @@ func newUI() *cobra.Command {
 		cluster connection
 		scope   fleet.Scope
 		port    uint16
+		bounds  limits.Set
 	)
 	cmd := &cobra.Command{
 		Use:   "ui",
@@ -45,6 +47,7 @@ whoever has it, and can reach the port, acts as you.`,
 			if err != nil {
 				return err
 			}
+			server.Limits = bounds
 			fmt.Fprintf(cmd.OutOrStdout(), "Open http://%s%s\nThe address holds a token that acts as you. Press Ctrl-C to stop.\n", listener.Addr(), server.Root())
 			return server.Serve(ctx, listener)
 		},
@@ -53,6 +56,7 @@ whoever has it, and can reach the port, acts as you.`,
 	cluster.addFlags(flags)
 	flags.VarP(namespaceName{&cluster.namespace}, "namespace", "n", "show only this namespace (default all, or else the context's)")
 	addSystemNamespaceFlag(flags, &scope.SystemNamespace)
+	addLimitFlag(flags, &bounds)
 	flags.Uint16Var(&port, "port", 0, "the `port` on 127.0.0.1 (default a free one)")
 	return cmd
 }

@@ -3,20 +3,22 @@ package expr
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/interpreter"
 	"google.golang.org/protobuf/types/known/structpb"
 	"k8s.io/utils/lru"
-)
 
-// costLimit is the API server's own for one validation rule.
-const costLimit = 1_000_000
+	"windvane.dev/windvane/internal/limits"
+)
 
 var (
 	environment = sync.OnceValues(func() (*cel.Env, error) {
@@ -28,9 +30,42 @@ var (
 
 // Program is a compiled expression. Any goroutine may run it.
 type Program struct {
-	text    string
-	program cel.Program
-	result  *cel.Type
+	text   string
+	env    *cel.Env
+	ast    *cel.Ast
+	result *cel.Type
+	// last is the plan for the cost limit of the last run. A process has only one.
+	last atomic.Pointer[plan]
+}
+
+type plan struct {
+	cel.Program
+	cost int64
+}
+
+func (p *Program) plan(cost int64) (*plan, error) {
+	if last := p.last.Load(); last != nil && last.cost == cost {
+		return last, nil
+	}
+	program, err := p.env.Program(p.ast, cel.CostLimit(uint64(cost)), cel.InterruptCheckFrequency(100))
+	if err != nil {
+		return nil, err
+	}
+	made := &plan{program, cost}
+	p.last.Store(made)
+	return made, nil
+}
+
+func (p *Program) run(ctx context.Context, limit limits.Bound, variables map[string]any) (ref.Val, error) {
+	program, err := p.plan(limit.Max)
+	if err != nil {
+		return nil, err
+	}
+	out, _, err := program.ContextEval(ctx, variables)
+	if stop, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && stop.Cause == interpreter.CostLimitExceeded {
+		return nil, limit.Refusal()
+	}
+	return out, err
 }
 
 func (p *Program) String() string { return p.text }
@@ -58,11 +93,11 @@ func Compile(text string, variables ...string) (*Program, error) {
 		first := issues.Errors()[0]
 		return nil, fmt.Errorf("column %d: %s", first.Location.Column()+1, first.Message)
 	}
-	program, err := env.Program(ast, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(100))
-	if err != nil {
+	compiled := &Program{text: text, env: env, ast: ast, result: ast.OutputType()}
+	// Planning finds mistakes of its own.
+	if _, err := compiled.plan(limits.Set{}.Of(limits.ExpressionCost).Max); err != nil {
 		return nil, err
 	}
-	compiled := &Program{text, program, ast.OutputType()}
 	programs.Add(key, compiled)
 	return compiled, nil
 }
@@ -81,8 +116,8 @@ func notTruth(t ref.Type) error {
 }
 
 // Holds runs a test. Its error may quote the variables' values.
-func (p *Program) Holds(ctx context.Context, variables map[string]any) (bool, error) {
-	out, _, err := p.program.ContextEval(ctx, variables)
+func (p *Program) Holds(ctx context.Context, l limits.Set, variables map[string]any) (bool, error) {
+	out, err := p.run(ctx, l.Of(limits.ExpressionCost), variables)
 	if err != nil {
 		return false, err
 	}
@@ -94,8 +129,8 @@ func (p *Program) Holds(ctx context.Context, variables map[string]any) (bool, er
 }
 
 // Value runs an expression, and returns its result as a JSON value in which whole numbers are int64.
-func (p *Program) Value(ctx context.Context, variables map[string]any) (any, error) {
-	out, _, err := p.program.ContextEval(ctx, variables)
+func (p *Program) Value(ctx context.Context, l limits.Set, variables map[string]any) (any, error) {
+	out, err := p.run(ctx, l.Of(limits.ExpressionCost), variables)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"windvane.dev/windvane/internal/limits"
 )
 
 var variables = map[string]any{"self": map[string]any{"name": "shop", "ready": int64(2), "items": make([]any, 200)}}
@@ -20,12 +22,12 @@ func TestHolds(t *testing.T) {
 		"1 + 1":                            "gives a int; it must be true or false",
 		"self.ready ==":                    "column 14: ",
 		"other.ready":                      "column 1: undeclared reference to 'other'",
-		"self.items.all(a, self.items.all(b, self.items.all(c, a == c)))": "cost limit",
+		"self.items.all(a, self.items.all(b, self.items.all(c, a == c)))": "the expression-cost limit of 1000000",
 	} {
 		holds := false
 		program, err := CompileTest(text, "self")
 		if err == nil {
-			holds, err = program.Holds(t.Context(), variables)
+			holds, err = program.Holds(t.Context(), limits.Set{}, variables)
 		}
 		got := fmt.Sprint(holds)
 		if err != nil {
@@ -47,7 +49,7 @@ func TestValue(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := program.Value(t.Context(), variables)
+		got, err := program.Value(t.Context(), limits.Set{}, variables)
 		if err != nil {
 			got = err.Error()
 		}

@@ -9,6 +9,7 @@ import (
 
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/expr"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -19,13 +20,14 @@ type Rules map[schema.GroupKind]Rule
 type Rule struct {
 	text                   release.HealthRule
 	ready, failed, waiting *expr.Program
+	limits                 limits.Set
 }
 
 // Compile checks and prepares health expressions.
-func Compile(rules []release.HealthRule) (Rules, error) {
+func Compile(rules []release.HealthRule, l limits.Set) (Rules, error) {
 	compiled := make(Rules, len(rules))
 	for i, text := range rules {
-		rule, variables := Rule{text: text}, []string{"self"}
+		rule, variables := Rule{text: text, limits: l}, []string{"self"}
 		if text.Bare {
 			variables = nil
 		}
@@ -64,22 +66,23 @@ func (r Rule) Assess(ctx context.Context, object *unstructured.Unstructured) clu
 	if r.text.Bare {
 		variables = object.Object
 	}
-	// An error in these two is a status that is not there yet. The ready expression reports it.
-	holds := func(test *expr.Program) bool {
-		if test == nil {
-			return false
+	for _, check := range []struct {
+		test  *expr.Program
+		state cluster.State
+		words string
+	}{{r.waiting, cluster.Progressing, "is in progress: "}, {r.failed, cluster.Failed, "has failed: "}} {
+		if check.test == nil {
+			continue
 		}
-		truth, _ := test.Holds(ctx, variables)
-		return truth
+		// Any other error in these two is a status that is not there yet. The ready expression reports it.
+		if holds, err := check.test.Holds(ctx, r.limits, variables); limits.Exceeded(err) {
+			return cluster.Health{State: cluster.Progressing, Message: fmt.Sprintf("cannot be judged by %s (%v)", check.test, err)}
+		} else if holds {
+			return cluster.Health{State: check.state, Message: check.words + check.test.String()}
+		}
 	}
-	if holds(r.waiting) {
-		return cluster.Health{State: cluster.Progressing, Message: "is in progress: " + r.waiting.String()}
-	}
-	if holds(r.failed) {
-		return cluster.Health{State: cluster.Failed, Message: "has failed: " + r.failed.String()}
-	}
-	switch ready, err := r.ready.Holds(ctx, variables); {
-	case err != nil && object.GroupVersionKind().GroupKind() != release.KindSecret: // the error may quote a value
+	switch ready, err := r.ready.Holds(ctx, r.limits, variables); {
+	case limits.Exceeded(err), err != nil && object.GroupVersionKind().GroupKind() != release.KindSecret: // the error may quote a value
 		return cluster.Health{State: cluster.Progressing, Message: fmt.Sprintf("waiting for %s (%v)", r.ready, err)}
 	case !ready:
 		return cluster.Health{State: cluster.Progressing, Message: "waiting for " + r.ready.String()}

@@ -2,10 +2,12 @@ package manifest
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -69,6 +71,20 @@ func Read(text Rendered, namespace string, served Scopes) (*Revision, error) {
 		return again
 	})
 	return r, nil
+}
+
+// Within refuses a revision with too many objects, or with one that is nested too deeply.
+func (r *Revision) Within(l limits.Set) error {
+	all := slices.Concat(r.CRDs, r.Objects, r.HookObjects())
+	if err := l.Check(limits.Objects, int64(len(all))); err != nil {
+		return invalid("the rendered output", err)
+	}
+	for _, o := range all {
+		if err := l.CheckNesting(o.Object); err != nil {
+			return invalid(o.Source, fmt.Errorf("%s/%s: %w", o.GetKind(), o.GetName(), err))
+		}
+	}
+	return nil
 }
 
 // HookObjects returns the objects of the hooks.

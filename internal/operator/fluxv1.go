@@ -55,7 +55,8 @@ func (f FluxV1) start(_ context.Context, p *parts) error {
 		p.engine.Serve(engine.Served{Dialect: dialect, Scope: p.Scope, Witness: witness})
 	}
 	serve(keys)
-	if err := p.listen("flux-v1", f.Listen, helmop.NewHandler(p.sources, promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))); err != nil {
+	routes := helmop.NewHandler(p.sources, p.Limits, promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
+	if err := p.listen("flux-v1", f.Listen, routes); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	return p.lead(func(ctx context.Context) error {

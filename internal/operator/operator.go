@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
 	"k8s.io/client-go/rest"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/install"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
 )
@@ -37,8 +37,8 @@ type Options struct {
 	LeaseName, LeaseNamespace string
 	MetricsAccess             MetricsAccess
 	// AllowHosts are the hosts, *.domains and CIDRs that may be contacted on a resource's behalf. Empty allows all.
-	AllowHosts    []string
-	RenderTimeout time.Duration
+	AllowHosts []string
+	Limits     limits.Set
 
 	// Standalone serves none of Windvane's own kinds, and needs nothing installed for them.
 	Standalone bool

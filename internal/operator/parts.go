@@ -69,6 +69,7 @@ func (p *parts) open(ctx context.Context) (err error) {
 	if p.network, err = remote.NewNetwork(p.AllowHosts, p.config.UserAgent); err != nil {
 		return err
 	}
+	p.network.Limits = p.Limits
 	p.atClose(p.network.Close)
 	p.remotes = &cluster.Remotes{Judge: health.Judge{}, Log: p.Log, Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
 		return p.network.Dial(ctx, address)
@@ -77,20 +78,20 @@ func (p *parts) open(ctx context.Context) (err error) {
 		return err
 	}
 	p.atClose(p.resources.Close)
-	p.renderer = render.NewPool(render.Options{Timeout: p.RenderTimeout})
+	p.renderer = render.NewPool(render.Options{Limits: p.Limits})
 	p.atClose(p.renderer.Close)
 	p.events = event.NewBus(p.home.Client().Core)
 	p.atClose(p.events.Close)
 	p.wakers = map[schema.GroupKind]func(release.Owner){}
-	if p.sources, err = source.NewManager(source.Options{Wake: p.wake, Allow: p.AllowHosts, UserAgent: p.config.UserAgent, Log: p.Log}); err != nil {
+	if p.sources, err = source.NewManager(source.Options{Wake: p.wake, Allow: p.AllowHosts, Limits: p.Limits, UserAgent: p.config.UserAgent, Log: p.Log}); err != nil {
 		return err
 	}
 	p.engine = engine.New(engine.Config{
 		Resources: p.resources, Home: p.home, Remotes: p.remotes, Namespace: p.SystemNamespace,
-		Renderer: p.renderer, Events: p.events, Sources: p.sources, Workers: p.Workers, Log: p.Log,
+		Renderer: p.renderer, Events: p.events, Sources: p.sources, Limits: p.Limits, Workers: p.Workers, Log: p.Log,
 	})
 	p.webhooks = http.NewServeMux()
-	p.webhooks.Handle("/", webhook.NewHandler(p.sources))
+	p.webhooks.Handle("/", webhook.NewHandler(p.sources, p.Limits))
 	p.measure(p.engine.Metrics(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return errors.Join(
 		p.lead(p.engine.Start), p.lead(p.sources.Start),

@@ -18,6 +18,7 @@ import (
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/event/fluxevent"
 	api "windvane.dev/windvane/internal/foreign/weave"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
 	routes "windvane.dev/windvane/internal/webhook/weave"
@@ -47,7 +48,7 @@ func (w Weave) start(_ context.Context, p *parts) error {
 		return err
 	}
 	server := routes.NewServer(routes.Config{
-		Options: w.Routes, LevelTriggered: w.LevelTriggered, Progress: w.Progress,
+		Options: w.Routes, BodySize: p.Limits.Of(limits.WebhookBodySize), LevelTriggered: w.LevelTriggered, Progress: w.Progress,
 		Cluster: weaveCluster{p, selector}, Leading: p.manager.Elected(), Log: p.Log,
 	})
 	p.resources.Watch(w.Dialect, p.Scope, func(old, now release.Object) {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/promote/marker"
-	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/git"
 	"windvane.dev/windvane/internal/source/remote"
 )
@@ -50,7 +50,7 @@ func (r *repository) edit(snapshot *git.Snapshot, branch string) (map[string][]b
 			continue
 		}
 		if files[name].Size() > maxFile {
-			return nil, errorf(ReasonInvalid, "%s in %s: %v; set a path that leaves it out", name, where, cache.TooLargeError(maxFile))
+			return nil, errorf(ReasonInvalid, "%s in %s: %v; set a path that leaves it out", name, where, limits.Fixed(maxFile).Refusal())
 		}
 		before, err := files[name].ReadAll()
 		if err != nil {

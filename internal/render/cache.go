@@ -60,9 +60,9 @@ func loadSource(req *request, archive []byte) (source, error) {
 	case release.FormatHelm:
 		return loadChart(archive)
 	case release.FormatPlain:
-		return loadPlain(archive)
+		return loadPlain(archive, req.Limits)
 	case release.FormatKustomize:
-		return loadKustomization(archive, req.Root)
+		return loadKustomization(archive, req.Root, req.Limits)
 	default:
 		return nil, fmt.Errorf("unknown format %q", req.Format)
 	}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"time"
+
+	"windvane.dev/windvane/internal/limits"
 )
 
 // child is the parent's handle on one child process. One goroutine uses it at a time.
@@ -56,7 +58,8 @@ func (c *child) end() {
 
 // exchange is the parent's side of one render.
 type exchange struct {
-	in *Input
+	in     *Input
+	limits limits.Set
 	// last is the child's final reply.
 	last reply
 	// lookup is the last one asked for, and lookupErr why it failed.
@@ -78,7 +81,7 @@ func (x *exchange) run(ctx context.Context, c *child) (err error) {
 		Format: in.Artifact.Format, Content: in.Artifact.Content, Root: in.Artifact.Root,
 		Name: in.Name, Namespace: in.Namespace, Revision: in.Revision, Upgrade: in.Upgrade,
 		Values: in.Values, Patches: in.Patches, Cluster: in.Cluster, SkipCRDs: in.SkipCRDs, ClockShift: in.ClockShift,
-		SkipSchema: in.SkipSchema, Build: in.Build,
+		SkipSchema: in.SkipSchema, Build: in.Build, Limits: x.limits,
 	}
 	for {
 		if err := send(c.in, message); err != nil {

@@ -9,13 +9,11 @@ import (
 
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/limits"
 )
 
-const (
-	// maxOutput keeps a render from passing its appetite on to the parent.
-	maxOutput = 32 << 20
-	ofOutput  = " of the rendered output"
-)
+const ofOutput = " of the rendered output"
 
 // draft is an Output whose objects are not yet sorted into manifest and hooks.
 type draft struct {
@@ -32,21 +30,20 @@ type step func(*draft) error
 func postRenderSteps(req *request) []step {
 	var steps []step
 	if len(req.Patches) > 0 {
-		steps = append(steps, patchStep(req.Patches, req.Namespace))
+		steps = append(steps, patchStep(req.Patches, req.Namespace, req.Limits))
 	}
 	return steps
 }
 
-func (d *draft) finish(steps []step) (*Output, error) {
-	size := len(d.Notes)
-	for _, text := range d.files {
-		size += len(text)
-	}
-	if size > maxOutput {
-		return nil, fmt.Errorf("the rendered output exceeds the size limit of %s", formatBytes(maxOutput))
+func (d *draft) finish(l limits.Set, steps []step) (*Output, error) {
+	if err := d.within(l); err != nil {
+		return nil, err
 	}
 	for _, apply := range steps {
 		if err := apply(d); err != nil {
+			return nil, err
+		}
+		if err := d.within(l); err != nil {
 			return nil, err
 		}
 	}

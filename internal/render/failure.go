@@ -7,8 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -37,20 +36,21 @@ var memoryRefused = regexp.MustCompile(outOfMemory + `|cannot allocate memory|fa
 func (p *Pool) explain(x *exchange, c *child, used bool, cause, err error) error {
 	template, words := c.trail.read()
 	subject := cmp.Or(template, "rendering")
+	timeout, memory := p.options.Limits.Of(limits.RenderTimeout), p.options.Limits.Of(limits.RenderMemory)
 	var exceeded string
 	switch {
 	case errors.Is(cause, errTimedOut) && x.lookupErr != nil:
 		// The cluster is at fault, so this is not held against the input.
-		return &failure{cause: x.lookupErr, message: fmt.Sprintf("%s: the lookup of %s %s/%s did not end within the time limit of %s",
-			subject, x.lookup.Kind, x.lookup.Namespace, x.lookup.Name, p.options.Timeout)}
+		return &failure{cause: x.lookupErr, message: fmt.Sprintf("%s: the lookup of %s %s/%s did not end within %s",
+			subject, x.lookup.Kind, x.lookup.Namespace, x.lookup.Name, timeout)}
 	case errors.Is(cause, errTimedOut):
-		exceeded = "did not end within the time limit of " + p.options.Timeout.String()
+		exceeded = "did not end within " + timeout.String()
 	case cause != nil:
 		return cause
 	case strings.Contains(words, "stack overflow"):
-		exceeded = "recursed beyond the stack limit of " + formatBytes(stackLimit(p.options.Memory))
+		exceeded = "recursed beyond its stack, which is an eighth of " + memory.String()
 	case memoryRefused.MatchString(words):
-		exceeded = "exceeded the memory limit of " + formatBytes(p.options.Memory)
+		exceeded = "exceeded " + memory.String()
 	case used && template == "":
 		return errStale
 	default:
@@ -61,5 +61,3 @@ func (p *Pool) explain(x *exchange, c *child, used bool, cause, err error) error
 	p.record.exceeded(x.in, f)
 	return f
 }
-
-func formatBytes(n int64) string { return resource.NewQuantity(n, resource.BinarySI).String() }

@@ -57,6 +57,9 @@ func (c *loadedChart) draft(req *request, look lookupFunc) (*draft, error) {
 		return nil, valuesError(err)
 	}
 	coalesced := top["Values"].(common.Values).AsMap()
+	if err := req.Limits.CheckNesting(coalesced); err != nil {
+		return nil, fmt.Errorf("the values, with the chart's defaults: %w", err)
+	}
 	if !req.SkipSchema {
 		if err := c.validate(ch, coalesced); err != nil {
 			return nil, err

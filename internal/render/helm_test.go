@@ -47,7 +47,7 @@ func TestBadChartsAreExplained(t *testing.T) {
 		"environment": {template(`{{ env "HOME" }}`), `demo/templates/t.yaml:1: function "env" not defined`},
 		"YAML":        {template("{{/*\n\n*/}}" + configMap("a") + "---\na: 1\nb: c: d"), "demo/templates/t.yaml: invalid YAML at line 7 of the rendered output: mapping values"},
 		"not a map":   {template(configMap("a") + "---\nwords"), "demo/templates/t.yaml: invalid document from line 6 of the rendered output"},
-		"too large":   {template(`{{ repeat 34000000 "x" }}`), "the rendered output exceeds the size limit of 32Mi"},
+		"too large":   {template(`{{ repeat 34000000 "x" }}`), "the rendered output: it exceeds the rendered-size limit of 32Mi"},
 		"library":     {tree{"Chart.yaml": chartYAML + "type: library"}.chart(), "library charts are not installable"},
 		"dependency":  {tree{"Chart.yaml": chartYAML + "dependencies: [{name: db}]"}.chart(), "dependencies are in Chart.yaml but missing from the charts folder: db"},
 		"kubeVersion": {tree{"Chart.yaml": chartYAML + "kubeVersion: <1.20"}.chart(), "Chart.yaml requires kubeVersion <1.20, and the cluster has v1.34.3"},

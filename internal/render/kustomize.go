@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/limits"
 )
 
 // sourceFolder is where the files are, one level down so that a path which
@@ -22,12 +24,14 @@ const sourceFolder = "/source"
 
 // loadKustomization builds root from memory. Plugins and Helm charts are off,
 // and a child has neither an HTTP client nor a PATH on which to find git.
-func loadKustomization(archive []byte, root string) (bundle, error) {
+func loadKustomization(archive []byte, root string, l limits.Set) (bundle, error) {
+	leaveTrail("the Kustomize build")
+	defer leaveTrail("")
 	files, err := unpack(archive)
 	if err != nil {
 		return nil, err
 	}
-	fs := &inspectedFS{FileSystem: filesys.MakeFsInMemory()}
+	fs := &inspectedFS{FileSystem: filesys.MakeFsInMemory(), limits: l}
 	for _, f := range files {
 		// It refuses some characters in names. If the build needs such a file, it says that it is missing.
 		_ = fs.WriteFile(path.Join(sourceFolder, f.Name), f.Data)
@@ -59,6 +63,7 @@ func loadKustomization(archive []byte, root string) (bundle, error) {
 // source may hold overlays that this release does not use.
 type inspectedFS struct {
 	filesys.FileSystem
+	limits limits.Set
 	// top is the first kustomization read.
 	top       string
 	ownSchema bool
@@ -72,7 +77,7 @@ func (fs *inspectedFS) ReadFile(file string) ([]byte, error) {
 		return nil, err
 	}
 	name := strings.TrimPrefix(file, sourceFolder+"/")
-	err = refuseEncrypted(name, data)
+	err = cmp.Or(refuseEncrypted(name, data), countAliases(fs.limits.Aliases(), name, data))
 	if err == nil && slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
 		fs.top = cmp.Or(fs.top, name)
 		err = fs.inspect(name, data)

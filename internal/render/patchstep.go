@@ -13,17 +13,23 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 )
 
 // patchStep applies patches, in order, to each object on its own. Unlike a
 // Kustomize build, that allows a hook to have the name of another object. It
 // comes before the sorter, so a patch can make or unmake a hook.
-func patchStep(specs []release.Patch, namespace string) step {
+func patchStep(specs []release.Patch, namespace string, l limits.Set) step {
 	return func(d *draft) error {
+		defer leaveTrail("")
 		var patches patchList
+		aliases := l.Aliases()
 		for i, spec := range specs {
 			spec.Field = cmp.Or(spec.Field, fmt.Sprintf("patches[%d]", i))
+			if err := countAliases(aliases, spec.Field, []byte(spec.Patch)); err != nil {
+				return err
+			}
 			parsed, err := parsePatch(spec, namespace)
 			if err != nil {
 				return fmt.Errorf("%s: %w", spec.Field, err)
@@ -111,6 +117,7 @@ func (ps patchList) applyToObject(object map[string]any) (_ map[string]any, touc
 		}
 		p.matched, touched = true, true
 		subject := describeObject(object)
+		leaveTrail(p.Field)
 		if object, err = p.apply(object); err == nil && object != nil && object["kind"] == nil {
 			err = errors.New("the patch leaves no kind")
 		}

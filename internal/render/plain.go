@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/manifest"
 )
 
@@ -22,12 +23,12 @@ var yamlStart = regexp.MustCompile(`^\s*(---|#|\w+:)`)
 
 // loadPlain takes every YAML and JSON file but the hidden ones, which
 // configure a repository's tools.
-func loadPlain(archive []byte) (bundle, error) {
+func loadPlain(archive []byte, l limits.Set) (bundle, error) {
 	files, err := unpack(archive)
 	if err != nil {
 		return nil, err
 	}
-	b := bundle{}
+	b, aliases := bundle{}, l.Aliases()
 	for _, f := range files {
 		extension := strings.ToLower(path.Ext(f.Name))
 		if extension != ".yaml" && extension != ".yml" && extension != ".json" || strings.Contains("/"+f.Name, "/.") {
@@ -38,6 +39,9 @@ func loadPlain(archive []byte) (bundle, error) {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
 		if err := refuseEncrypted(f.Name, data); err != nil {
+			return nil, err
+		}
+		if err := countAliases(aliases, f.Name, data); err != nil {
 			return nil, err
 		}
 		read := readYAMLObjects

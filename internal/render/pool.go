@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"windvane.dev/windvane/internal/limits"
 )
 
 const (
@@ -28,11 +30,11 @@ type Options struct {
 	// Size is the number of warm children: by default 2, or 1 on one processor.
 	// Slow renders get up to Size+2 more.
 	Size int
-	// Timeout bounds a render, not counting its wait for a child: by default 20 s.
-	Timeout time.Duration
-	// Memory bounds each child, in bytes: by default 512 MiB.
-	Memory int64
+	// Limits bound each render. Its time does not count the wait for a child.
+	Limits limits.Set
 }
+
+func (o Options) timeout() time.Duration { return time.Duration(o.Limits.Of(limits.RenderTimeout).Max) }
 
 // Pool renders in child processes. It is safe for concurrent use.
 type Pool struct {
@@ -50,13 +52,11 @@ type Pool struct {
 // NewPool makes a Pool. It starts no process before the first render.
 func NewPool(o Options) *Pool {
 	o.Size = cmp.Or(o.Size, min(runtime.GOMAXPROCS(0), 2))
-	o.Timeout = cmp.Or(o.Timeout, 20*time.Second)
-	o.Memory = cmp.Or(o.Memory, 512<<20)
 	p := &Pool{
 		options:  o,
 		lanes:    newLanes(o.Size, o.Size+extraSlow),
-		children: &children{warm: o.Size, memory: o.Memory, idleAfter: 30 * time.Second, handoff: make(chan *child)},
-		record:   newTrackRecord(o.Timeout),
+		children: &children{warm: o.Size, memory: o.Limits.Of(limits.RenderMemory).Max, idleAfter: 30 * time.Second, handoff: make(chan *child)},
+		record:   newTrackRecord(o.timeout()),
 	}
 	p.open, p.shut = context.WithCancel(context.Background())
 	return p
@@ -76,7 +76,7 @@ func (p *Pool) Close() {
 // in.Lookup failed, it wraps that error first. It may quote values.
 //
 // An input that exceeded a limit gets the same error, without a new try, for
-// three times the Timeout.
+// three times the timeout.
 func (p *Pool) Render(ctx context.Context, in Input) (*Output, error) {
 	p.inUse.RLock()
 	defer p.inUse.RUnlock()
@@ -118,8 +118,8 @@ func (p *Pool) attempt(caller context.Context, in *Input, slow bool) (*Output, e
 
 	began := time.Now()
 	defer time.AfterFunc(p.record.patience(in), func() { p.lanes.demote(t) }).Stop()
-	defer time.AfterFunc(p.options.Timeout, func() { cancel(errTimedOut) }).Stop()
-	x := &exchange{in: in}
+	defer time.AfterFunc(p.options.timeout(), func() { cancel(errTimedOut) }).Stop()
+	x := &exchange{in: in, limits: p.options.Limits}
 	if err := x.run(ctx, c); err != nil {
 		p.children.end(c)
 		return nil, cmp.Or(caller.Err(), p.explain(x, c, used, context.Cause(ctx), err))

@@ -9,9 +9,13 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"windvane.dev/windvane/internal/limits"
 )
 
 const endless = `{{ range 1000000000 }}{{ range 1000000000 }}{{ end }}{{ end }}`
+
+func lasting(d time.Duration) limits.Set { return limits.Set{limits.RenderTimeout: int64(d)} }
 
 func newPool(t *testing.T, o Options) *Pool {
 	t.Parallel()
@@ -39,13 +43,13 @@ func among(text string) Input {
 }
 
 func TestLimitsNameTheTemplate(t *testing.T) {
-	p := newPool(t, Options{Memory: 128 << 20, Timeout: time.Minute})
-	const memory = "demo/templates/bad.yaml exceeded the memory limit of 128Mi"
+	p := newPool(t, Options{Limits: limits.Set{limits.RenderMemory: 128 << 20, limits.RenderTimeout: int64(time.Minute)}})
+	const memory = "demo/templates/bad.yaml exceeded the render-memory limit of 128Mi"
 	for name, c := range map[string]struct{ text, want string }{
 		"growing":        {`{{ $l := list }}{{ range 100000 }}{{ $l = append $l (repeat 1000000 "x") }}{{ end }}`, memory},
 		"one allocation": {`{{ repeat 2000000000 "x" }}`, memory},
 		"recursion": {`{{ define "r" }}{{ if 1 }}{{ template "r" }}{{ end }}{{ end }}{{ template "r" }}`,
-			"demo/templates/bad.yaml recursed beyond the stack limit of 16Mi"},
+			"demo/templates/bad.yaml recursed beyond its stack, which is an eighth of the render-memory limit of 128Mi"},
 	} {
 		t.Run(name, func(t *testing.T) { wantFailure(t, p, among(c.text), c.want) })
 	}
@@ -53,15 +57,15 @@ func TestLimitsNameTheTemplate(t *testing.T) {
 }
 
 func TestTimeoutIsRemembered(t *testing.T) {
-	p := newPool(t, Options{Timeout: time.Minute})
+	p := newPool(t, Options{Limits: lasting(time.Minute)})
 	wantHealthy(t, p)
-	p.options.Timeout = 2 * time.Second
-	const want = "demo/templates/bad.yaml did not end within the time limit of 2s"
+	p.options.Limits = lasting(2 * time.Second)
+	const want = "demo/templates/bad.yaml did not end within the render-timeout limit of 2s"
 	in := among(`{{ if not .Values.fixed }}` + endless + `{{ end }}`)
 	wantFailure(t, p, in, want)
 
 	// A new try would name the new limit.
-	p.options.Timeout = time.Minute
+	p.options.Limits = lasting(time.Minute)
 	wantFailure(t, p, in, want)
 
 	fixed := in
@@ -78,14 +82,14 @@ func TestTimeoutIsRemembered(t *testing.T) {
 func TestHangingLookupIsNotHeldAgainstTheChart(t *testing.T) {
 	p := newPool(t, Options{})
 	wantHealthy(t, p)
-	p.options.Timeout = 2 * time.Second
+	p.options.Limits = lasting(2 * time.Second)
 	in := notes(`{{ lookup "v1" "Secret" "team" "db" }}`)
 	in.Lookup = func(ctx context.Context, _ Lookup) (map[string]any, error) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
-	wantFailure(t, p, in, "demo/templates/NOTES.txt: the lookup of Secret team/db did not end within the time limit of 2s")
-	in.Lookup, p.options.Timeout = nil, time.Minute
+	wantFailure(t, p, in, "demo/templates/NOTES.txt: the lookup of Secret team/db did not end within the render-timeout limit of 2s")
+	in.Lookup, p.options.Limits = nil, lasting(time.Minute)
 	if _, err := p.Render(t.Context(), in); err != nil {
 		t.Error(err)
 	}
@@ -108,7 +112,7 @@ func TestCancellingKillsTheChild(t *testing.T) {
 }
 
 func TestEndlessRendersLetOthersPass(t *testing.T) {
-	p := newPool(t, Options{Size: 1, Timeout: time.Hour})
+	p := newPool(t, Options{Size: 1, Limits: lasting(time.Hour)})
 	const crowd = 20
 	var renders sync.WaitGroup
 	for i := range crowd {

@@ -99,7 +99,7 @@ func (s *server) handle(frame []byte) (out *Output, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.finish(postRenderSteps(req))
+	return d.finish(req.Limits, postRenderSteps(req))
 }
 
 func (s *server) ask(question reply) ([]byte, error) {

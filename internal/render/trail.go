@@ -7,7 +7,7 @@ import (
 )
 
 // A child that is killed, or that the runtime aborts, cannot say where it was.
-// So it names each template on its standard error before it runs it.
+// So it names each template, patch and build on its standard error before it runs it.
 
 const (
 	trailMark = "\x00"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -30,6 +31,7 @@ type request struct {
 	SkipSchema      bool
 	Build           *string
 	ClockShift      time.Duration
+	Limits          limits.Set
 }
 
 type reply struct {

@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/helmpath"
 	"sigs.k8s.io/yaml"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source"
 )
@@ -25,7 +26,7 @@ type Chart struct {
 }
 
 // fetch returns the chart with its dependencies. Starter is the name for a starter chart.
-func (c Chart) fetch(ctx context.Context, starter string) (*release.Artifact, error) {
+func (c Chart) fetch(ctx context.Context, l limits.Set, starter string) (*release.Artifact, error) {
 	if c.Ref == "" {
 		dir, err := os.MkdirTemp("", "windvane-starter-")
 		if err != nil {
@@ -42,7 +43,7 @@ func (c Chart) fetch(ctx context.Context, starter string) (*release.Artifact, er
 		return nil, fmt.Errorf("--chart: %w", err)
 	}
 	from.Format, from.Credentials = release.FormatHelm, logins
-	artifact, err := source.Fetch(ctx, source.Options{}, source.Request{Source: from})
+	artifact, err := source.Fetch(ctx, source.Options{Limits: l}, source.Request{Source: from})
 	if err != nil {
 		return nil, fmt.Errorf("--chart: %w", err)
 	}

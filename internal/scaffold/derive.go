@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/internal/chartschema"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
 )
@@ -33,8 +34,8 @@ type api struct {
 }
 
 // derive returns the CRDs and the role, and notes on what they may lack.
-func derive(ctx context.Context, name string, apis []api) (files map[string][]byte, notes []string, err error) {
-	pool := render.NewPool(render.Options{Size: 1})
+func derive(ctx context.Context, l limits.Set, name string, apis []api) (files map[string][]byte, notes []string, err error) {
+	pool := render.NewPool(render.Options{Size: 1, Limits: l})
 	defer pool.Close()
 	rights, crds := newRole(), []any{}
 	for _, a := range apis {

@@ -27,6 +27,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"windvane.dev/windvane/internal/chartschema"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -48,6 +49,7 @@ type Project struct {
 	Plural string
 	// Binary is how the Makefile calls windvane.
 	Binary string
+	Limits limits.Set
 }
 
 // Result is what was written.
@@ -69,7 +71,7 @@ func Create(ctx context.Context, p Project) (*Result, error) {
 	if p.Plural != "" && len(validation.IsDNS1035Label(p.Plural)) > 0 {
 		return nil, fmt.Errorf("--plural: %q must be one lower-case word, such as caches", p.Plural)
 	}
-	artifact, err := p.Chart.fetch(ctx, strings.ToLower(p.Kind.Kind))
+	artifact, err := p.Chart.fetch(ctx, p.Limits, strings.ToLower(p.Kind.Kind))
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +84,7 @@ func Create(ctx context.Context, p Project) (*Result, error) {
 		Project: p, Name: lower + "-operator", Namespace: lower + "-operator-system", Sample: lower + "-sample", Resource: p.Plural + "." + p.Kind.Group,
 		ChartDir: "helm-charts/" + cmp.Or(strings.Trim(notInName.ReplaceAllString(strings.ToLower(artifact.ChartName), "-"), "-"), lower),
 	}
-	files, notes, err := derive(ctx, data.Name, []api{{p.Kind, p.Plural, artifact}})
+	files, notes, err := derive(ctx, p.Limits, data.Name, []api{{p.Kind, p.Plural, artifact}})
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"windvane.dev/windvane/internal/dialect/sdk/watches"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source"
@@ -15,7 +16,7 @@ import (
 
 // Update writes a project's CRDs and role again, from its watches file and its charts.
 // Their names stay as they are. It returns notes on what they may lack.
-func Update(ctx context.Context, dir string) ([]string, error) {
+func Update(ctx context.Context, dir string, l limits.Set) ([]string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func Update(ctx context.Context, dir string) ([]string, error) {
 		if err := checkKind(watch.Kind); err != nil {
 			return nil, fmt.Errorf("watches.yaml: %w", err)
 		}
-		artifact, err := source.Fetch(ctx, source.Options{}, source.Request{
+		artifact, err := source.Fetch(ctx, source.Options{Limits: l}, source.Request{
 			Source: release.Source{Local: watch.Chart.Dir, Format: release.FormatHelm, SkipDependencies: true},
 		})
 		if err != nil {
@@ -51,7 +52,7 @@ func Update(ctx context.Context, dir string) ([]string, error) {
 		}
 		apis = append(apis, api{kind: watch.Kind, plural: manifest.Defined(old)[watch.Kind.GroupKind()].Plural, artifact: artifact})
 	}
-	files, notes, err := derive(ctx, old[0].GetName(), apis)
+	files, notes, err := derive(ctx, l, old[0].GetName(), apis)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/remote"
@@ -90,5 +91,5 @@ func (f *fetcher) anonymously(ctx context.Context, address string) (*remote.File
 		return nil, err
 	}
 	defer client.Close()
-	return remote.Session{Client: client, Cache: f.Cache, Since: f.Since}.Download(ctx, u, bundle.MaxValues)
+	return remote.Session{Client: client, Cache: f.Cache, Since: f.Since}.Download(ctx, u, f.Limits.Of(limits.ValuesSize))
 }

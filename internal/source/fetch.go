@@ -99,6 +99,7 @@ func (m *Manager) fetch(ctx context.Context, req Request, since time.Time, last 
 	artifact, err := bundle.Builder{
 		Source:     req.Source,
 		Cache:      m.cache,
+		Limits:     f.Limits,
 		Downloaded: downloaded,
 		Previous:   last.artifact,
 		Dependency: func(dep bundle.Dependency) (*bundle.Node, error) { return f.dependency(ctx, dep) },

@@ -42,14 +42,14 @@ func (f *fetcher) find(ctx context.Context) (bundle.Offer, error) {
 	case s.HTTP != nil:
 		return archive.Find(ctx, f.Session, archive.Request{URL: f.Home(), Digest: s.Digest, Verify: policy})
 	case s.Local != "":
-		return bundle.Offer{Open: func() (*bundle.Contents, error) { return local.Open(f.Cache, s.Local, policy) }}, nil
+		return bundle.Offer{Open: func() (*bundle.Contents, error) { return local.Open(f.Cache, f.Limits, s.Local, policy) }}, nil
 	}
 	open := configmap.Open
 	if len(s.ConfigMaps) > 0 {
 		open = configmap.OpenPaths
 	}
 	// Other data would be another target, so the offer never changes.
-	return bundle.Offer{ID: "fixed", Open: func() (*bundle.Contents, error) { return open(f.Cache, f.request.ConfigMap, policy) }}, nil
+	return bundle.Offer{ID: "fixed", Open: func() (*bundle.Contents, error) { return open(f.Cache, f.Limits, f.request.ConfigMap, policy) }}, nil
 }
 
 // chart finds a chart by name in a Helm repository, or below a path in a registry.

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/remote"
@@ -24,7 +25,8 @@ type Options struct {
 	Wake func(release.Owner)
 	// Allow lists the hosts, *.domains and CIDRs that may be contacted. Empty
 	// allows all. Link-local addresses are always refused.
-	Allow []string
+	Allow  []string
+	Limits limits.Set
 	// CacheDir is where downloads are spooled; by default the system's temporary folder.
 	CacheDir  string
 	UserAgent string
@@ -61,6 +63,7 @@ func NewManager(o Options) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	network.Limits = o.Limits
 	store, err := cache.New(o.CacheDir, cache.Size{Disk: 1 << 30, Memory: 16 << 20})
 	if err != nil {
 		return nil, err

@@ -10,7 +10,6 @@ import (
 	goyaml "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"sigs.k8s.io/yaml"
 )
 
@@ -24,11 +23,18 @@ func parseDocument(data []byte) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	doc, err := loader.LoadValues(bytes.NewReader(text))
-	if err != nil {
-		return nil, diagnose(text, true)
+	// Helm's LoadValues gives the same, but copies all that it has for each document.
+	merged := map[string]any{}
+	for reader := documents(text); ; {
+		var doc map[string]any
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return merged, refuseEncrypted(merged)
+		} else if err != nil || yaml.Unmarshal(document, &doc) != nil {
+			return nil, diagnose(text, true)
+		}
+		mergeInto(merged, doc)
 	}
-	return doc, refuseEncrypted(doc)
 }
 
 // parseValue reads one YAML value of any type.

@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
-
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -19,6 +17,10 @@ import (
 type Layer struct {
 	Ref  release.ValuesRef
 	Data []byte
+}
+
+func (l Layer) String() string {
+	return fmt.Sprintf("%s %s, key %s", l.Ref.Kind, l.Ref.Name, l.Ref.Key)
 }
 
 // Merge combines files, from, inline and unset, in that order. Later wins: maps
@@ -37,7 +39,7 @@ func Merge(files []release.File, from []Layer, inline []byte, unset []string) (m
 		if err != nil {
 			return nil, problem("values file "+file.Name, err)
 		}
-		merged = loader.MergeMaps(merged, doc)
+		mergeInto(merged, doc)
 	}
 	own, err := parseInline(inline)
 	if err != nil {
@@ -48,7 +50,7 @@ func Merge(files []release.File, from []Layer, inline []byte, unset []string) (m
 	for _, layer := range from {
 		at, value, err := layer.parse()
 		if err != nil {
-			return nil, problem(fmt.Sprintf("%s %s, key %s", layer.Ref.Kind, layer.Ref.Name, layer.Ref.Key), err)
+			return nil, problem(layer.String(), err)
 		}
 		set := func() { merged = at.set(merged, value).(map[string]any) }
 		if at.entersList(own) || (layer.Ref.Last && at.replacedBy(own)) {
@@ -57,7 +59,7 @@ func Merge(files []release.File, from []Layer, inline []byte, unset []string) (m
 			set()
 		}
 	}
-	merged = loader.MergeMaps(merged, own)
+	mergeInto(merged, own)
 	for _, set := range late {
 		set()
 	}
@@ -66,6 +68,18 @@ func Merge(files []release.File, from []Layer, inline []byte, unset []string) (m
 		return nil, err
 	}
 	return merged, nil
+}
+
+// mergeInto is Helm's MergeMaps in place, so that it costs what is added. It takes over the maps in over.
+func mergeInto(under, over map[string]any) {
+	for key, value := range over {
+		lower, wasMap := under[key].(map[string]any)
+		if upper, isMap := value.(map[string]any); wasMap && isMap {
+			mergeInto(lower, upper)
+		} else {
+			under[key] = value
+		}
+	}
 }
 
 // parse returns what the layer contributes, and where. At the empty path the value is a map.

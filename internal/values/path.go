@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 )
 
 // maxIndex bounds the nulls that a path can make by pointing past the end of a list.
@@ -84,7 +82,8 @@ func (p path) set(node, value any) any {
 	if len(p) == 0 {
 		under, underIsMap := node.(map[string]any)
 		if over, ok := value.(map[string]any); ok && underIsMap {
-			return loader.MergeMaps(under, over)
+			mergeInto(under, over)
+			return under
 		}
 		return value
 	}

@@ -9,6 +9,9 @@ import (
 
 var errNotOneValue = errors.New("helm --set would not read it as one value; put it in quotes, or a backslash before each comma and brace")
 
+// plainBrackets changes no value, and keeps a second key from making a long list before it is refused.
+var plainBrackets = strings.NewReplacer(`\\`, `\\`, `\[`, `\[`, `[`, `\[`)
+
 // parseSet reads a value as helm --set does, and one in quotes as --set-string does. Whole
 // numbers stay integers, which templates print differently. A comma never sets a second key.
 func parseSet(text string) (any, error) {
@@ -21,7 +24,7 @@ func parseSet(text string) (any, error) {
 	}
 	// The key is one that no text repeats. The parser's errors quote their input.
 	const key = "\x00"
-	doc, err := parse(key + "=" + text)
+	doc, err := parse(key + "=" + plainBrackets.Replace(text))
 	switch {
 	case err == nil && len(doc) == 1:
 		return doc[key], nil

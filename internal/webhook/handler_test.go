@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source"
 	"windvane.dev/windvane/internal/source/sourcetest"
@@ -61,7 +62,7 @@ func TestAPushRefreshesWhatItConcerns(t *testing.T) {
 		generic = `{"url": "https://example.com/team/blog"}`
 		unknown = `{"url": "https://example.com/team/unknown"}`
 	)
-	form, huge := "payload="+url.QueryEscape(github), strings.Repeat(" ", maxBody+1)
+	form, huge := "payload="+url.QueryEscape(github), strings.Repeat(" ", 2<<20+1)
 	for name, c := range map[string]struct {
 		header, value, body string
 		status              int
@@ -82,7 +83,7 @@ func TestAPushRefreshesWhatItConcerns(t *testing.T) {
 		"too large":          {"X-Signature", sign("ours", huge), huge, 413, ""},
 	} {
 		sources := &recorder{Manager: manager}
-		status := post(NewHandler(sources), c.header, c.value, c.body)
+		status := post(NewHandler(sources, limits.Set{}), c.header, c.value, c.body)
 		if slices.Sort(sources.refreshed); status != c.status || strings.Join(sources.refreshed, " ") != c.refreshed {
 			t.Errorf("%s: status %d, refreshed %v", name, status, sources.refreshed)
 		}
@@ -121,6 +122,6 @@ func TestAPushIsFetchedWithoutWaitingForThePoll(t *testing.T) {
 	manager.Follow(release.Owner{Name: "shop"}, req)
 	await(first)
 	second := repo.Commit(sourcetest.Files{"a.yaml": "2"})
-	post(NewHandler(manager), "X-Gitlab-Token", "ours", `{"project": {"git_http_url": "`+repo.URL+`"}}`)
+	post(NewHandler(manager, limits.Set{}), "X-Gitlab-Token", "ours", `{"project": {"git_http_url": "`+repo.URL+`"}}`)
 	await(second)
 }

@@ -86,7 +86,7 @@ func TestBadCallsAreRefused(t *testing.T) {
 		{404, "/promotion/" + w.Namespace + "/a%2Fb/dev", good, "no such Pipeline"},
 		{404, w.path("approval", "qa", ""), "", "must end in a revision"},
 		{400, w.path("promotion", "dev"), "{", "not a Flux event"},
-		{400, w.path("promotion", "dev"), good + strings.Repeat(" ", 1<<20), "larger than"},
+		{400, w.path("promotion", "dev"), good + strings.Repeat(" ", 2<<20), "the webhook-body-size limit of 2Mi"},
 		{422, w.path("promotion", "dev"), w.succeeded("dev", ""), "event has no 'revision' in the metadata field."},
 		{422, w.path("promotion", "other"), good, "app " + w.Namespace + "/shop has no environment other defined"},
 		{422, w.path("promotion", "empty"), good, "cannot promote beyond last environment empty"},

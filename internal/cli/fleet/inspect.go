@@ -84,7 +84,7 @@ func (r *Reader) inspect(ctx context.Context, e Entry, s *Status) error {
 	if len(revision.Defined) > 0 {
 		r.connection.Rediscover() // for the next look, since those kinds may be new
 	}
-	rules, err := health.Compile(e.Intent.Health)
+	rules, err := health.Compile(e.Intent.Health, r.Limits)
 	if err != nil {
 		s.Notes = append(s.Notes, "the release's health rules are not used: "+err.Error())
 	}

@@ -21,6 +21,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/dialect/instance"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
 )
@@ -35,6 +36,8 @@ var (
 type Reader struct {
 	// SystemNamespace is the operator's, where the sources of ChartAPIs have their Secrets.
 	SystemNamespace string
+	// Limits hold for health rules.
+	Limits limits.Set
 	// Denied names the kinds that List was not allowed to read.
 	Denied []string
 

@@ -2,6 +2,7 @@
 package inquiry
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net"
@@ -14,6 +15,7 @@ import (
 	"windvane.dev/windvane/internal/cluster"
 	engine "windvane.dev/windvane/internal/controller/release"
 	"windvane.dev/windvane/internal/health"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/plan"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
@@ -40,14 +42,15 @@ type Session struct {
 
 // Open connects to a cluster whose operator keeps its ledgers in the given namespace. With no namespace
 // the answers go by Helm's records alone, and with no config there is no cluster.
-func Open(ctx context.Context, config *rest.Config, systemNamespace string) (*Session, error) {
+func Open(ctx context.Context, config *rest.Config, systemNamespace string, l limits.Set) (*Session, error) {
+	l[limits.RenderTimeout] = cmp.Or(l[limits.RenderTimeout], int64(renderTimeout))
 	log := slog.New(slog.DiscardHandler)
-	s := &Session{config: engine.Config{Namespace: systemNamespace, Log: log}}
+	s := &Session{config: engine.Config{Namespace: systemNamespace, Limits: l, Log: log}}
 	var err error
-	if s.config.Sources, err = source.NewManager(source.Options{Wake: s.wake}); err != nil {
+	if s.config.Sources, err = source.NewManager(source.Options{Wake: s.wake, Limits: l}); err != nil {
 		return nil, err
 	}
-	s.config.Renderer = render.NewPool(render.Options{Timeout: renderTimeout})
+	s.config.Renderer = render.NewPool(render.Options{Limits: l})
 	life, cancel := context.WithCancel(context.Background())
 	var fetching sync.WaitGroup
 	fetching.Go(func() { _ = s.config.Sources.Start(life) }) // it fails only if it was started before

@@ -35,6 +35,7 @@ type releasePage struct {
 
 func (s *Server) release(r *http.Request, p *page) error {
 	ctx, reader := r.Context(), s.watch.Reader()
+	reader.Limits = s.Limits
 	defer reader.Close()
 	p.Title = r.PathValue("name")
 	entry, err := reader.Get(ctx, r.PathValue("namespace"), r.PathValue("name"))
@@ -63,7 +64,7 @@ func (s *Server) release(r *http.Request, p *page) error {
 
 // inquire opens a session of its own, so that a slow source holds up no other page.
 func (s *Server) inquire(ctx context.Context, p *releasePage) error {
-	session, err := inquiry.Open(ctx, s.config, s.scope.SystemNamespace)
+	session, err := inquiry.Open(ctx, s.config, s.scope.SystemNamespace, s.Limits)
 	if err != nil {
 		return err
 	}

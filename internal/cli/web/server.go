@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"windvane.dev/windvane/internal/cli/fleet"
+	"windvane.dev/windvane/internal/limits"
 )
 
 //go:embed static templates
@@ -21,6 +22,9 @@ var files embed.FS
 
 // Server shows one cluster to one person, with that person's rights.
 type Server struct {
+	// Limits hold for the previews and the health rules that it works out. Set them before Serve.
+	Limits limits.Set
+
 	config *rest.Config
 	scope  fleet.Scope
 	watch  *fleet.Watch

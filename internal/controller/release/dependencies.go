@@ -155,7 +155,7 @@ func (p *pass) failsTest(ctx context.Context, text string, dependency release.Ob
 	if err != nil {
 		return "", err
 	}
-	switch holds, err := test.Holds(ctx, variables); {
+	switch holds, err := test.Holds(ctx, p.Limits, variables); {
 	case err != nil:
 		return fmt.Sprintf("does not meet %s (%v)", text, err), nil
 	case !holds:

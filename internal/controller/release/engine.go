@@ -23,6 +23,7 @@ import (
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/ledger"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
 	"windvane.dev/windvane/internal/resources"
@@ -56,6 +57,7 @@ type Config struct {
 	Sources *source.Manager
 	// Approvals may be nil.
 	Approvals Approvals
+	Limits    limits.Set
 	Workers   int
 	Log       *slog.Logger
 }

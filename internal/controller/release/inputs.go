@@ -74,7 +74,7 @@ func (p *pass) readInputs(ctx context.Context) error {
 }
 
 func (p *pass) mergeValues() (map[string]any, error) {
-	merged, err := values.Merge(p.wanted.source.Artifact.Values, p.wanted.layers, p.intent.Values.Inline, p.intent.Values.Unset)
+	merged, err := values.MergeWithin(p.Limits, p.wanted.source.Artifact.Values, p.wanted.layers, p.intent.Values.Inline, p.intent.Values.Unset)
 	if p.intent.Values.Integers {
 		values.RestoreIntegers(merged, p.intent.Values.Inline)
 	}

@@ -57,7 +57,7 @@ func (p *pass) open(ctx context.Context) error {
 	if err := p.claim(ctx, client.Connection().ID()); err != nil {
 		return err
 	}
-	rules, err := health.Compile(p.intent.Health)
+	rules, err := health.Compile(p.intent.Health, p.Limits)
 	if err == nil {
 		err = cmp.Or(manifest.CheckIgnoreRules(p.intent.Drift.Ignore), checkDependencies(p.intent.DependsOn))
 	}

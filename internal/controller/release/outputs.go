@@ -49,7 +49,7 @@ func (p *pass) workOutOutputs(ctx context.Context) error {
 	}
 	var problems []string
 	for _, name := range slices.Sorted(maps.Keys(p.intent.Outputs)) {
-		value, err := output(ctx, p.intent.Outputs[name], objects)
+		value, err := p.output(ctx, p.intent.Outputs[name], objects)
 		if text := fmt.Sprint(value); err == nil && len(text) > longestOutput {
 			err = fmt.Errorf("its result is larger than %d KiB", longestOutput>>10)
 		} else if err == nil && p.masker(secrets...)(text) != text {
@@ -85,10 +85,10 @@ func (p *pass) readForOutputs(ctx context.Context, items []*release.Item) (objec
 	return objects, secrets, nil
 }
 
-func output(ctx context.Context, text string, objects []any) (any, error) {
+func (p *pass) output(ctx context.Context, text string, objects []any) (any, error) {
 	program, err := expr.Compile(text, "objects")
 	if err != nil {
 		return nil, err
 	}
-	return program.Value(ctx, map[string]any{"objects": objects})
+	return program.Value(ctx, p.Limits, map[string]any{"objects": objects})
 }

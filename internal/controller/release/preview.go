@@ -153,8 +153,14 @@ func (e *Engine) Render(ctx context.Context, q Inquiry, capabilities render.Capa
 		p.intent.Enact(release.Install)
 		input := p.renderInput(p.settings(renderKey{revision: 1}), merged)
 		input.Cluster = capabilities
-		out, err = p.Renderer.Render(ctx, input)
-		return err
+		if out, err = p.Renderer.Render(ctx, input); err != nil {
+			return err
+		}
+		// Output that does not parse is shown all the same, to whoever is looking for the mistake.
+		if revision, err := manifest.Read(manifest.Rendered{CRDs: out.CRDs, Manifest: out.Manifest, Hooks: out.Hooks}, input.Namespace, manifest.Unscoped{}); err == nil {
+			return revision.Within(p.Limits)
+		}
+		return nil
 	})
 	return out, err
 }

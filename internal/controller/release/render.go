@@ -9,6 +9,7 @@ import (
 
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
@@ -57,6 +58,7 @@ type renderTask struct {
 	key renderKey
 	// intent has only what the render needs.
 	intent release.Intent
+	limits limits.Set
 	cancel context.CancelFunc
 	done   chan struct{}
 
@@ -123,7 +125,7 @@ func (p *pass) startRender(key renderKey, merged map[string]any) {
 	ctx, cancel := context.WithCancel(p.life)
 	t := &renderTask{
 		key: key, intent: release.Intent{Release: p.intent.Release, Access: p.intent.Access, TrimManifest: p.intent.TrimManifest},
-		cancel: cancel, done: make(chan struct{}),
+		limits: p.Limits, cancel: cancel, done: make(chan struct{}),
 	}
 	p.task = t
 	apis := key.client.APIs()
@@ -161,7 +163,10 @@ func (t *renderTask) render(ctx context.Context, pool *render.Pool, input render
 			out.Manifest = manifest.Trimmed(out.Manifest)
 		}
 		revision, err := manifest.Read(manifest.Rendered{CRDs: out.CRDs, Manifest: out.Manifest, Hooks: out.Hooks}, input.Namespace, apis)
-		return out, revision, err
+		if err != nil {
+			return nil, nil, err
+		}
+		return out, revision, revision.Within(t.limits)
 	}
 	r := &rendered{values: input.Values, asked: map[string]bool{}}
 	var err error

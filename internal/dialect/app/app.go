@@ -14,6 +14,7 @@ import (
 
 	"windvane.dev/windvane/internal/expr"
 	"windvane.dev/windvane/internal/fields"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/pipeline"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/values"
@@ -27,11 +28,12 @@ type Reader struct {
 	app            pipeline.App
 	dialect        release.Dialect
 	ready, version *expr.Program
+	limits         limits.Set
 }
 
 // NewReader returns the reader of an app. Served is the dialect by which the operator serves its kind, or nil.
-func NewReader(app pipeline.App, served release.Dialect) (*Reader, error) {
-	r := &Reader{app: app, dialect: dialectOf(app.Kind, served)}
+func NewReader(app pipeline.App, served release.Dialect, l limits.Set) (*Reader, error) {
+	r := &Reader{app: app, dialect: dialectOf(app.Kind, served), limits: l}
 	var err error
 	if app.Ready != "" {
 		if r.ready, err = expr.CompileTest(app.Ready, "self"); err != nil {
@@ -114,7 +116,7 @@ func (r *Reader) status(object *unstructured.Unstructured) (s pipeline.Sighting,
 	}
 	self := map[string]any{"self": object.Object}
 	if r.ready != nil && s.Health != pipeline.Pinned && !behind(object) {
-		switch ready, err := r.ready.Holds(context.Background(), self); {
+		switch ready, err := r.ready.Holds(context.Background(), r.limits, self); {
 		case err != nil:
 			s.Health, s.Message = pipeline.Progressing, failedExpression("ready", err)
 		case ready:
@@ -130,7 +132,7 @@ func (r *Reader) status(object *unstructured.Unstructured) (s pipeline.Sighting,
 }
 
 func (r *Reader) readVersion(self map[string]any, s *pipeline.Sighting) error {
-	value, err := r.version.Value(context.Background(), self)
+	value, err := r.version.Value(context.Background(), r.limits, self)
 	version, isText := value.(string)
 	s.Runs, s.Asks = pipeline.Candidate{Version: version}, pipeline.Candidate{}
 	switch {
@@ -142,9 +144,9 @@ func (r *Reader) readVersion(self map[string]any, s *pipeline.Sighting) error {
 	return nil
 }
 
-// failedExpression quotes only the error that cannot hold one of the object's values.
+// failedExpression quotes only the errors that cannot hold one of the object's values.
 func failedExpression(field string, err error) string {
-	if strings.HasPrefix(err.Error(), "no such key") {
+	if limits.Exceeded(err) || strings.HasPrefix(err.Error(), "no such key") {
 		return "spec.app." + field + ": " + err.Error()
 	}
 	return "spec.app." + field + " cannot be evaluated on it: check the types of the fields that it uses"

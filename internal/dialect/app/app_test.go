@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/pipeline"
 )
 
@@ -33,7 +34,7 @@ func parse(t *testing.T, app pipeline.App, fields string) (*Reader, *unstructure
 		t.Fatal(err)
 	}
 	app.Kind = object.GroupVersionKind()
-	r, err := NewReader(app, nil)
+	r, err := NewReader(app, nil, limits.Set{})
 	if err != nil {
 		t.Fatal(err)
 	}

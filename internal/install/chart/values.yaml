@@ -11,6 +11,8 @@ replicas: 1
 # Other tools whose resources are served too, as for `windvane run --serve`.
 # Their CRDs are not in this chart: `windvane install --crds-only --serve` adds those that a cluster lacks.
 serve: []
+# Limits that differ from their defaults, as for `windvane run --limit`: {files: 100000, rendered-size: 64Mi}.
+limits: {}
 # More flags for `windvane run`.
 args: []
 

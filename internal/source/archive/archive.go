@@ -10,6 +10,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/remote"
@@ -28,7 +29,7 @@ type Request struct {
 
 // Find downloads the archive unless it is unchanged.
 func Find(ctx context.Context, s remote.Session, req Request) (bundle.Offer, error) {
-	file, err := s.Download(ctx, req.URL, bundle.MaxArchive)
+	file, err := s.Download(ctx, req.URL, s.Limits.Of(limits.DownloadSize))
 	if err != nil {
 		return bundle.Offer{}, err
 	}
@@ -48,7 +49,7 @@ func Open(ctx context.Context, s remote.Session, req Request, file *remote.File)
 			return nil, err
 		}
 	}
-	files, err := bundle.Unpack(s.Cache, file.Blob)
+	files, err := bundle.Unpack(s.Cache, s.Limits, file.Blob)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", remote.Show(req.URL), err)
 	}
@@ -77,7 +78,7 @@ func checkProvenance(ctx context.Context, s remote.Session, req Request, sum str
 	if u.RawPath != "" {
 		u.RawPath += ".prov"
 	}
-	file, err := s.Download(ctx, &u, verify.MaxSignature)
+	file, err := s.Download(ctx, &u, limits.Fixed(verify.MaxSignature))
 	// Object stores answer 403 for a file that they do not have.
 	if status := remote.Status(err); status == http.StatusNotFound || status == http.StatusForbidden {
 		return verify.Failed("there is no provenance file: %v", err)

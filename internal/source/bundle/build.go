@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 )
@@ -44,6 +45,7 @@ type Contents struct {
 type Builder struct {
 	Source release.Source
 	Cache  *cache.Cache
+	Limits limits.Set
 	// Dependency fetches a chart that another depends on.
 	Dependency func(Dependency) (*Node, error)
 	// Downloaded has the attachments at URLs that exist.
@@ -54,7 +56,7 @@ type Builder struct {
 
 // Build makes the artifact, from the files that Select returned.
 func (b Builder) Build(c *Contents) (*release.Artifact, error) {
-	t := &tree{root: c.Files}
+	t := &tree{root: c.Files, limits: b.Limits}
 	a := &release.Artifact{Version: c.Version, Commit: c.Commit, Annotations: c.Annotations}
 	files, dir, err := b.files(t, c, a)
 	if err != nil {
@@ -65,7 +67,7 @@ func (b Builder) Build(c *Contents) (*release.Artifact, error) {
 	}
 	if a.Format == release.FormatHelm {
 		// The render tells what is wrong with a Chart.yaml.
-		m, _ := (&tree{root: files}).metadata("Chart.yaml")
+		m, _ := t.over(files).metadata("Chart.yaml")
 		if a.ChartName, a.ChartVersion = m.Name, m.Version; len(b.Source.Defaults) > 0 {
 			if a.Defaults, err = b.replaceDefaults(t, files); err != nil {
 				return nil, release.FaultDefaults.Mark(fmt.Errorf("valuesFiles: %w", err))
@@ -87,7 +89,7 @@ func (b Builder) Build(c *Contents) (*release.Artifact, error) {
 	a.Digest = cmp.Or(c.Digest, a.Content)
 	if b.Previous != nil && b.Previous.Content == a.Content {
 		a.Archive = b.Previous.Archive
-	} else if a.Archive, err = pack(files); err != nil {
+	} else if a.Archive, err = pack(files, b.Limits.Of(limits.DownloadSize)); err != nil {
 		return nil, err
 	}
 	return a, nil
@@ -101,7 +103,9 @@ func (b Builder) files(t *tree, c *Contents, a *release.Artifact) (files *Node, 
 	}
 	switch a.Format = cmp.Or(b.Source.Format, detect(folder, c)); a.Format {
 	case release.FormatHelm:
-		files, err = b.chart(t, dir, c.Workspace && !t.packaged)
+		if files, err = b.chart(t, dir, c.Workspace && !t.packaged); err == nil {
+			err = b.inspect(files, new(t.kept), 0)
+		}
 	case release.FormatKustomize:
 		files, a.Root, err = kustomization(t, dir)
 	case release.FormatPlain:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 )
@@ -39,7 +40,7 @@ func describe(t *testing.T, a *release.Artifact, err error) string {
 	if err != nil {
 		return err.Error()
 	}
-	root, err := UnpackChart(newCache(t), cache.Bytes(a.Archive))
+	root, err := UnpackChart(newCache(t), limits.Set{}, cache.Bytes(a.Archive))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +95,7 @@ func TestRepackagingMovesNothing(t *testing.T) {
 			tar.Header{Name: `other\values.yaml`, ModTime: time.Now(), Mode: 0o755}, tar.Header{Name: "other/Chart.yaml", Uid: 7}),
 		tarOf(t, tar.Header{Name: "./Chart.yaml"}, tar.Header{Name: "./values.yaml"}),
 	} {
-		root, err := UnpackChart(newCache(t), cache.Bytes(archive))
+		root, err := UnpackChart(newCache(t), limits.Set{}, cache.Bytes(archive))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -115,14 +116,14 @@ func TestHostileArchivesAreRefused(t *testing.T) {
 		many[i].Name = fmt.Sprint(i, strings.Repeat("/a", 500))
 	}
 	for want, headers := range map[string][]tar.Header{
-		"leaves the archive":   {{Name: "shop/../../a.yaml"}},
-		"limit of 100 MiB":     {{Name: "shop/a.yaml", Size: 1 << 40}},
-		"more than 50000":      many,
-		"link to no file":      {{Name: "shop/a.yaml", Typeflag: tar.TypeLink, Linkname: "/outside"}},
-		"leaves the source":    {{Name: "shop/a.yaml", Typeflag: tar.TypeSymlink, Linkname: "../outside"}},
-		"loop of symbolic lin": {{Name: "shop/a.yaml", Typeflag: tar.TypeSymlink, Linkname: "a.yaml"}},
+		"leaves the archive":           {{Name: "shop/../../a.yaml"}},
+		"expanded-size limit of 100Mi": {{Name: "shop/a.yaml", Size: 1 << 40}},
+		"files limit of 50000":         many,
+		"link to no file":              {{Name: "shop/a.yaml", Typeflag: tar.TypeLink, Linkname: "/outside"}},
+		"leaves the source":            {{Name: "shop/a.yaml", Typeflag: tar.TypeSymlink, Linkname: "../outside"}},
+		"loop of symbolic lin":         {{Name: "shop/a.yaml", Typeflag: tar.TypeSymlink, Linkname: "a.yaml"}},
 	} {
-		root, err := UnpackChart(newCache(t), cache.Bytes(tarOf(t, headers...)))
+		root, err := UnpackChart(newCache(t), limits.Set{}, cache.Bytes(tarOf(t, headers...)))
 		if err == nil {
 			_, err = Builder{}.Build(&Contents{Files: root})
 		}
@@ -168,7 +169,7 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(tarOf(f, tar.Header{Name: "a/b.yaml"}, tar.Header{Name: "a/c", Typeflag: tar.TypeSymlink, Linkname: "b.yaml"}, tar.Header{Name: "a/.wh.d"}))
 	c := newCache(f)
 	f.Fuzz(func(t *testing.T, archive []byte) {
-		root, err := UnpackChart(c, cache.Bytes(archive))
+		root, err := UnpackChart(c, limits.Set{}, cache.Bytes(archive))
 		if err != nil {
 			return
 		}

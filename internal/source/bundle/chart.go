@@ -24,6 +24,9 @@ func (t *tree) metadata(name string) (metadata, error) {
 		return m, err
 	}
 
+	if err := t.limits.Aliases().Add(data); err != nil {
+		return m, fmt.Errorf("%s: %w", name, err)
+	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(data, &document); err != nil {
 		return m, yamlError(name, err)

@@ -21,8 +21,11 @@ type Dependency struct {
 }
 
 func (d Dependency) admits(m metadata) bool {
+	if m.Name != d.Name {
+		return false
+	}
 	_, err := version.Want{Range: cmp.Or(d.Version, ">=0.0.0-0")}.Pick([]string{m.Version})
-	return m.Name == d.Name && err == nil
+	return err == nil
 }
 
 // subchart is an entry of a chart's charts folder.
@@ -53,7 +56,7 @@ func (b Builder) addDependencies(t *tree, dir string, chart *Node, parents []str
 		if added == nil {
 			continue
 		}
-		m, err := (&tree{root: added}).metadata("Chart.yaml")
+		m, err := t.over(added).metadata("Chart.yaml")
 		if err != nil || !dep.admits(m) {
 			return fmt.Errorf("dependency %s of %s: its repository holds %s %s, which is not %s %s",
 				dep.Name, path.Join(dir, "Chart.yaml"), m.Name, m.Version, dep.Name, dep.Version)
@@ -101,7 +104,10 @@ func (b Builder) subcharts(t *tree, dir string, charts *Node, parents []string) 
 				err = b.addDependencies(t, at, node, append(parents, at))
 			}
 		case path.Ext(entry) == ".tgz":
-			if node, err = UnpackChart(b.Cache, node.Data); err != nil {
+			if node, err = UnpackChart(b.Cache, b.Limits, node.Data); err == nil {
+				err = t.opened.addAll(node, b.Limits)
+			}
+			if err != nil {
 				err = fmt.Errorf("%s: %w", at, err)
 			}
 		default:
@@ -110,7 +116,7 @@ func (b Builder) subcharts(t *tree, dir string, charts *Node, parents []string) 
 		if err != nil {
 			return nil, err
 		}
-		m, err := (&tree{root: node}).metadata("Chart.yaml")
+		m, err := t.over(node).metadata("Chart.yaml")
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", at, err)
 		}
@@ -148,9 +154,9 @@ func (b Builder) dependency(t *tree, dir string, dep Dependency, locked []Depend
 	if err != nil {
 		return nil, err
 	}
-	fetched := &tree{root: files, visited: t.visited, taken: t.taken}
+	fetched := &tree{root: files, limits: t.limits, kept: t.kept}
 	chart, err := b.chart(fetched, ".", false)
-	t.visited, t.taken = fetched.visited, fetched.taken
+	t.kept = fetched.kept
 	return chart, err
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"windvane.dev/windvane/internal/limits"
 )
 
 func kustomizationFile(folder *Node) string {
@@ -25,7 +27,7 @@ func kustomizationFile(folder *Node) string {
 // an edit to any other moves nothing. If they all lie in dir, that is the top;
 // otherwise they keep their paths in the source, and root is dir.
 func kustomization(t *tree, dir string) (files *Node, root string, err error) {
-	r := reach{tree: t, top: dir, files: NewFolder(), seen: map[string]bool{}}
+	r := reach{tree: t, top: dir, files: NewFolder(), seen: map[string]bool{}, aliases: t.limits.Aliases()}
 	if err := r.folder(dir); err != nil {
 		return nil, "", err
 	}
@@ -41,6 +43,7 @@ type reach struct {
 	files   *Node
 	seen    map[string]bool
 	outside bool
+	aliases *limits.Aliases
 }
 
 // references are the fields that name files, in a kustomization or in the
@@ -115,6 +118,9 @@ func (r *reach) folder(dir string) error {
 	}
 	if err := r.take(dir, path.Base(name)); err != nil {
 		return err
+	}
+	if err := r.aliases.Add(data); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	var refs references
 	if err := yaml.Unmarshal(data, &refs); err != nil {

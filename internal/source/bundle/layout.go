@@ -38,7 +38,7 @@ func (b Builder) packaged(t *tree, file *Node, name string) (*Node, string, erro
 	if !IsArchive(name) {
 		return nil, "", fmt.Errorf("path: %s is a file; name its folder", name)
 	}
-	files, err := UnpackChart(b.Cache, file.Data)
+	files, err := UnpackChart(b.Cache, b.Limits, file.Data)
 	if err != nil {
 		return nil, "", fmt.Errorf("path: %s: %w", name, err)
 	}

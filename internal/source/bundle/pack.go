@@ -9,6 +9,7 @@ import (
 	"io"
 	"sync"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 )
@@ -45,7 +46,7 @@ var (
 
 // pack returns the same archive for the same files. Even a chart that came
 // packaged is packed again, so that what is rendered is just what Content covers.
-func pack(files *Node) ([]byte, error) {
+func pack(files *Node, limit limits.Bound) ([]byte, error) {
 	packing <- struct{}{}
 	defer func() { <-packing }()
 	zipped := compressors.Get().(*gzip.Writer)
@@ -70,8 +71,8 @@ func pack(files *Node) ([]byte, error) {
 	if err := zipped.Close(); err != nil {
 		return nil, err
 	}
-	if out.Len() > MaxArchive {
-		return nil, fmt.Errorf("the release's files, compressed: %w", cache.TooLargeError(MaxArchive))
+	if err := limit.Check(int64(out.Len())); err != nil {
+		return nil, fmt.Errorf("the release's content, compressed: %w", err)
 	}
 	// The clone sheds the buffer's spare capacity.
 	return bytes.Clone(out.Bytes()), nil

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 )
 
@@ -91,10 +93,36 @@ type tree struct {
 	root *Node
 	// packaged says that root is an archive that lay in the source.
 	packaged bool
-	// visited and taken bound what links and repeated dependencies can multiply.
-	visited int
-	taken   int64
+	limits   limits.Set
+	// kept is what goes into the artifact, and opened what is unpacked only to be looked at.
+	kept, opened tally
 }
+
+// tally bounds what links, repeated dependencies and archives in archives can multiply.
+type tally struct{ files, bytes int64 }
+
+func (t *tally) add(node *Node, l limits.Set) error {
+	t.files++
+	t.bytes += node.Data.Size()
+	if err := cmp.Or(l.Check(limits.Files, t.files), l.Check(limits.ExpandedSize, t.bytes)); err != nil {
+		return fmt.Errorf("the release's content: %w", err)
+	}
+	return nil
+}
+
+// addAll counts a tree that has no lazy nodes.
+func (t *tally) addAll(node *Node, l limits.Set) error {
+	err := t.add(node, l)
+	for _, name := range node.names() {
+		if err == nil {
+			err = t.addAll(node.Children[name], l)
+		}
+	}
+	return err
+}
+
+// over returns a tree of other files, under the same limits.
+func (t *tree) over(root *Node) *tree { return &tree{root: root, limits: t.limits} }
 
 type missingError string
 
@@ -146,15 +174,17 @@ func join(dir, name string) string {
 }
 
 // read returns a file that is to be parsed or held in memory.
-func (t *tree) read(name string) ([]byte, error) {
+func (t *tree) read(name string) ([]byte, error) { return t.readWithin(name, limits.Fixed(maxParsed)) }
+
+func (t *tree) readWithin(name string, limit limits.Bound) ([]byte, error) {
 	node, _, err := t.find(name)
 	switch {
 	case err != nil:
 		return nil, err
 	case node.isFolder():
 		return nil, fmt.Errorf("%s is a folder, not a file", name)
-	case node.Data.Size() > maxParsed:
-		return nil, fmt.Errorf("%s: %w", name, cache.TooLargeError(maxParsed))
+	case node.Data.Size() > limit.Max:
+		return nil, fmt.Errorf("%s: %w", name, limit.Refusal())
 	}
 	return node.Data.ReadAll()
 }
@@ -169,17 +199,7 @@ func (t *tree) readOptional(name string) ([]byte, error) {
 }
 
 // charge counts a node that goes into the artifact.
-func (t *tree) charge(node *Node) error {
-	t.visited++
-	t.taken += node.Data.Size()
-	switch {
-	case t.visited > maxFiles:
-		return errTooManyFiles
-	case t.taken > maxExpanded:
-		return fmt.Errorf("the release's files: %w", cache.TooLargeError(maxExpanded))
-	}
-	return nil
-}
+func (t *tree) charge(node *Node) error { return t.kept.add(node, t.limits) }
 
 // skipFunc picks what a copy leaves out, by its path below the copied folder.
 type skipFunc func(name string, isFolder bool) bool
@@ -197,6 +217,9 @@ func (t *tree) copyBelow(top, below string, skip skipFunc, parents []*Node) (*No
 	}
 	if slices.Contains(parents, node) {
 		return nil, fmt.Errorf("%s is a loop of symbolic links", path.Join(top, below))
+	}
+	if err := t.limits.Check(limits.Nesting, int64(len(parents))); err != nil {
+		return nil, fmt.Errorf("the depth of its folders: %w", err)
 	}
 	folder := NewFolder()
 	for _, name := range node.names() {

@@ -10,23 +10,21 @@ import (
 	"path"
 	"strings"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 )
 
 const (
-	// MaxArchive is the size limit of a download that holds a release's files.
-	MaxArchive = 64 << 20
-	// maxExpanded is Helm's own limit for a chart.
-	maxExpanded = 100 << 20
-	maxParsed   = 8 << 20
-	maxFiles    = 50_000
-	maxPath     = 1024
+	// maxParsed bounds a file that describes a build, such as Chart.yaml.
+	maxParsed = 8 << 20
+	maxPath   = 1024
+	// entrySlack is what an archive may spend on the header and the padding of each file.
+	entrySlack = 2048
 )
-
-var errTooManyFiles = fmt.Errorf("there are more than %d files and folders", maxFiles)
 
 // Unpacker lays archives over each other, as the layers of an image are.
 type Unpacker struct {
+	limits   limits.Set
 	root     *Node
 	spool    *cache.Spool
 	seen     map[string]bool
@@ -34,14 +32,14 @@ type Unpacker struct {
 }
 
 // NewUnpacker starts with no files.
-func NewUnpacker(c *cache.Cache) (*Unpacker, error) {
+func NewUnpacker(c *cache.Cache, l limits.Set) (*Unpacker, error) {
 	spool, err := c.NewSpool()
-	return &Unpacker{root: NewFolder(), spool: spool, seen: map[string]bool{}}, err
+	return &Unpacker{limits: l, root: NewFolder(), spool: spool, seen: map[string]bool{}}, err
 }
 
 // Unpack returns the files of one archive.
-func Unpack(c *cache.Cache, archive cache.Blob) (*Node, error) {
-	u, err := NewUnpacker(c)
+func Unpack(c *cache.Cache, l limits.Set, archive cache.Blob) (*Node, error) {
+	u, err := NewUnpacker(c, l)
 	if err != nil {
 		return nil, err
 	}
@@ -56,8 +54,8 @@ func Unpack(c *cache.Cache, archive cache.Blob) (*Node, error) {
 func (u *Unpacker) Files() *Node { return u.root }
 
 // UnpackChart returns the files of an archive, without the one folder that holds them all.
-func UnpackChart(c *cache.Cache, archive cache.Blob) (*Node, error) {
-	files, err := Unpack(c, archive)
+func UnpackChart(c *cache.Cache, l limits.Set, archive cache.Blob) (*Node, error) {
+	files, err := Unpack(c, l, archive)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +74,8 @@ func (u *Unpacker) AddFile(name string, data cache.Blob) error {
 // AddArchive adds a tar, which may be gzipped. Its whiteouts hide files of earlier archives.
 func (u *Unpacker) AddArchive(archive cache.Blob) error {
 	layer, err := u.read(archive)
-	if _, ok := errors.AsType[cache.TooLargeError](err); ok {
-		return fmt.Errorf("the archive, once expanded: %w", cache.TooLargeError(maxExpanded))
+	if limits.Exceeded(err) {
+		return fmt.Errorf("the archive: %w", err)
 	} else if err != nil {
 		return fmt.Errorf("the archive is broken: %w", err)
 	}
@@ -99,8 +97,8 @@ func (u *Unpacker) read(archive cache.Blob) (*Node, error) {
 	} else if head, _ := buffered.Peek(512); len(head) < 512 || head[257] != 0 && string(head[257:262]) != "ustar" {
 		return nil, errors.New("it is not a gzipped tar")
 	}
-	// The slack is for headers and padding.
-	stream = cache.Limit(stream, maxExpanded+maxFiles*2048)
+	// Headers are bounded too, and so is whatever follows the last file. A tar is padded to 20 blocks.
+	stream = u.limits.Of(limits.ExpandedSize).ReaderWithSlack(stream, (u.limits.Of(limits.Files).Max+5)*entrySlack)
 
 	layer, files := NewFolder(), tar.NewReader(stream)
 	for {
@@ -131,8 +129,9 @@ func (u *Unpacker) add(layer *Node, header *tar.Header, content io.Reader) error
 	}
 	switch header.Typeflag {
 	case tar.TypeReg, tar.TypeGNUSparse:
-		if u.expanded += min(header.Size, maxExpanded+1); u.expanded > maxExpanded {
-			return cache.TooLargeError(maxExpanded)
+		limit := u.limits.Of(limits.ExpandedSize)
+		if u.expanded += min(header.Size, limit.Max+1); u.expanded > limit.Max {
+			return limit.Refusal()
 		}
 		data, err := u.spool.Add(content)
 		layer.put(name, &Node{Data: data})
@@ -165,10 +164,7 @@ func (u *Unpacker) admit(name string) (string, error) {
 	for dir := clean; dir != "." && !u.seen[dir]; dir = path.Dir(dir) {
 		u.seen[dir] = true
 	}
-	if len(u.seen) > maxFiles {
-		return "", errTooManyFiles
-	}
-	return clean, nil
+	return clean, u.limits.Check(limits.Files, int64(len(u.seen)))
 }
 
 // overlay applies a layer, as the OCI image specification describes.

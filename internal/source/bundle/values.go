@@ -8,19 +8,17 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/values"
 )
 
-// MaxValues is the size limit of a values file.
-const MaxValues = maxParsed
-
 // valuesFiles reads files by their paths from dir.
 func (t *tree) valuesFiles(dir string, names []string, optional bool) ([]release.File, error) {
 	var files []release.File
 	for _, name := range names {
-		data, err := t.read(join(dir, name))
+		data, err := t.readWithin(join(dir, name), t.limits.Of(limits.ValuesSize))
 		if optional && errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
@@ -49,7 +47,7 @@ func (b Builder) replaceDefaults(t *tree, chart *Node) (found []string, err erro
 			found = append(found, name)
 		}
 	}
-	merged, err := values.Merge(documents, nil, nil, nil)
+	merged, err := values.MergeWithin(b.Limits, documents, nil, nil, nil)
 	if err != nil {
 		return nil, errors.New(err.Error()) // it is the source that fails, not the user's values
 	}

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"windvane.dev/windvane/internal/limits"
 )
 
 func newCache(t *testing.T, budget Size) *Cache {
@@ -95,10 +97,10 @@ func TestASpoolHasNoNameAndKeepsItsLimit(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer spool.Discard()
-	if _, err := spool.Add(Limit(strings.NewReader("12345"), 4)); !errors.Is(err, TooLargeError(4)) {
+	if _, err := spool.Add(limits.Fixed(4).Reader(strings.NewReader("12345"))); !limits.Exceeded(err) {
 		t.Errorf("beyond the limit: %v", err)
 	}
-	blob, err := spool.Add(Limit(strings.NewReader("1234"), 4))
+	blob, err := spool.Add(limits.Fixed(4).Reader(strings.NewReader("1234")))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -105,26 +105,3 @@ func diskError(err error) error {
 	}
 	return err
 }
-
-// Limit returns a reader that fails, rather than ends, after limit bytes.
-func Limit(r io.Reader, limit int64) io.Reader { return &limited{r: r, left: limit, limit: limit} }
-
-type limited struct {
-	r           io.Reader
-	left, limit int64
-}
-
-func (l *limited) Read(p []byte) (int, error) {
-	n, err := l.r.Read(p)
-	if l.left -= int64(n); l.left < 0 {
-		return 0, TooLargeError(l.limit)
-	}
-	return n, err
-}
-
-// TooLargeError is the limit, in bytes, that some content exceeds.
-type TooLargeError int64
-
-func (e TooLargeError) Error() string {
-	return fmt.Sprintf("it is larger than the limit of %g MiB", float64(e)/(1<<20))
-}

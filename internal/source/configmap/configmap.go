@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/verify"
@@ -16,14 +17,14 @@ import (
 var objectHead = regexp.MustCompile(`(?m)^apiVersion: `)
 
 // Open makes each key a file. A single key that is named like an archive is unpacked.
-func Open(c *cache.Cache, data map[string][]byte, policy verify.Policy) (*bundle.Contents, error) {
+func Open(c *cache.Cache, l limits.Set, data map[string][]byte, policy verify.Policy) (*bundle.Contents, error) {
 	if err := policy.Among("a ConfigMap"); err != nil {
 		return nil, err
 	}
 	files := bundle.NewFolder()
 	for key, value := range data {
 		if len(data) == 1 && bundle.IsArchive(key) {
-			unpacked, err := bundle.Unpack(c, cache.Bytes(value))
+			unpacked, err := bundle.Unpack(c, l, cache.Bytes(value))
 			if err != nil {
 				return nil, fmt.Errorf("key %s: %w", key, err)
 			}
@@ -41,11 +42,11 @@ func Open(c *cache.Cache, data map[string][]byte, policy verify.Policy) (*bundle
 }
 
 // OpenPaths makes each key, which is a clean path, a file.
-func OpenPaths(c *cache.Cache, data map[string][]byte, policy verify.Policy) (*bundle.Contents, error) {
+func OpenPaths(c *cache.Cache, l limits.Set, data map[string][]byte, policy verify.Policy) (*bundle.Contents, error) {
 	if err := policy.Among("a ConfigMap"); err != nil {
 		return nil, err
 	}
-	files, err := bundle.NewUnpacker(c)
+	files, err := bundle.NewUnpacker(c, l)
 	if err != nil {
 		return nil, err
 	}

@@ -13,14 +13,12 @@ import (
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/verify"
 )
 
-const (
-	maxEntries = 200_000
-	maxPath    = 4096
-)
+const maxPath = 4096
 
 // checkout is the files of one commit. It never changes, so any number of builds share it.
 type checkout struct {
@@ -97,8 +95,9 @@ func (x *extraction) folder(hash plumbing.Hash, dir string) (*bundle.Node, error
 	if err := tree.Decode(raw); err != nil {
 		return nil, err
 	}
-	if x.entries += len(tree.Entries); x.entries > maxEntries {
-		return nil, fmt.Errorf("it has more than %d files and folders", maxEntries)
+	x.entries += len(tree.Entries)
+	if err := x.objects.limits.Check(limits.GitFiles, int64(x.entries)); err != nil {
+		return nil, err
 	}
 	folder := bundle.NewFolder()
 	for _, entry := range tree.Entries {

@@ -11,14 +11,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
-)
-
-const (
-	maxObjects  = 500_000
-	maxInflated = 1 << 30
-	// maxInMemory bounds a delta, its base and its result, and a tree, commit or tag.
-	maxInMemory = 64 << 20
 )
 
 var errNoSuchObject = errors.New("no branch or tag of the repository leads to it")
@@ -31,6 +25,7 @@ type storedObject struct {
 // objects holds the content of a pack in a spool, under the hashes that it
 // computes itself. go-git's own parser would keep up to 96 MiB of it in memory.
 type objects struct {
+	limits   limits.Set
 	spool    *cache.Spool
 	byHash   map[plumbing.Hash]*storedObject
 	byOffset map[int64]*storedObject
@@ -44,16 +39,16 @@ type delta struct {
 	patch  cache.Blob
 }
 
-func unpack(ctx context.Context, pack cache.Blob, spool *cache.Spool) (*objects, error) {
+func unpack(ctx context.Context, pack cache.Blob, spool *cache.Spool, l limits.Set) (*objects, error) {
 	scanner := packfile.NewScanner(pack.Open())
 	_, count, err := scanner.Header()
 	if err != nil {
 		return nil, err
 	}
-	if count > maxObjects {
-		return nil, fmt.Errorf("it takes more than %d objects", maxObjects)
+	if err := l.Check(limits.GitObjects, int64(count)); err != nil {
+		return nil, err
 	}
-	o := &objects{spool: spool, byHash: map[plumbing.Hash]*storedObject{}, byOffset: map[int64]*storedObject{}}
+	o := &objects{limits: l, spool: spool, byHash: map[plumbing.Hash]*storedObject{}, byOffset: map[int64]*storedObject{}}
 	var deltas []delta
 	for range count {
 		header, err := scanner.NextObjectHeader()
@@ -82,11 +77,12 @@ func unpack(ctx context.Context, pack cache.Blob, spool *cache.Spool) (*objects,
 
 // admit enforces the limits on the size that a pack claims, before anything is spent on it.
 func (o *objects) admit(ctx context.Context, kind plumbing.ObjectType, size uint64) error {
-	switch {
-	case kind != plumbing.BlobObject && size > maxInMemory:
-		return fmt.Errorf("a file in the repository: %w", cache.TooLargeError(maxInMemory))
-	case size > uint64(max(0, maxInflated-o.spool.Size())):
-		return cache.TooLargeError(maxInflated)
+	// All but whole files pass through memory.
+	if limit := o.limits.Of(limits.GitDeltaSize); kind != plumbing.BlobObject && size > uint64(limit.Max) {
+		return fmt.Errorf("an object in the repository: %w", limit.Refusal())
+	}
+	if limit := o.limits.Of(limits.GitExpandedSize); size > uint64(max(0, limit.Max-o.spool.Size())) {
+		return limit.Refusal()
 	}
 	return context.Cause(ctx)
 }
@@ -96,51 +92,60 @@ func (o *objects) add(hash plumbing.Hash, offset int64, kind plumbing.ObjectType
 	o.byHash[hash], o.byOffset[offset] = object, object
 }
 
-// resolve needs one pass for a pack from git itself, which puts bases first.
+// resolve applies each delta once its base is there, in whatever order the pack has them.
 func (o *objects) resolve(ctx context.Context, deltas []delta) error {
+	// waiting is keyed by the hash or the offset of a base.
+	waiting := map[any][]delta{}
 	for len(deltas) > 0 {
-		waiting := deltas[:0]
-		for _, d := range deltas {
-			base := o.byHash[d.header.Reference]
-			if d.header.Type == plumbing.OFSDeltaObject {
-				base = o.byOffset[d.header.OffsetReference]
-			}
-			if base == nil {
-				waiting = append(waiting, d)
-			} else if err := o.apply(ctx, d, base); err != nil {
-				return err
-			}
+		d := deltas[0]
+		deltas = deltas[1:]
+		var key any = d.header.Reference
+		base := o.byHash[d.header.Reference]
+		if d.header.Type == plumbing.OFSDeltaObject {
+			key, base = d.header.OffsetReference, o.byOffset[d.header.OffsetReference]
 		}
-		if len(waiting) == len(deltas) {
-			return errors.New("the server sent a delta without its base")
+		if base == nil {
+			waiting[key] = append(waiting[key], d)
+			continue
 		}
-		deltas = waiting
+		hash, err := o.apply(ctx, d, base)
+		if err != nil {
+			return err
+		}
+		for _, key := range []any{hash, d.header.Offset} {
+			deltas = append(deltas, waiting[key]...)
+			delete(waiting, key)
+		}
+	}
+	if len(waiting) > 0 {
+		return errors.New("the server sent a delta without its base")
 	}
 	return nil
 }
 
-func (o *objects) apply(ctx context.Context, d delta, base *storedObject) error {
+func (o *objects) apply(ctx context.Context, d delta, base *storedObject) (hash plumbing.Hash, err error) {
 	patch, err := d.patch.ReadAll()
 	if err != nil {
-		return err
+		return hash, err
 	}
 	// A delta begins with the sizes of its base and of its result.
 	_, n := binary.Uvarint(patch)
 	size, _ := binary.Uvarint(patch[max(n, 0):])
 	if err := o.admit(ctx, d.header.Type, max(size, uint64(base.data.Size()))); err != nil {
-		return err
+		return hash, err
 	}
 	o.base.Reset()
 	if _, err := o.base.ReadFrom(base.data.Open()); err != nil {
-		return err
+		return hash, err
 	}
 	result, err := packfile.PatchDelta(o.base.Bytes(), patch)
 	if err != nil {
-		return err
+		return hash, err
 	}
 	data, err := o.spool.Add(bytes.NewReader(result))
-	o.add(plumbing.ComputeHash(base.kind, result), d.header.Offset, base.kind, data)
-	return err
+	hash = plumbing.ComputeHash(base.kind, result)
+	o.add(hash, d.header.Offset, base.kind, data)
+	return hash, err
 }
 
 // read returns a tree, commit or tag for go-git to decode.

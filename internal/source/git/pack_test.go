@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/binary"
-	"errors"
 	"slices"
 	"testing"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 )
 
@@ -38,7 +38,7 @@ func unpackAll(t *testing.T, entries ...[]byte) (*objects, error) {
 	}
 	t.Cleanup(spool.Discard)
 	header := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(entries)))
-	return unpack(t.Context(), cache.Bytes(append(header, slices.Concat(entries...)...)), spool)
+	return unpack(t.Context(), cache.Bytes(append(header, slices.Concat(entries...)...)), spool, limits.Set{})
 }
 
 func TestDeltasMayComeBeforeTheirBases(t *testing.T) {
@@ -67,7 +67,7 @@ func TestASmallPackCannotClaimAHugeObject(t *testing.T) {
 		"delta": packed(t, plumbing.REFDeltaObject, len(patch), base, patch),
 	} {
 		_, err := unpackAll(t, packed(t, plumbing.BlobObject, 1, nil, base), entry)
-		if _, ok := errors.AsType[cache.TooLargeError](err); !ok {
+		if !limits.Exceeded(err) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/remote"
 )
@@ -23,7 +24,6 @@ import (
 const (
 	maxAdvertisement = 128 << 20
 	maxRefs          = 200_000
-	maxPack          = 512 << 20
 )
 
 // The programs of a git server.
@@ -60,7 +60,7 @@ type advertisement struct {
 // can list far more, such as one for every pull request.
 func readAdvertisement(r io.Reader, also string) (*advertisement, error) {
 	a := &advertisement{refs: map[string]ref{}}
-	lines, afterService := pktline.NewScanner(bufio.NewReader(cache.Limit(r, maxAdvertisement))), false
+	lines, afterService := pktline.NewScanner(bufio.NewReader(limits.Fixed(maxAdvertisement).Reader(r))), false
 	for lines.Scan() {
 		line, capabilities, first := strings.Cut(strings.TrimSuffix(string(lines.Bytes()), "\n"), "\x00")
 		if first {
@@ -117,7 +117,7 @@ func (a *advertisement) wants(object plumbing.Hash) (wants []plumbing.Hash, shal
 }
 
 // receivePack downloads a pack that holds the object and all its files.
-func receivePack(conn connection, a *advertisement, object plumbing.Hash, spool *cache.Spool) (cache.Blob, error) {
+func receivePack(conn connection, a *advertisement, object plumbing.Hash, spool *cache.Spool, limit limits.Bound) (cache.Blob, error) {
 	wants, shallow := a.wants(object)
 	if len(wants) == 0 {
 		return cache.Blob{}, errNoSuchObject
@@ -140,7 +140,7 @@ func receivePack(conn connection, a *advertisement, object plumbing.Hash, spool 
 		return cache.Blob{}, err
 	}
 
-	answer := cache.Limit(conn, maxPack)
+	answer := limit.Reader(conn)
 	for lines := pktline.NewScanner(answer); !bytes.HasPrefix(lines.Bytes(), []byte("NAK")); {
 		if !lines.Scan() {
 			if strings.Contains(endOf(lines).Error(), "not our ref") {

@@ -16,7 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 
-	"windvane.dev/windvane/internal/source/cache"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/remote"
 )
 
@@ -52,7 +52,7 @@ func Push(ctx context.Context, s remote.Session, u *url.URL, branch, old string,
 	}
 
 	var said firstBytes
-	answer := cache.Limit(conn, 1<<20)
+	answer := limits.Fixed(1 << 20).Reader(conn)
 	if refs.offers("side-band-64k") {
 		demuxer := sideband.NewDemuxer(sideband.Sideband64k, answer)
 		demuxer.Progress, answer = &said, demuxer

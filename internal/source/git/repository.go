@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/remote"
@@ -108,7 +109,7 @@ func (r repository) download(ctx context.Context, object plumbing.Hash, also str
 	if err != nil {
 		return nil, err
 	}
-	pack, err := receivePack(conn, refs, object, download)
+	pack, err := receivePack(conn, refs, object, download, r.Limits.Of(limits.GitDownloadSize))
 	conn.Close()
 	if err != nil {
 		return nil, r.Explain(err)
@@ -120,7 +121,7 @@ func (r repository) download(ctx context.Context, object plumbing.Hash, also str
 	if err != nil {
 		return nil, err
 	}
-	objects, err := unpack(ctx, pack, spool)
+	objects, err := unpack(ctx, pack, spool, r.Limits)
 	if err != nil {
 		spool.Discard()
 		return nil, err

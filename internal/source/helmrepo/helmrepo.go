@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/archive"
 	"windvane.dev/windvane/internal/source/bundle"
@@ -88,12 +89,12 @@ func refresh(ctx context.Context, s remote.Session, u *url.URL, old *listing) (*
 	if old != nil {
 		next = *old
 	}
-	file, err := s.Get(ctx, u, maxIndex, next.file)
+	file, err := s.Get(ctx, u, s.Limits.Of(limits.IndexSize), next.file)
 	if err != nil {
 		return nil, cache.Size{}, err
 	}
 	if old == nil || file.Digest != old.file.Digest {
-		if next.index, err = newIndex(file.Blob); err != nil {
+		if next.index, err = newIndex(file.Blob, s.Limits); err != nil {
 			return nil, cache.Size{}, release.FaultFiles.Mark(fmt.Errorf("%s: %w", remote.Show(u), err))
 		}
 		next.memory = 128 * int64(len(next.index.charts))
@@ -108,7 +109,7 @@ func (c Chart) Offer(ctx context.Context, s remote.Session) (bundle.Offer, error
 	id := c.Digest
 	if id == "" {
 		// Without a digest in the index, only the archive can tell whether it has changed.
-		download = func() (*remote.File, error) { return s.Download(ctx, c.URL, bundle.MaxArchive) }
+		download = func() (*remote.File, error) { return s.Download(ctx, c.URL, s.Limits.Of(limits.DownloadSize)) }
 		file, err := download()
 		if err != nil {
 			return bundle.Offer{}, err
@@ -136,7 +137,7 @@ func (c Chart) Offer(ctx context.Context, s remote.Session) (bundle.Offer, error
 
 func (c Chart) download(ctx context.Context, s remote.Session) (*remote.File, error) {
 	return cache.Immutable(ctx, s.Cache, s.Key("chart", c.URL.String(), c.Digest), s.Since, func() (*remote.File, cache.Size, error) {
-		file, err := s.Get(ctx, c.URL, bundle.MaxArchive, nil)
+		file, err := s.Get(ctx, c.URL, s.Limits.Of(limits.DownloadSize), nil)
 		if err != nil {
 			return nil, cache.Size{}, err
 		}

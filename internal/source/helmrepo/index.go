@@ -12,12 +12,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/version"
 )
 
 const (
-	maxIndex  = 512 << 20
 	maxCharts = 100_000
 	// maxParsed bounds the YAML that is parsed at once, which takes about fifteen times its size.
 	maxParsed = 16 << 20
@@ -50,6 +50,8 @@ type answer struct {
 // index is an index.yaml on disk. Memory holds only where each chart is in it,
 // and the answers to the queries that releases repeat at every poll.
 type index struct {
+	limits limits.Set
+
 	mu      sync.Mutex
 	text    cache.Blob
 	isJSON  bool
@@ -57,7 +59,7 @@ type index struct {
 	answers map[query]answer
 }
 
-func newIndex(text cache.Blob) (*index, error) {
+func newIndex(text cache.Blob, l limits.Set) (*index, error) {
 	head, err := text.Slice(0, min(text.Size(), 512)).ReadAll()
 	if err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func newIndex(text cache.Blob) (*index, error) {
 	if rest, ok := bytes.CutPrefix(head, []byte("\xef\xbb\xbf")); ok {
 		head, text = rest, text.Slice(3, text.Size())
 	}
-	x := &index{text: text, isJSON: bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")), answers: map[query]answer{}}
+	x := &index{limits: l, text: text, isJSON: bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")), answers: map[query]answer{}}
 	if x.isJSON {
 		x.charts, err = splitJSON(text)
 	} else {
@@ -87,7 +89,14 @@ func (x *index) parseWhole() error {
 		APIVersion string             `yaml:"apiVersion" json:"-"`
 		Entries    map[string][]entry `json:"entries"`
 	}
-	err := yaml.NewDecoder(x.text.Open()).Decode(&whole)
+	text, err := x.text.ReadAll()
+	if err == nil {
+		err = x.limits.Aliases().Add(text)
+	}
+	if err != nil {
+		return err
+	}
+	err = yaml.Unmarshal(text, &whole)
 	// Only a syntax error is repeated, since it quotes nothing that the server sent.
 	if syntax, ok := strings.CutPrefix(fmt.Sprint(err), "yaml: line "); ok {
 		return fmt.Errorf("it is not valid YAML (line %s); correct that, or if it is not the index of a Helm repository, check the URL", syntax)

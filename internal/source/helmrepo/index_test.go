@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/version"
 )
@@ -52,7 +53,7 @@ var layouts = map[string]struct {
 
 func TestEveryLayoutGivesTheSameEntry(t *testing.T) {
 	for name, layout := range layouts {
-		x, err := newIndex(cache.Bytes([]byte(layout.text)))
+		x, err := newIndex(cache.Bytes([]byte(layout.text)), limits.Set{})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
@@ -73,7 +74,7 @@ func FuzzIndex(f *testing.F) {
 		f.Add(strings.ReplaceAll(layout.text, "long ", ""))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		x, err := newIndex(cache.Bytes([]byte(text)))
+		x, err := newIndex(cache.Bytes([]byte(text)), limits.Set{})
 		if err != nil {
 			return
 		}

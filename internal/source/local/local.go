@@ -7,32 +7,33 @@ import (
 	"os"
 	"path/filepath"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/verify"
 )
 
 // Open reads only what a build asks for, so what a chart ignores costs nothing.
-func Open(c *cache.Cache, name string, policy verify.Policy) (*bundle.Contents, error) {
+func Open(c *cache.Cache, l limits.Set, name string, policy verify.Policy) (*bundle.Contents, error) {
 	if err := policy.Among("the operator's own files"); err != nil {
 		return nil, err
 	}
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		files, err := folder(name)
+		files, err := folder(name, l.Of(limits.ExpandedSize))
 		return &bundle.Contents{Files: files, Workspace: true}, err
 	}
-	archive, err := file(name)
+	archive, err := file(name, l.Of(limits.DownloadSize))
 	if err != nil {
 		return nil, err
 	}
-	files, err := bundle.Unpack(c, archive.Data)
+	files, err := bundle.Unpack(c, l, archive.Data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &bundle.Contents{Files: files, Archive: true}, nil
 }
 
-func folder(dir string) (*bundle.Node, error) {
+func folder(dir string, largest limits.Bound) (*bundle.Node, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -41,23 +42,23 @@ func folder(dir string) (*bundle.Node, error) {
 	for _, entry := range entries {
 		name := filepath.Join(dir, entry.Name())
 		if info, err := os.Stat(name); err == nil && info.IsDir() {
-			node.Children[entry.Name()] = bundle.LazyFolder(func() (*bundle.Node, error) { return folder(name) })
+			node.Children[entry.Name()] = bundle.LazyFolder(func() (*bundle.Node, error) { return folder(name, largest) })
 		} else {
-			node.Children[entry.Name()] = bundle.LazyFile(func() (*bundle.Node, error) { return file(name) })
+			node.Children[entry.Name()] = bundle.LazyFile(func() (*bundle.Node, error) { return file(name, largest) })
 		}
 	}
 	return node, nil
 }
 
-func file(name string) (*bundle.Node, error) {
+func file(name string, largest limits.Bound) (*bundle.Node, error) {
 	info, err := os.Stat(name)
 	switch {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is neither a file nor a folder", name)
-	case info.Size() > bundle.MaxArchive:
-		return nil, fmt.Errorf("%s: %w", name, cache.TooLargeError(bundle.MaxArchive))
+	case info.Size() > largest.Max:
+		return nil, fmt.Errorf("%s: %w", name, largest.Refusal())
 	}
 	data, err := os.ReadFile(name)
 	return &bundle.Node{Data: cache.Bytes(data)}, err

@@ -9,6 +9,7 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/remote"
 	"windvane.dev/windvane/internal/source/verify"
 )
@@ -82,7 +83,7 @@ func (r *repository) signatures(ctx context.Context, d ocispec.Descriptor) ([]ve
 		if !isBundle && len(signature) == 0 || layer.Size > maxPayload {
 			continue
 		}
-		data, err := r.read(ctx, layer, maxPayload)
+		data, err := r.read(ctx, layer, limits.Fixed(maxPayload))
 		if err != nil {
 			return nil, err
 		}

@@ -7,9 +7,9 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/bundle"
-	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/verify"
 	"windvane.dev/windvane/internal/source/version"
 )
@@ -86,18 +86,18 @@ func (r *repository) unpack(ctx context.Context, layers []ocispec.Descriptor) (*
 	if len(layers) > maxLayers {
 		return nil, fmt.Errorf("%s has more than %d layers", r.name, maxLayers)
 	}
-	var total int64
+	total, limit := int64(0), r.Limits.Of(limits.DownloadSize)
 	for _, layer := range layers {
-		if total += min(max(layer.Size, 0), bundle.MaxArchive+1); total > bundle.MaxArchive {
-			return nil, fmt.Errorf("%s: %w", r.name, cache.TooLargeError(bundle.MaxArchive))
+		if total += min(max(layer.Size, 0), limit.Max+1); total > limit.Max {
+			return nil, fmt.Errorf("%s: %w", r.name, limit.Refusal())
 		}
 	}
-	unpacker, err := bundle.NewUnpacker(r.Cache)
+	unpacker, err := bundle.NewUnpacker(r.Cache, r.Limits)
 	if err != nil {
 		return nil, err
 	}
 	for _, layer := range layers {
-		blob, err := r.blob(ctx, layer, bundle.MaxArchive)
+		blob, err := r.blob(ctx, layer, limit)
 		if err != nil {
 			return nil, err
 		}
@@ -120,7 +120,7 @@ func (r *repository) checkProvenance(ctx context.Context, m manifest, chart ocis
 	if !ok || chart.Digest == "" {
 		return verify.Failed("%s has no provenance file; push a chart that helm package --sign made", r.name)
 	}
-	provenance, err := r.read(ctx, layer, verify.MaxSignature)
+	provenance, err := r.read(ctx, layer, limits.Fixed(verify.MaxSignature))
 	if err != nil {
 		return err
 	}

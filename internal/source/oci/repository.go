@@ -17,6 +17,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/remote"
@@ -116,12 +117,12 @@ func (r *repository) resolve(ctx context.Context, reference string) (ocispec.Des
 }
 
 // blob downloads a manifest or a layer, and checks it against its digest.
-func (r *repository) blob(ctx context.Context, d ocispec.Descriptor, limit int64) (cache.Blob, error) {
+func (r *repository) blob(ctx context.Context, d ocispec.Descriptor, limit limits.Bound) (cache.Blob, error) {
 	if d.Digest.Validate() != nil {
 		return cache.Blob{}, fmt.Errorf("%s has a manifest with an invalid digest", r.name)
 	}
-	if d.Size > limit {
-		return cache.Blob{}, fmt.Errorf("%s of %s: %w", d.Digest, r.name, cache.TooLargeError(limit))
+	if d.Size > limit.Max {
+		return cache.Blob{}, fmt.Errorf("%s of %s: %w", d.Digest, r.name, limit.Refusal())
 	}
 	blob, err := cache.Immutable(ctx, r.Cache, r.key("blob", d.Digest.String()), r.Since, func() (*cache.Blob, cache.Size, error) {
 		blob, err := r.download(ctx, d)
@@ -160,7 +161,7 @@ func (r *repository) download(ctx context.Context, d ocispec.Descriptor) (cache.
 	return blob, err
 }
 
-func (r *repository) read(ctx context.Context, d ocispec.Descriptor, limit int64) ([]byte, error) {
+func (r *repository) read(ctx context.Context, d ocispec.Descriptor, limit limits.Bound) ([]byte, error) {
 	blob, err := r.blob(ctx, d, limit)
 	if err != nil {
 		return nil, err
@@ -176,7 +177,7 @@ type manifest struct {
 
 func (r *repository) manifest(ctx context.Context, d ocispec.Descriptor) (manifest, error) {
 	var m manifest
-	data, err := r.read(ctx, d, maxManifest)
+	data, err := r.read(ctx, d, limits.Fixed(maxManifest))
 	if err == nil && json.Unmarshal(data, &m) != nil {
 		err = fmt.Errorf("the manifest %s of %s is not valid", d.Digest, r.name)
 	}

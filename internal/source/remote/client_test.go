@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/sourcetest"
 )
@@ -44,7 +45,7 @@ func session(t *testing.T, home string, secret map[string][]byte, allow ...strin
 
 // text returns the body at a URL, or the error.
 func text(t *testing.T, s Session, address string) string {
-	file, err := s.Get(t.Context(), must(url.Parse(address)), 1<<20, nil)
+	file, err := s.Get(t.Context(), must(url.Parse(address)), limits.Fixed(1<<20), nil)
 	if err != nil {
 		return err.Error()
 	}
@@ -156,7 +157,7 @@ func TestDownloadsThatNeverEndAreCutOff(t *testing.T) {
 		<-r.Context().Done()
 	})
 	s := session(t, home, nil)
-	expect(t, text(t, s, home+"/endless"), "larger than the limit of 1 MiB")
+	expect(t, text(t, s, home+"/endless"), "exceeds the fixed limit of 1Mi")
 	expect(t, text(t, s, home+"/loop"), "redirects without end")
 	s.Patience = 50 * time.Millisecond
 	expect(t, text(t, s, home+"/silent"), "did not answer for 50ms")
@@ -175,7 +176,7 @@ func TestADateIsTrustedOnlyOnceItsSecondIsOver(t *testing.T) {
 			http.ServeContent(w, r, "", modified, strings.NewReader("text"))
 		})
 		s, u := session(t, home, nil), must(url.Parse(home))
-		again := must(s.Get(t.Context(), u, 4, must(s.Get(t.Context(), u, 4, nil))))
+		again := must(s.Get(t.Context(), u, limits.Fixed(4), must(s.Get(t.Context(), u, limits.Fixed(4), nil))))
 		if got := string(must(again.ReadAll())); got != "text" || unconditional.Load() != want {
 			t.Errorf("at age %s: %q after %d downloads", age, got, unconditional.Load())
 		}

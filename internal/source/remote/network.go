@@ -14,12 +14,16 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"windvane.dev/windvane/internal/limits"
 )
 
 // Network holds what all clients share: the address policy, the proxies and the connections.
 type Network struct {
 	// Patience is how long a server may stay silent.
 	Patience time.Duration
+	// Limits bound what is taken from servers, and what is made of it.
+	Limits limits.Set
 
 	guard     guard
 	userAgent string

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 )
 
@@ -34,9 +35,9 @@ type File struct {
 	etag, lastModified string
 }
 
-// Download returns what is at u now. It must not exceed limit bytes.
-func (s Session) Download(ctx context.Context, u *url.URL, limit int64) (*File, error) {
-	return cache.Fresh(ctx, s.Cache, s.Key("file", u.String()), s.Since, func(old *File) (*File, cache.Size, error) {
+// Download returns what is at u now.
+func (s Session) Download(ctx context.Context, u *url.URL, limit limits.Bound) (*File, error) {
+	return cache.Fresh(ctx, s.Cache, s.Key("file", u.String(), limit.Value()), s.Since, func(old *File) (*File, cache.Size, error) {
 		file, err := s.Get(ctx, u, limit, old)
 		if err != nil {
 			return nil, cache.Size{}, err
@@ -47,7 +48,7 @@ func (s Session) Download(ctx context.Context, u *url.URL, limit int64) (*File, 
 
 // Get is Download without the cache. It asks conditionally if old is not nil,
 // and then an unchanged file has old's Digest.
-func (s Session) Get(ctx context.Context, u *url.URL, limit int64, old *File) (*File, error) {
+func (s Session) Get(ctx context.Context, u *url.URL, limit limits.Bound, old *File) (*File, error) {
 	file, err := s.get(ctx, u, limit, old)
 	if err != nil {
 		return nil, fmt.Errorf("get %s: %w", Show(u), err)
@@ -55,7 +56,7 @@ func (s Session) Get(ctx context.Context, u *url.URL, limit int64, old *File) (*
 	return file, nil
 }
 
-func (s Session) get(ctx context.Context, u *url.URL, limit int64, old *File) (*File, error) {
+func (s Session) get(ctx context.Context, u *url.URL, limit limits.Bound, old *File) (*File, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return nil, s.Explain(err)
@@ -83,19 +84,19 @@ func (s Session) get(ctx context.Context, u *url.URL, limit int64, old *File) (*
 		return old, nil
 	case resp.StatusCode != http.StatusOK:
 		return nil, Refusal(resp)
-	case resp.ContentLength > limit:
-		return nil, cache.TooLargeError(limit)
+	case resp.ContentLength > limit.Max:
+		return nil, limit.Refusal()
 	}
 	return s.save(resp, limit, old)
 }
 
-func (s Session) save(resp *http.Response, limit int64, old *File) (*File, error) {
+func (s Session) save(resp *http.Response, limit limits.Bound, old *File) (*File, error) {
 	spool, err := s.Cache.NewSpool()
 	if err != nil {
 		return nil, err
 	}
 	hash := sha256.New()
-	blob, err := spool.Add(io.TeeReader(cache.Limit(resp.Body, limit), hash))
+	blob, err := spool.Add(io.TeeReader(limit.Reader(resp.Body), hash))
 	if err != nil {
 		spool.Discard()
 		return nil, err

@@ -3,7 +3,6 @@ package weave
 import (
 	"cmp"
 	"encoding/json"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,8 +13,6 @@ import (
 	api "windvane.dev/windvane/internal/foreign/weave"
 )
 
-const maxBody = 1 << 20
-
 // fluxEvent is the part of one that is read.
 type fluxEvent struct {
 	InvolvedObject corev1.ObjectReference `json:"involvedObject"`
@@ -24,11 +21,7 @@ type fluxEvent struct {
 }
 
 // promotion hears that a revision has succeeded in the path's environment.
-func (s *Server) promotion(r *http.Request) (answer, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBody))
-	if err != nil {
-		return answer{}, answer{status: http.StatusBadRequest, text: "the body cannot be read, or is larger than 1 MiB"}
-	}
+func (s *Server) promotion(r *http.Request, body []byte) (answer, error) {
 	return s.record(r, func(p *api.Pipeline, calls map[string]api.Call) (note, error) {
 		from := position(p, r.PathValue("environment"))
 		var into api.Environment
@@ -88,7 +81,7 @@ func readEvent(body []byte, p *api.Pipeline, environment string) (string, error)
 }
 
 // approval lets the revision that waits into the path's environment.
-func (s *Server) approval(r *http.Request) (answer, error) {
+func (s *Server) approval(r *http.Request, _ []byte) (answer, error) {
 	name, revision := r.PathValue("environment"), strings.TrimSuffix(r.PathValue("revision"), "/")
 	if revision == "" {
 		return answer{}, answer{status: http.StatusNotFound, text: "the path must end in a revision"}

@@ -16,7 +16,9 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	api "windvane.dev/windvane/internal/foreign/weave"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/pipeline"
+	"windvane.dev/windvane/internal/webhook"
 )
 
 // Cluster is what the routes need of the API server. Nothing may come from a cache.
@@ -40,6 +42,7 @@ type Options struct {
 // Config has what a Server is made of.
 type Config struct {
 	Options
+	BodySize       limits.Bound
 	LevelTriggered bool
 	Cluster        Cluster
 	// Progress finds a revision's way into an environment in a report.
@@ -53,7 +56,7 @@ type Config struct {
 type Server struct {
 	Config
 	*http.ServeMux
-	limiter limiter
+	calls *webhook.Rate
 
 	mu     sync.Mutex
 	passes map[types.NamespacedName]pass
@@ -64,6 +67,7 @@ type Server struct {
 // NewServer returns the routes.
 func NewServer(c Config) *Server {
 	s := &Server{Config: c, ServeMux: http.NewServeMux(), passes: map[types.NamespacedName]pass{}, news: make(chan struct{})}
+	s.calls = &webhook.Rate{Most: int64(c.Limit), Window: c.Window}
 	s.HandleFunc("POST /promotion/{namespace}/{name}/{environment}", s.route(s.promotion))
 	s.HandleFunc("POST /promotion/{namespace}/{name}/{environment}/{$}", s.route(s.promotion))
 	s.HandleFunc("POST /approval/{namespace}/{name}/{environment}/{revision...}", s.route(s.approval))
@@ -84,14 +88,23 @@ func unprocessable(format string, args ...any) error {
 }
 
 // route answers with what a handler returns, and logs each refusal: the sender's own log is often out of the user's reach.
-func (s *Server) route(handle func(*http.Request) (answer, error)) http.HandlerFunc {
+func (s *Server) route(handle func(*http.Request, []byte) (answer, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if until, ok := s.limiter.admit(r.RemoteAddr, s.Options, time.Now()); !ok {
-			w.Header().Set("Retry-After", until.Add(time.Second-1).UTC().Format(http.TimeFormat))
-			w.WriteHeader(http.StatusTooManyRequests)
+		if !s.calls.Admit(w, r, time.Now()) {
+			text := "this address's calls in %s exceed the limit of %d; raise it with --promotion-hook-rate-limit"
+			http.Error(w, fmt.Sprintf(text, s.Window, s.Limit), http.StatusTooManyRequests)
 			return
 		}
-		a, err := handle(r)
+		var a answer
+		body, err := webhook.ReadBody(r, s.BodySize)
+		switch {
+		case limits.Exceeded(err):
+			err = answer{status: http.StatusBadRequest, text: "the body: " + err.Error()}
+		case err != nil:
+			err = answer{status: http.StatusBadRequest, text: "the body could not be read"}
+		default:
+			a, err = handle(r, body)
+		}
 		if refusal, ok := errors.AsType[answer](err); ok {
 			a = refusal
 		} else if apierrors.IsNotFound(err) {

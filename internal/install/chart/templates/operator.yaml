@@ -42,6 +42,9 @@ spec:
             {{- with $ports.promotion }}
             - --promotion-hook-bind-address=:{{ . }}
             {{- end }}
+            {{- range $name, $value := .Values.limits }}
+            - {{ printf "--limit=%s=%v" $name $value | quote }}
+            {{- end }}
             {{- range .Values.args }}
             - {{ quote . }}
             {{- end }}

@@ -1,0 +1,80 @@
+package webhook
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"windvane.dev/windvane/internal/limits"
+)
+
+// With the limits, these bound what someone without a token can make the operator spend.
+const (
+	maxRequests = 8
+	readTimeout = 10 * time.Second
+)
+
+// Bounded serves a route within the limits on a webhook's rate and body, and hands it that body.
+func Bounded(l limits.Set, route func(http.ResponseWriter, *http.Request, []byte)) http.Handler {
+	rate, size := l.Of(limits.WebhookRate), l.Of(limits.WebhookBodySize)
+	calls, slots := &Rate{Most: rate.Max, Window: time.Minute}, make(chan struct{}, maxRequests)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !calls.Admit(w, r, time.Now()) {
+			http.Error(w, fmt.Sprint("this address's calls in a minute exceed ", rate), http.StatusTooManyRequests)
+			return
+		}
+		// The wait for a slot counts against the deadline too. Only a test's recorder cannot set one.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout))
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+		case <-r.Context().Done():
+			return
+		}
+		switch body, err := ReadBody(r, size); {
+		case limits.Exceeded(err):
+			http.Error(w, "the body: "+err.Error(), http.StatusRequestEntityTooLarge)
+		case err != nil:
+			http.Error(w, "the body could not be read", http.StatusBadRequest)
+		default:
+			route(w, r, body)
+		}
+	})
+}
+
+// ReadBody reads nothing of a body that is announced as too large.
+func ReadBody(r *http.Request, size limits.Bound) ([]byte, error) {
+	if err := size.Check(r.ContentLength); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(size.Reader(r.Body))
+}
+
+// Rate counts calls by the address of the connection, since any header can be made up.
+// All addresses share one window, whose end is what bounds the memory.
+type Rate struct {
+	Most   int64
+	Window time.Duration
+
+	mu     sync.Mutex
+	ends   time.Time
+	counts map[string]int64
+}
+
+// Admit counts a call. For one too many, it sets Retry-After.
+func (c *Rate) Admit(w http.ResponseWriter, r *http.Request, now time.Time) bool {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !now.Before(c.ends) {
+		c.ends, c.counts = now.Add(c.Window), map[string]int64{}
+	}
+	if c.counts[host]++; c.counts[host] <= c.Most {
+		return true
+	}
+	w.Header().Set("Retry-After", c.ends.Add(time.Second-1).UTC().Format(http.TimeFormat))
+	return false
+}
