@@ -77,6 +77,8 @@ const (
 	EventObjectsKept = "ObjectsKept"
 	// EventHistoryKept says why a record beyond maxHistory could not be deleted.
 	EventHistoryKept = "HistoryKept"
+	// EventAmbiguousInput names values that a revision takes as Helm does, and that may have been meant otherwise.
+	EventAmbiguousInput = "AmbiguousInput"
 	// EventUnknownFields lists fields that the cluster does not know and that were dropped.
 	EventUnknownFields = "UnknownFields"
 )

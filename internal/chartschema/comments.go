@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 var (
@@ -19,7 +21,7 @@ var (
 
 // describe takes descriptions from the comments of a values file.
 func (s *Schema) describe(file []byte) {
-	source := strings.ReplaceAll(strings.TrimPrefix(string(file), "\ufeff"), "\r\n", "\n")
+	source := string(written.Decode(file))
 	var document yaml.Node
 	if yaml.Unmarshal([]byte(source), &document) != nil || len(document.Content) == 0 {
 		return // Helm has read it, and only the comments are lost

@@ -132,7 +132,7 @@ func newCreate() *cobra.Command {
 			if a.chart.Ref == "" {
 				return usageError(cmd, "name the chart with --chart")
 			}
-			inline, err := readValues(files, cmd.InOrStdin())
+			inline, err := readValues(cmd, files)
 			namespace := a.cluster.namespace
 			if err == nil && !a.export {
 				_, namespace, err = a.cluster.load()
@@ -152,12 +152,12 @@ func newCreate() *cobra.Command {
 	return cmd
 }
 
-func readValues(names []string, stdin io.Reader) (map[string]any, error) {
+func readValues(cmd *cobra.Command, names []string) (map[string]any, error) {
 	files := make([]release.File, len(names))
 	for i, name := range names {
 		var err error
 		if files[i].Name = name; name == "-" {
-			files[i].Data, err = io.ReadAll(stdin)
+			files[i].Data, err = io.ReadAll(cmd.InOrStdin())
 		} else {
 			files[i].Data, err = os.ReadFile(name)
 		}
@@ -165,5 +165,9 @@ func readValues(names []string, stdin io.Reader) (map[string]any, error) {
 			return nil, err
 		}
 	}
-	return values.Merge(files, nil, nil, nil)
+	merged, err := values.Merge(files, nil, nil, nil)
+	if err == nil {
+		warn(cmd, values.Doubts(files, nil, nil))
+	}
+	return merged, err
 }

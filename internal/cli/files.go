@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +18,7 @@ import (
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/written"
 )
 
 // proposal holds the flags that name resources which have not been applied.
@@ -34,7 +34,7 @@ func (p *proposal) addFlags(cmd *cobra.Command) {
 
 // subjects returns the resources in the files that declare a release: those of the known kinds, and the instances of the files' own ChartAPIs.
 func (p *proposal) subjects(cmd *cobra.Command, session *inquiry.Session, known []release.Dialect, namespace, systemNamespace string) ([]*inquiry.Subject, error) {
-	objects, err := readManifests(p.files, cmd.InOrStdin())
+	objects, err := readManifests(cmd, p.files)
 	if err != nil {
 		return nil, err
 	}
@@ -73,14 +73,14 @@ func (p *proposal) standIn(subject *inquiry.Subject) (err error) {
 }
 
 // readManifests reads files as kubectl's -f does. Of a folder it takes the YAML and JSON files, and no folders below.
-func readManifests(paths []string, stdin io.Reader) ([]*unstructured.Unstructured, error) {
+func readManifests(cmd *cobra.Command, paths []string) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for _, path := range paths {
 		names := []string{path}
 		if entries, err := os.ReadDir(path); err == nil {
 			names = nil
 			for _, entry := range entries {
-				if !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
+				if !entry.IsDir() && written.IsManifest(entry.Name()) {
 					names = append(names, filepath.Join(path, entry.Name()))
 				}
 			}
@@ -88,7 +88,7 @@ func readManifests(paths []string, stdin io.Reader) ([]*unstructured.Unstructure
 		for _, name := range names {
 			read := os.ReadFile
 			if name == "-" {
-				name, read = "standard input", func(string) ([]byte, error) { return io.ReadAll(stdin) }
+				name, read = "standard input", func(string) ([]byte, error) { return io.ReadAll(cmd.InOrStdin()) }
 			}
 			data, err := read(name)
 			if err != nil {
@@ -98,10 +98,17 @@ func readManifests(paths []string, stdin io.Reader) ([]*unstructured.Unstructure
 			if err != nil {
 				return nil, err
 			}
+			warn(cmd, written.Doubts(name, data))
 			objects = append(objects, more...)
 		}
 	}
 	return objects, nil
+}
+
+func warn(cmd *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		cmd.PrintErrln("Warning:", view.Line(warning))
+	}
 }
 
 func printManifests(out io.Writer, objects []*unstructured.Unstructured) error {

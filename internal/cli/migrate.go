@@ -114,6 +114,7 @@ func (m *migration) fromFiles(cmd *cobra.Command, tools []migrate.Tool, choice m
 			return err
 		}
 	}
+	warn(cmd, files.Doubts)
 	if len(files.Skipped) > 0 {
 		cmd.PrintErrln("These files hold something else than objects, and are left out:", view.Line(release.List(files.Skipped, ", ", 10)))
 	}

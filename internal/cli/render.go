@@ -58,7 +58,8 @@ files. The template function lookup finds nothing. The chart's own Secrets are p
 				if err != nil {
 					return err
 				}
-				writeRendered(&text, out)
+				warn(cmd, out.Doubts)
+				writeRendered(&text, out.Output)
 			}
 			_, err = fmt.Fprint(cmd.OutOrStdout(), text.String())
 			return err

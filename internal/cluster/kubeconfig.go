@@ -9,6 +9,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 func invalidKubeconfig(format string, args ...any) error {
@@ -18,7 +19,11 @@ func invalidKubeconfig(format string, args ...any) error {
 // parseKubeconfig builds a config from a tenant's kubeconfig. It copies only the
 // inline fields, so nothing in it can run a program or read one of the operator's files.
 func parseKubeconfig(data []byte) (*rest.Config, error) {
-	file, err := clientcmd.Load(data)
+	text, err := written.Document(data)
+	if err != nil {
+		return nil, invalidKubeconfig("cannot be read: %v", err)
+	}
+	file, err := clientcmd.Load(text)
 	if err != nil {
 		// The parser's message may quote the credentials.
 		return nil, invalidKubeconfig("cannot be parsed; write it with `kubectl config view --minify --flatten`")
@@ -43,15 +48,15 @@ func parseKubeconfig(data []byte) (*rest.Config, error) {
 		Host:        cluster.Server,
 		BearerToken: strings.TrimSpace(user.Token),
 		Username:    user.Username,
-		Password:    user.Password,
+		Password:    written.Line([]byte(user.Password)),
 		Impersonate: rest.ImpersonationConfig{
 			UserName: user.Impersonate, UID: user.ImpersonateUID, Groups: user.ImpersonateGroups, Extra: user.ImpersonateUserExtra,
 		},
 		TLSClientConfig: rest.TLSClientConfig{
 			ServerName: cluster.TLSServerName,
-			CAData:     cluster.CertificateAuthorityData,
-			CertData:   user.ClientCertificateData,
-			KeyData:    user.ClientKeyData,
+			CAData:     written.Decode(cluster.CertificateAuthorityData),
+			CertData:   written.Decode(user.ClientCertificateData),
+			KeyData:    written.Decode(user.ClientKeyData),
 		},
 		UserAgent: "windvane",
 	}, nil

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written/writtentest"
 )
 
 func kubeconfigWith(cluster, user string) string {
@@ -23,21 +24,22 @@ users: [{name: eu, user: {%s}}, {name: unused, user: {tokenFile: token}}]`, clus
 
 const secureServer = "server: 'https://eu.example.com:6443', "
 
-func TestInlineFieldsOfAKubeconfigAreCopied(t *testing.T) {
-	got, err := parseKubeconfig([]byte(kubeconfigWith(
+func TestFormsOfAKubeconfigGiveItsInlineFields(t *testing.T) {
+	clean := kubeconfigWith(
 		secureServer+"tls-server-name: api, certificate-authority-data: Y2E=",
-		`token: "abc\n", client-certificate-data: Y3J0, client-key-data: a2V5, as: deployer, as-groups: [team]`)))
-	if err != nil {
-		t.Fatal(err)
-	}
+		`token: "abc\n", client-certificate-data: Y3J0, client-key-data: a2V5, as: deployer, as-groups: [team]`) + "\n"
+	forms := writtentest.Documents(clean)
+	forms["anchors"] = strings.NewReplacer("current-context: eu", "current-context: &eu eu", "{cluster: eu, user: eu}", "{<<: {cluster: *eu}, user: *eu}").Replace(clean)
 	want := &rest.Config{
 		Host: "https://eu.example.com:6443", BearerToken: "abc", UserAgent: "windvane",
 		Impersonate:     rest.ImpersonationConfig{UserName: "deployer", Groups: []string{"team"}},
 		TLSClientConfig: rest.TLSClientConfig{ServerName: "api", CAData: []byte("ca"), CertData: []byte("crt"), KeyData: []byte("key")},
 	}
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
+	writtentest.Each(t, forms, func(t *testing.T, text string) {
+		if got, err := parseKubeconfig([]byte(text)); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %v, %v; want %v", got, err, want)
+		}
+	})
 }
 
 func TestOtherKubeconfigsAreRefusedWithoutBeingQuoted(t *testing.T) {
@@ -55,6 +57,7 @@ func TestOtherKubeconfigsAreRefusedWithoutBeingQuoted(t *testing.T) {
 		{kubeconfigWith("", token), "https://HOST"},
 		{strings.Replace(kubeconfigWith(secureServer, token), "current-context: eu", "", 1), "needs a current-context"},
 		{kubeconfigWith(secureServer, "token: [marker]"), "cannot be parsed"},
+		{"token: marker \xe9", "line 1: it is neither UTF-8"},
 		{"", "needs a current-context"},
 	} {
 		_, err := parseKubeconfig([]byte(c.kubeconfig))

@@ -8,15 +8,12 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 // ErrNoObject is in the error for a file that is sound YAML of another sort.
@@ -24,9 +21,9 @@ var ErrNoObject = errors.New("it has no apiVersion and kind, so it is not a Kube
 
 // ReadFile returns the objects in a file that a person wrote for kubectl, as they stand, with lists flattened.
 func ReadFile(name string, data []byte) ([]*unstructured.Unstructured, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := written.Document(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not the text that its byte order mark announces; save it as UTF-8", name)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	var objects []*unstructured.Unstructured
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
@@ -44,14 +41,16 @@ func ReadFile(name string, data []byte) ([]*unstructured.Unstructured, error) {
 }
 
 func appendDocument(objects []*unstructured.Unstructured, document []byte) ([]*unstructured.Unstructured, error) {
-	data, err := yaml.YAMLToJSON(document)
-	var content any
-	if err == nil {
-		err = utiljson.Unmarshal(data, &content)
+	contents, err := decode(document)
+	for i := 0; i < len(contents) && err == nil; i++ {
+		if contents[i] != nil {
+			objects, err = appendObject(objects, contents[i])
+		}
 	}
-	if err != nil || content == nil {
-		return objects, err
-	}
+	return objects, err
+}
+
+func appendObject(objects []*unstructured.Unstructured, content any) ([]*unstructured.Unstructured, error) {
 	fields, _ := content.(map[string]any)
 	object := &unstructured.Unstructured{Object: fields}
 	if object.GetAPIVersion() == "" || object.GetKind() == "" {
@@ -60,7 +59,7 @@ func appendDocument(objects []*unstructured.Unstructured, document []byte) ([]*u
 	if !object.IsList() {
 		return append(objects, object), nil
 	}
-	err = object.EachListItem(func(item runtime.Object) error {
+	err := object.EachListItem(func(item runtime.Object) error {
 		objects = append(objects, item.(*unstructured.Unstructured))
 		return nil
 	})

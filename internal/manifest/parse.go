@@ -66,8 +66,10 @@ func Parse(text, source string) ([]Object, error) {
 func decode(document []byte) ([]any, error) {
 	texts, err := JSONObjects(document)
 	if err == nil && len(texts) < 2 {
-		texts = make([][]byte, 1)
-		texts[0], err = yaml.YAMLToJSON(document)
+		// Not all JSON is YAML.
+		if converted, failure := yaml.YAMLToJSON(document); failure == nil || texts == nil {
+			texts, err = [][]byte{converted}, failure
+		}
 	}
 	contents := make([]any, len(texts))
 	for i := 0; i < len(texts) && err == nil; i++ {

@@ -16,6 +16,7 @@ import (
 
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 // Files is the Stock of some manifests.
@@ -25,6 +26,8 @@ type Files struct {
 	ClusterScoped []string
 	// Skipped are the files in folders that held something else than objects, such as values or a patch.
 	Skipped []string
+	// Doubts are warnings about what the files may not mean.
+	Doubts []string
 
 	read    []string
 	objects []*unstructured.Unstructured
@@ -49,7 +52,7 @@ func (f *Files) Read(path string, stdin io.Reader) error {
 			return err
 		case entry.IsDir() && name != path && (strings.HasPrefix(entry.Name(), ".") || isChart(name)):
 			return filepath.SkipDir
-		case entry.IsDir() || (name != path && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))):
+		case entry.IsDir() || (name != path && !written.IsManifest(name)):
 			return nil
 		case slices.Contains(f.read, filepath.Clean(name)):
 			return nil
@@ -74,6 +77,9 @@ func isChart(folder string) bool {
 
 func (f *Files) parse(origin string, data []byte) error {
 	objects, err := manifest.ReadFile(origin, data)
+	if err == nil {
+		f.Doubts = append(f.Doubts, written.Doubts(origin, data)...)
+	}
 	if f.origins == nil {
 		f.origins = map[*unstructured.Unstructured]string{}
 	}

@@ -18,6 +18,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/source/remote"
+	"windvane.dev/windvane/internal/written"
 )
 
 const (
@@ -35,8 +36,7 @@ type receiver struct {
 
 // newReceiver words its error as a predicate of the Secret.
 func newReceiver(network *remote.Network, kind string, secret map[string][]byte) (*receiver, error) {
-	// A Secret that was made from a file usually ends in a newline, and on Windows may begin with a BOM.
-	text := func(key string) string { return strings.TrimSpace(strings.TrimPrefix(string(secret[key]), "\uFEFF")) }
+	text := func(key string) string { return strings.TrimSpace(written.Line(secret[key])) }
 	switch {
 	case secret == nil:
 		return nil, errors.New("does not exist")

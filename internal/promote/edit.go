@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/promote/marker"
 	"windvane.dev/windvane/internal/source/git"
 	"windvane.dev/windvane/internal/source/remote"
+	"windvane.dev/windvane/internal/written"
 )
 
 const maxFile = 32 << 20
@@ -46,7 +45,7 @@ func (r *repository) edit(snapshot *git.Snapshot, branch string) (map[string][]b
 		return nil, errorf(ReasonMarkerMissing, "path %s is not in %s", r.Path, where)
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if extension := strings.ToLower(path.Ext(name)); extension != ".yaml" && extension != ".yml" && name != r.Path {
+		if !written.IsYAML(name) && name != r.Path {
 			continue
 		}
 		if files[name].Size() > maxFile {

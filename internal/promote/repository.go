@@ -14,6 +14,7 @@ import (
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/git"
 	"windvane.dev/windvane/internal/source/remote"
+	"windvane.dev/windvane/internal/written"
 )
 
 // repository is where one change is being made.
@@ -62,7 +63,7 @@ func (r *repository) connect(network *remote.Network) (err error) {
 	if err != nil {
 		return err
 	}
-	token := cmp.Or(text(r.Secret, "token"), text(r.Secret, "bearerToken"))
+	token := cmp.Or(written.Line(r.Secret["token"]), written.Line(r.Secret["bearerToken"]))
 	if token == "" {
 		return fmt.Errorf("secretRef: the Secret needs the key token, for the API of %s", r.PullRequest.Provider)
 	}
@@ -75,10 +76,10 @@ func (r *repository) connect(network *remote.Network) (err error) {
 
 // gitSecret lets the forge's token stand in for a login that is missing.
 func (r *repository) gitSecret() map[string][]byte {
-	token, user := text(r.Secret, "token"), text(r.Secret, "username")
+	token, user := written.Line(r.Secret["token"]), written.Line(r.Secret["username"])
 	_, inURL := r.url.User.Password()
 	switch {
-	case token == "" || inURL || r.url.Scheme == "ssh" || text(r.Secret, "password")+text(r.Secret, "bearerToken") != "":
+	case token == "" || inURL || r.url.Scheme == "ssh" || written.Line(r.Secret["password"])+written.Line(r.Secret["bearerToken"]) != "":
 		return r.Secret
 	case user == "" && r.PullRequest != nil && r.PullRequest.Provider == forge.BitbucketServer:
 		return with(r.Secret, "bearerToken", token)
@@ -93,11 +94,6 @@ func (r *repository) close() {
 			client.Close()
 		}
 	}
-}
-
-// text allows for the newline that a Secret made from a file ends in.
-func text(secret map[string][]byte, key string) string {
-	return strings.TrimRight(string(secret[key]), "\r\n")
 }
 
 func with(secret map[string][]byte, key, value string) map[string][]byte {

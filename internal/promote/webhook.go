@@ -12,6 +12,7 @@ import (
 
 	"windvane.dev/windvane/internal/promote/forge"
 	"windvane.dev/windvane/internal/source/remote"
+	"windvane.dev/windvane/internal/written"
 )
 
 // call is the body of a webhook.
@@ -34,7 +35,7 @@ func (p *Promoter) Webhook(ctx context.Context, w Webhook, c Change) (Result, er
 	if err != nil {
 		return Result{}, errorf(ReasonInvalid, "url: %v", err)
 	}
-	key := text(w.Secret, "token")
+	key := written.Line(w.Secret["token"])
 	if key == "" {
 		return Result{}, errorf(ReasonInvalid, "secretRef: the Secret needs the key token, which signs the call")
 	}

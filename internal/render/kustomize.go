@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/internal/limits"
+	"windvane.dev/windvane/internal/written"
 )
 
 // sourceFolder is where the files are, one level down so that a path which
@@ -99,6 +100,11 @@ func (fs *inspectedFS) inspect(name string, data []byte) error {
 	var k types.Kustomization
 	if err := yaml.Unmarshal(data, &k); err != nil {
 		return yamlError(name, string(data), string(data), "", err)
+	}
+	for _, n := range written.Numbers(data) {
+		if n.Key == "newTag" {
+			return fmt.Errorf("%s: line %d: %s", name, n.Line, written.Unquoted(n.Path))
+		}
 	}
 	fs.ownSchema = fs.ownSchema || len(k.OpenAPI) > 0
 	if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 {

@@ -5,17 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/written"
 )
 
 // yamlStart tells YAML that is in a file named as JSON.
@@ -30,11 +28,10 @@ func loadPlain(archive []byte, l limits.Set) (bundle, error) {
 	}
 	b, aliases := bundle{}, l.Aliases()
 	for _, f := range files {
-		extension := strings.ToLower(path.Ext(f.Name))
-		if extension != ".yaml" && extension != ".yml" && extension != ".json" || strings.Contains("/"+f.Name, "/.") {
+		if !written.IsManifest(f.Name) || strings.Contains("/"+f.Name, "/.") {
 			continue
 		}
-		data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Data)
+		data, err := written.Document(f.Data)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
@@ -45,11 +42,10 @@ func loadPlain(archive []byte, l limits.Set) (bundle, error) {
 			return nil, err
 		}
 		read := readYAMLObjects
-		if extension == ".json" && !yamlStart.Match(data) {
+		if written.IsJSON(f.Name) && !yamlStart.Match(data) {
 			read = readJSONObjects
 		}
-		// Files that were joined keep their byte order marks.
-		docs, err := read(f.Name, strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n").Replace(string(data)))
+		docs, err := read(f.Name, string(data))
 		if err != nil {
 			return nil, err
 		}

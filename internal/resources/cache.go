@@ -5,6 +5,7 @@ package resources
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 // Scope narrows a watch. The zero value takes in the whole cluster.
@@ -108,12 +110,12 @@ func (c *Cache) patch(ctx context.Context, kind release.Kind, before, after rele
 	}
 	ctx, cancel := context.WithTimeout(ctx, cluster.RequestTimeout)
 	defer cancel()
-	written, err := c.client.Resource(r.GroupVersionResource).Namespace(before.GetNamespace()).
+	patched, err := c.client.Resource(r.GroupVersionResource).Namespace(before.GetNamespace()).
 		Patch(ctx, before.GetName(), types.MergePatchType, body, metav1.PatchOptions{FieldManager: v1.FieldManager}, subresources...)
 	if err != nil {
 		return nil, err
 	}
-	result, _ := Decode(kind, written) // the watch tells of a flaw
+	result, _ := Decode(kind, patched) // the watch tells of a flaw
 	return result, nil
 }
 
@@ -147,18 +149,32 @@ func Decode(kind release.Kind, object *unstructured.Unstructured) (release.Objec
 
 // culprit names, below a top-level field with a flaw, the deepest of the first that do not fit by themselves.
 func culprit(kind release.Kind, field string, value any, flaw error) error {
-	path := []string{field}
-	for deeper := true; deeper; {
-		deeper = false
-		children, _ := value.(map[string]any)
-		for _, name := range slices.Sorted(maps.Keys(children)) {
-			probe := map[string]any{}
-			_ = unstructured.SetNestedField(probe, children[name], append(path, name)...) // nothing is in its way
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(probe, kind.New()); err != nil {
-				path, value, flaw, deeper = append(path, name), children[name], err, true
-				break
+	return descend(field, value, flaw, func(only any) error {
+		return runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{field: only}, kind.New())
+	})
+}
+
+// descend is culprit at a path. Try converts a resource that has nothing but a value at that path.
+func descend(path string, value any, flaw error, try func(any) error) error {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			within := func(only any) error { return try(map[string]any{name: only}) }
+			if err := within(value[name]); err != nil && try(map[string]any{}) == nil {
+				return descend(path+"."+name, value[name], err, within)
 			}
 		}
+	case []any:
+		within := func(only any) error { return try([]any{only}) }
+		for i, item := range value {
+			if err := within(item); err != nil && try([]any{}) == nil {
+				return descend(fmt.Sprintf("%s[%d]", path, i), item, err, within)
+			}
+		}
+	case float64, int64:
+		if try("1.10") == nil {
+			return errors.New(written.Unquoted(path))
+		}
 	}
-	return fmt.Errorf("%s: %w", strings.Join(path, "."), flaw)
+	return fmt.Errorf("%s: %w", path, flaw)
 }

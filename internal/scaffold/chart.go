@@ -16,6 +16,7 @@ import (
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source"
+	"windvane.dev/windvane/internal/written"
 )
 
 // Chart names a chart as the helm CLI does. With no Ref it is Helm's starter chart.
@@ -93,7 +94,8 @@ func (c Chart) source(repositories []byte) (release.Source, error) {
 		return release.Source{Local: local}, err
 	}
 	var known struct{ Repositories []struct{ Name, URL string } }
-	_ = yaml.Unmarshal(repositories, &known) // a file that helm cannot read has none
+	text, _ := written.Document(repositories) // a file that cannot be read has none
+	_ = yaml.Unmarshal(text, &known)
 	for _, repo := range known.Repositories {
 		if name, ok := strings.CutPrefix(c.Ref, repo.Name+"/"); ok {
 			return Chart{Ref: name, Repo: repo.URL, Version: c.Version}.source(nil)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 var (
@@ -62,7 +63,7 @@ func scanChart(c *chart.Chart) *scan {
 
 func (s *scan) chart(c *chart.Chart) {
 	for _, template := range c.Templates {
-		text := strings.ReplaceAll(string(template.Data), "\r\n", "\n")
+		text := string(written.Decode(template.Data))
 		for _, call := range lookup.FindAllStringSubmatch(text, -1) {
 			for _, kind := range kindsOf([]string{call[1]}, call[2]) {
 				s.lookedUp = append(s.lookedUp, mention{kind, template.Name})

@@ -1,9 +1,8 @@
 package source
 
 import (
-	"bytes"
-
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 // Subscription is an owner that accepts push webhooks.
@@ -20,9 +19,8 @@ func (m *Manager) Subscriptions() []Subscription {
 	defer m.mu.Unlock()
 	var all []Subscription
 	for owner, f := range m.followers {
-		// A Secret that was made from a file usually ends in a newline.
-		if token := bytes.TrimRight(f.request.WebhookSecret["token"], "\r\n"); len(token) > 0 {
-			all = append(all, Subscription{Owner: owner, Source: f.request.Source, Token: token})
+		if token := written.Line(f.request.WebhookSecret["token"]); token != "" {
+			all = append(all, Subscription{Owner: owner, Source: f.request.Source, Token: []byte(token)})
 		}
 	}
 	return all

@@ -149,7 +149,7 @@ func (r Request) feedKey() key {
 		// No server is polled, so there is nothing to share but the result.
 		return r.targetKey()
 	}
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q", field, url, r.access().ID()))
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q", field, strings.TrimRight(url, "/"), r.access().ID()))
 }
 
 // targetKey is equal for requests that make the same artifact in the same way.

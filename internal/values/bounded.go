@@ -10,6 +10,7 @@ import (
 
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 // nullSize is what each place costs that a path skips in a list.
@@ -57,7 +58,7 @@ func (b *budget) spend(data []byte, more int, isYAML bool) error {
 	case err != nil || !isYAML:
 		return err
 	}
-	text, err := toUTF8(data)
+	text, err := written.Document(data)
 	if err != nil {
 		return err
 	}

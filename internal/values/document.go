@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	goyaml "go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 const sopsPrefix = "ENC[AES256_GCM,"
@@ -19,7 +19,7 @@ var errEncrypted = errors.New("it is still encrypted with SOPS; decrypt it first
 
 // parseDocument reads a values file, merging its YAML documents.
 func parseDocument(data []byte) (map[string]any, error) {
-	text, err := toUTF8(data)
+	text, err := written.Document(data)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func parseDocument(data []byte) (map[string]any, error) {
 
 // parseValue reads one YAML value of any type.
 func parseValue(data []byte) (any, error) {
-	text, err := toUTF8(data)
+	text, err := written.Document(data)
 	if err != nil {
 		return nil, err
 	}
@@ -49,14 +49,6 @@ func parseValue(data []byte) (any, error) {
 	}
 	doc, _ := value.(map[string]any)
 	return value, refuseEncrypted(doc)
-}
-
-func toUTF8(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, errors.New("it is not the text that its byte order mark announces")
-	}
-	return text, nil
 }
 
 // refuseEncrypted looks for the metadata that SOPS adds. A chart may have a "sops" key of its own.

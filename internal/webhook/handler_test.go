@@ -17,6 +17,7 @@ import (
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source"
 	"windvane.dev/windvane/internal/source/sourcetest"
+	"windvane.dev/windvane/internal/written/writtentest"
 )
 
 func sign(token, body string) string {
@@ -88,6 +89,30 @@ func TestAPushRefreshesWhatItConcerns(t *testing.T) {
 			t.Errorf("%s: status %d, refreshed %v", name, status, sources.refreshed)
 		}
 	}
+}
+
+func TestFormsOfTokensAndURLsInAPush(t *testing.T) {
+	push := func(t *testing.T, token, followed, pushed string) {
+		manager, err := source.NewManager(source.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		manager.Follow(release.Owner{Name: "shop"}, source.Request{
+			Source: release.Source{Git: &release.GitSource{URL: followed}}, WebhookSecret: map[string][]byte{"token": []byte(token)},
+		})
+		sources, body := &recorder{Manager: manager}, `{"url": "`+pushed+`"}`
+		if status := post(NewHandler(sources), "X-Signature", sign("ours", body), body); len(sources.refreshed) != 1 {
+			t.Errorf("a push to %s got status %d, and refreshed %v", pushed, status, sources.refreshed)
+		}
+	}
+	const web, ssh = "https://example.com/team/shop", "git@example.com:team/shop"
+	urls := map[string]string{"bare": web, "slash": web + "/", ".git": web + ".git", ".git and slash": web + ".git/", "SSH": ssh, "SSH and slash": ssh + ".git/"}
+	writtentest.Each(t, writtentest.Lines("ours"), func(t *testing.T, token string) { push(t, token, web, web) })
+	writtentest.Each(t, urls, func(t *testing.T, followed string) {
+		for _, pushed := range urls {
+			push(t, "ours", followed, pushed)
+		}
+	})
 }
 
 func TestAPushIsFetchedWithoutWaitingForThePoll(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"windvane.dev/windvane/internal/written/writtentest"
 	"windvane.dev/windvane/test/harness"
 )
 
@@ -130,6 +131,13 @@ func TestSignatures(t *testing.T) {
 		signWith("sha384", sha512.New384, "s3cret", body), signWith("sha512", sha512.New, "s3cret", body),
 	} {
 		w.post(http.StatusNoContent, promotion, body, signature)
+	}
+	w.Secret("hmac", map[string][]byte{"hmac-key": []byte("\n")})
+	w.post(http.StatusUnauthorized, promotion, body, sign("", body))
+	for _, key := range writtentest.Lines("s3cret") {
+		w.Secret("hmac", map[string][]byte{"hmac-key": []byte(key)})
+		w.post(http.StatusNoContent, promotion, body, sign("s3cret", body))
+		w.post(http.StatusNoContent, promotion, body, sign(key, body))
 	}
 	w.post(http.StatusUnauthorized, approval, "", "")
 	w.post(http.StatusNoContent, approval, "ignored", sign("s3cret", ""))

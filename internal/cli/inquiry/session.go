@@ -134,7 +134,7 @@ func (s *Session) History(ctx context.Context, subject *Subject) ([]Revision, er
 }
 
 // Render renders a subject as a first install.
-func (s *Session) Render(ctx context.Context, subject *Subject, capabilities render.Capabilities) (*render.Output, error) {
-	out, err := ask(s, func(e *engine.Engine) (*render.Output, error) { return e.Render(ctx, subject.Inquiry, capabilities) })
+func (s *Session) Render(ctx context.Context, subject *Subject, capabilities render.Capabilities) (engine.Rendering, error) {
+	out, err := ask(s, func(e *engine.Engine) (engine.Rendering, error) { return e.Render(ctx, subject.Inquiry, capabilities) })
 	return out, subject.blame(err)
 }

@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"windvane.dev/windvane/internal/release"
@@ -79,6 +80,12 @@ func (p *pass) mergeValues() (map[string]any, error) {
 		values.RestoreIntegers(merged, p.intent.Values.Inline)
 	}
 	return merged, err
+}
+
+// doubts are the warnings about inputs that could be merged.
+func (p *pass) doubts() []string {
+	artifact := p.wanted.source.Artifact
+	return slices.Concat(artifact.Doubts, values.Doubts(artifact.Values, p.wanted.layers, p.intent.Values.Inline))
 }
 
 func (p *pass) sourceProblem() *release.Problem {

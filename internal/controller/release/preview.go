@@ -140,8 +140,14 @@ func (p *pass) describeDrift(ctx context.Context, changes *plan.Changes, revisio
 	return err
 }
 
+// Rendering is a render, with the warnings about its inputs.
+type Rendering struct {
+	*render.Output
+	Doubts []string
+}
+
 // Render renders the resource as a first install on a cluster with these capabilities. It needs no cluster, and masks nothing.
-func (e *Engine) Render(ctx context.Context, q Inquiry, capabilities render.Capabilities) (out *render.Output, err error) {
+func (e *Engine) Render(ctx context.Context, q Inquiry, capabilities render.Capabilities) (out Rendering, err error) {
 	err = e.inquire(ctx, q, func(p *pass) error {
 		if err := p.readDry(ctx); err != nil {
 			return err
@@ -153,9 +159,10 @@ func (e *Engine) Render(ctx context.Context, q Inquiry, capabilities render.Capa
 		p.intent.Enact(release.Install)
 		input := p.renderInput(p.settings(renderKey{revision: 1}), merged)
 		input.Cluster = capabilities
-		if out, err = p.Renderer.Render(ctx, input); err != nil {
+		if out.Output, err = p.Renderer.Render(ctx, input); err != nil {
 			return err
 		}
+		out.Doubts = p.doubts()
 		// Output that does not parse is shown all the same, to whoever is looking for the mistake.
 		if revision, err := manifest.Read(manifest.Rendered{CRDs: out.CRDs, Manifest: out.Manifest, Hooks: out.Hooks}, input.Namespace, manifest.Unscoped{}); err == nil {
 			return revision.Within(p.Limits)

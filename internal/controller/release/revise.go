@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/rollout"
@@ -75,7 +76,15 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 	}
 	planned := p.plan(action, fresh)
 	planned.Revision.Cause = p.redact(p.cause(step, planned.Revision, head, fresh.values))
-	return p.beginDraft(ctx, s, &rollout.Draft{Plan: planned, Record: record, Revision: fresh.revision, Again: fresh.again})
+	if err := p.beginDraft(ctx, s, &rollout.Draft{Plan: planned, Record: record, Revision: fresh.revision, Again: fresh.again}); err != nil {
+		return err
+	}
+	if doubts := p.doubts(); p.dry != nil {
+		p.dry.notes = append(p.dry.notes, doubts...)
+	} else if len(doubts) > 0 {
+		p.Notify(release.Event{Warning: true, Reason: v1.EventAmbiguousInput, Message: release.List(doubts, ". ", 5)})
+	}
+	return nil
 }
 
 // plan describes a revision made from the wanted inputs.

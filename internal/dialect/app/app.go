@@ -18,6 +18,7 @@ import (
 	"windvane.dev/windvane/internal/pipeline"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/values"
+	"windvane.dev/windvane/internal/written"
 )
 
 // carryLimit bounds the carried values of a candidate, of which a ledger holds dozens.
@@ -59,6 +60,9 @@ func (r *Reader) Read(object *unstructured.Unstructured) pipeline.Sighting {
 	s, err := r.status(object)
 	if err == nil {
 		s.Runs.Values, err = r.carried(object, l)
+	}
+	if err == nil {
+		err = l.refuseNumbers(object)
 	}
 	if err != nil {
 		return pipeline.Sighting{Health: pipeline.Unreadable, Message: err.Error()}
@@ -134,10 +138,13 @@ func (r *Reader) status(object *unstructured.Unstructured) (s pipeline.Sighting,
 func (r *Reader) readVersion(self map[string]any, s *pipeline.Sighting) error {
 	value, err := r.version.Value(context.Background(), r.limits, self)
 	version, isText := value.(string)
+	_, isFraction := value.(float64)
 	s.Runs, s.Asks = pipeline.Candidate{Version: version}, pipeline.Candidate{}
 	switch {
 	case err != nil && s.Health == pipeline.Healthy:
 		return errors.New(failedExpression("version", err))
+	case err == nil && isFraction:
+		return errors.New("spec.app.version must give a string, and the target's field" + written.Unquoted(""))
 	case err == nil && !isText:
 		return errors.New("spec.app.version must give a string: put string() around it")
 	}

@@ -64,6 +64,15 @@ func TestRead(t *testing.T) {
 		"given up":  {object: release("2", "{type: Stalled, status: 'True'}"), health: pipeline.Failed, runs: "1.0.0"},
 		"suspended": {object: release("2", "{type: Ready, reason: Suspended}, {type: Stalled, status: 'True'}"), health: pipeline.Progressing, runs: "1.0.0"},
 
+		"a version that is a number": {
+			app:    pipeline.App{Version: "self.status.version"},
+			object: ofWidget + "status: {version: 1.10, " + ready + "}", health: pipeline.Unreadable, says: "is a number, in which 1.10",
+		},
+		"a pin that is a number": {
+			app:    pipeline.App{Version: "self.status.version", VersionPath: "/spec/version"},
+			object: ofWidget + "spec: {version: 1.10}, status: {version: '1.1', " + ready + "}", health: pipeline.Unreadable, says: "/spec/version is a number",
+		},
+
 		"Flux": {
 			object: ofFlux + second + "spec: {}, status: {observedGeneration: 2, history: [{version: 1, chartVersion: 1.0.0, status: deployed}], " + ready + "}",
 			health: pipeline.Healthy, runs: "1.0.0",

@@ -15,6 +15,7 @@ import (
 	"windvane.dev/windvane/internal/pipeline"
 	"windvane.dev/windvane/internal/source/version"
 	"windvane.dev/windvane/internal/values"
+	"windvane.dev/windvane/internal/written"
 )
 
 // layout has the pointers at which a resource asks for a candidate. Any may be empty.
@@ -91,6 +92,15 @@ func (r *Reader) layout(object *unstructured.Unstructured) layout {
 func (l layout) annotated() bool { return strings.HasPrefix(l.version, "/metadata/") }
 
 func exact(text string) bool { return version.Want{Range: text}.IsExact() }
+
+// refuseNumbers keeps a version whose last zero may be gone from passing for one that pins nothing.
+func (l layout) refuseNumbers(object *unstructured.Unstructured) error {
+	value, _ := fields.Get(object.Object, l.version)
+	if _, isFraction := value.(float64); isFraction {
+		return errors.New(written.Unquoted("its " + l.version))
+	}
+	return nil
+}
 
 // asks returns what a spec pins. A range or a branch pins nothing.
 func (l layout) asks(object *unstructured.Unstructured) (c pipeline.Candidate) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	goyaml "go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 // Version is the key that a $promotion marker stands for.
@@ -36,7 +36,7 @@ var comment = regexp.MustCompile(`(?:^|[ \t])#[ \t]*(\{[^#]*\$(?:windvane|promot
 // Set returns the file with its marked values set, and the keys of its markers.
 // Lines are read one by one, so YAML in a template or in a block of text can be marked too.
 func (v Values) Set(file []byte) (edited []byte, keys []string, err error) {
-	codec := encodingOf(file)
+	codec := written.Encoding(file)
 	text, err := codec.NewDecoder().Bytes(file)
 	if err != nil || !bytes.Contains(text, []byte(v.Scope)) {
 		return file, nil, nil
@@ -44,7 +44,7 @@ func (v Values) Set(file []byte) (edited []byte, keys []string, err error) {
 	var out bytes.Buffer
 	number, wasYAML := 0, parses(text)
 	rest := text
-	for line := range bytes.Lines(text) {
+	for _, line := range anyLine.FindAll(text, -1) {
 		number, rest = number+1, rest[len(line):]
 		changed, key, err := v.setLine(string(line))
 		out.WriteString(changed)
@@ -71,16 +71,8 @@ func (v Values) Set(file []byte) (edited []byte, keys []string, err error) {
 	return edited, keys, err
 }
 
-// encodingOf leaves the byte order mark in the text, so that it is written back.
-func encodingOf(file []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(file, []byte{0xff, 0xfe}):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(file, []byte{0xfe, 0xff}):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return encoding.Nop
-}
+// anyLine ends a line at a CR too, as YAML does.
+var anyLine = regexp.MustCompile(`[^\r\n]*(?:\r\n?|\n)|[^\r\n]+`)
 
 func parses(text []byte) bool {
 	for decoder := goyaml.NewDecoder(bytes.NewReader(text)); ; {

@@ -12,6 +12,7 @@ import (
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
+	"windvane.dev/windvane/internal/written"
 )
 
 // Offer is what a source points at now, found as cheaply as its server allows.
@@ -68,8 +69,10 @@ func (b Builder) Build(c *Contents) (*release.Artifact, error) {
 	if a.Format == release.FormatHelm {
 		// The render tells what is wrong with a Chart.yaml.
 		m, _ := t.over(files).metadata("Chart.yaml")
+		text, _ := t.over(files).read("Chart.yaml")
+		a.Doubts = written.Doubts("Chart.yaml", text)
 		if a.ChartName, a.ChartVersion = m.Name, m.Version; len(b.Source.Defaults) > 0 {
-			if a.Defaults, err = b.replaceDefaults(t, files); err != nil {
+			if err := b.replaceDefaults(t, files, a); err != nil {
 				return nil, release.FaultDefaults.Mark(fmt.Errorf("valuesFiles: %w", err))
 			}
 		}
@@ -107,9 +110,11 @@ func (b Builder) files(t *tree, c *Contents, a *release.Artifact) (files *Node, 
 			err = b.inspect(files, new(t.kept), 0)
 		}
 	case release.FormatKustomize:
-		files, a.Root, err = kustomization(t, dir)
+		files, a.Root, err = b.kustomization(t, dir)
 	case release.FormatPlain:
-		files, err = b.manifests(t, dir)
+		if files, err = b.manifests(t, dir); err == nil {
+			err = b.decode(files, written.Text, nil)
+		}
 	default:
 		err = fmt.Errorf("format %q is none of Helm, Kustomize and Plain", a.Format)
 	}
@@ -130,6 +135,9 @@ func (b Builder) manifests(t *tree, dir string) (*Node, error) {
 	if b.Source.Layout == release.LayoutFlat {
 		return flat(t, dir)
 	}
+	if name := misnamedChart(t, dir); name != "" && b.Source.Format == release.FormatAuto {
+		return nil, fmt.Errorf("Helm knows a chart only by the name Chart.yaml; rename %s", path.Join(dir, name))
+	}
 	found := false
 	files, err := t.copy(dir, func(name string, isFolder bool) bool {
 		// Hidden files, like hidden folders, configure tools: .sops.yaml, .gitlab-ci.yml.
@@ -143,4 +151,16 @@ func (b Builder) manifests(t *tree, dir string) (*Node, error) {
 		return nil, errors.New("there is no Chart.yaml, kustomization.yaml or manifest (a file whose name ends in .yaml, .yml or .json); set format to Plain if the release is meant to be empty")
 	}
 	return files, err
+}
+
+// misnamedChart returns the file, such as Chart.YML, by which a folder with templates is a chart to all but Helm.
+func misnamedChart(t *tree, dir string) string {
+	if folder, _, err := t.find(dir); err == nil && folder.Children["templates"] != nil {
+		for _, name := range folder.names() {
+			if written.IsYAML(name) && strings.EqualFold(name, "chart"+path.Ext(name)) {
+				return name
+			}
+		}
+	}
+	return ""
 }

@@ -9,6 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v4/pkg/ignore"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 // metadata is the part of Chart.yaml, and of the lock and requirements files, that a build needs.
@@ -58,7 +60,7 @@ func (b Builder) workspaceChart(t *tree, dir string, parents []string) (*Node, e
 	if err != nil {
 		return nil, err
 	}
-	rules, err := ignore.Parse(bytes.NewReader(text))
+	rules, err := ignore.Parse(bytes.NewReader(written.Decode(text)))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path.Join(dir, ignore.HelmIgnore), err)
 	}

@@ -12,11 +12,17 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"windvane.dev/windvane/internal/limits"
+	"windvane.dev/windvane/internal/written"
 )
 
 func kustomizationFile(folder *Node) string {
 	for _, name := range []string{"kustomization.yaml", "kustomization.yml", "Kustomization"} {
 		if folder.Children[name] != nil {
+			return name
+		}
+	}
+	for _, name := range folder.names() {
+		if written.IsYAML(name) && name == "kustomization"+path.Ext(name) {
 			return name
 		}
 	}
@@ -26,9 +32,12 @@ func kustomizationFile(folder *Node) string {
 // kustomization returns just the files that a build of dir can reach, so that
 // an edit to any other moves nothing. If they all lie in dir, that is the top;
 // otherwise they keep their paths in the source, and root is dir.
-func kustomization(t *tree, dir string) (files *Node, root string, err error) {
-	r := reach{tree: t, top: dir, files: NewFolder(), seen: map[string]bool{}, aliases: t.limits.Aliases()}
+func (b Builder) kustomization(t *tree, dir string) (files *Node, root string, err error) {
+	r := reach{tree: t, top: dir, files: NewFolder(), seen: map[string]bool{}, aliases: t.limits.Aliases(), verbatim: map[string]bool{}}
 	if err := r.folder(dir); err != nil {
+		return nil, "", err
+	}
+	if err := b.decode(r.files, written.Document, r.verbatim); err != nil {
 		return nil, "", err
 	}
 	if r.outside {
@@ -44,6 +53,8 @@ type reach struct {
 	seen    map[string]bool
 	outside bool
 	aliases *limits.Aliases
+	// verbatim has the files that a generator puts into an object, byte for byte.
+	verbatim map[string]bool
 }
 
 // references are the fields that name files, in a kustomization or in the
@@ -93,14 +104,31 @@ func (refs references) paths() []string {
 	for _, p := range slices.Concat(refs.Patches, refs.Replacements, refs.PatchesJSON6902, refs.PatchesStrategicMerge) {
 		paths = append(paths, string(p))
 	}
-	for _, g := range slices.Concat(refs.ConfigMapGenerator, refs.SecretGenerator, []generator{refs.generator}) {
+	for _, g := range refs.generators() {
 		paths = append(append(paths, g.Env), g.Envs...)
+	}
+	return slices.DeleteFunc(append(paths, refs.contents()...), func(p string) bool { return p == "" })
+}
+
+func (refs references) generators() []generator {
+	return slices.Concat(refs.ConfigMapGenerator, refs.SecretGenerator, []generator{refs.generator})
+}
+
+// contents are those of the paths whose files become values as they are.
+func (refs references) contents() (paths []string) {
+	for _, g := range refs.generators() {
 		for _, file := range g.Files {
 			// A file may be given as key=path.
 			paths = append(paths, file[strings.IndexByte(file, '=')+1:])
 		}
 	}
-	return slices.DeleteFunc(paths, func(p string) bool { return p == "" })
+	return paths
+}
+
+func (r *reach) spare(dir string, refs references) {
+	for _, ref := range refs.contents() {
+		r.verbatim[join(dir, ref)] = true
+	}
 }
 
 func (r *reach) folder(dir string) error {
@@ -119,7 +147,16 @@ func (r *reach) folder(dir string) error {
 	if err := r.take(dir, path.Base(name)); err != nil {
 		return err
 	}
-	if err := r.aliases.Add(data); err != nil {
+	if folder, base := r.files.folder(dir), path.Base(name); base != "Kustomization" {
+		// Kustomize knows no kustomization.YML.
+		file := folder.Children[base]
+		delete(folder.Children, base)
+		folder.Children[strings.ToLower(base)] = file
+	}
+	if data, err = written.Document(data); err == nil {
+		err = r.aliases.Add(data)
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	var refs references
@@ -136,6 +173,7 @@ func (r *reach) follow(dir string, refs references) error {
 	if len(refs.HelmCharts) > 0 {
 		return errors.New("helmCharts is not supported; give each chart a release of its own")
 	}
+	r.spare(dir, refs)
 	for _, ref := range refs.paths() {
 		if err := r.take(dir, ref); err != nil {
 			return err
@@ -171,12 +209,14 @@ func (r *reach) pluginConfigs(dir, entry string) ([][]byte, error) {
 // takePluginFiles takes the files that built-in plugins name. They are relative
 // to the kustomization that uses the plugin. The build reports what is wrong with them.
 func (r *reach) takePluginFiles(dir string, config []byte) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(config)); ; {
+	text, _ := written.Document(config)
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var refs references
 		err := decoder.Decode(&refs)
 		if _, partly := errors.AsType[*yaml.TypeError](err); err != nil && !partly {
 			return
 		}
+		r.spare(dir, refs)
 		for _, ref := range refs.paths() {
 			if node, _, err := r.find(join(dir, ref)); err == nil && !node.isFolder() {
 				_ = r.take(dir, ref)

@@ -3,10 +3,10 @@ package bundle
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 // locate finds the release's folder, and its path without links.
@@ -77,5 +77,5 @@ func flat(t *tree, dir string) (*Node, error) {
 }
 
 func isManifest(name string) bool {
-	return !strings.HasPrefix(path.Base(name), ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+	return !strings.HasPrefix(path.Base(name), ".") && written.IsManifest(name)
 }

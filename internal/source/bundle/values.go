@@ -12,6 +12,7 @@ import (
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/values"
+	"windvane.dev/windvane/internal/written"
 )
 
 // valuesFiles reads files by their paths from dir.
@@ -27,7 +28,9 @@ func (t *tree) valuesFiles(dir string, names []string, optional bool) ([]release
 		if err := t.charge(&Node{Data: cache.Bytes(data)}); err != nil {
 			return nil, err
 		}
-		if isEncrypted(data) {
+		if data, err = written.Text(data); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		} else if isEncrypted(data) {
 			return nil, encryptedError(name)
 		}
 		files = append(files, release.File{Name: name, Data: data})
@@ -35,25 +38,26 @@ func (t *tree) valuesFiles(dir string, names []string, optional bool) ([]release
 	return files, nil
 }
 
-// replaceDefaults gives a chart the source's Defaults as its values.yaml, and returns those that exist.
-func (b Builder) replaceDefaults(t *tree, chart *Node) (found []string, err error) {
+// replaceDefaults gives a chart the source's Defaults as its values.yaml, and notes in the artifact those that exist.
+func (b Builder) replaceDefaults(t *tree, chart *Node, a *release.Artifact) error {
 	var documents []release.File
 	for _, name := range b.Source.Defaults {
 		files, err := t.valuesFiles(".", []string{strings.TrimPrefix(name, "/")}, b.Source.OptionalDefaults)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if documents = append(documents, files...); len(files) > 0 {
-			found = append(found, name)
+			a.Defaults = append(a.Defaults, name)
 		}
 	}
 	merged, err := values.MergeWithin(b.Limits, documents, nil, nil, nil)
 	if err != nil {
-		return nil, errors.New(err.Error()) // it is the source that fails, not the user's values
+		return errors.New(err.Error()) // it is the source that fails, not the user's values
 	}
 	data, err := yaml.Marshal(merged)
 	chart.Children["values.yaml"] = &Node{Data: cache.Bytes(data)}
-	return found, err
+	a.Doubts = append(a.Doubts, values.Doubts(documents, nil, nil)...)
+	return err
 }
 
 // attach adds the attachments that lie in the source to those that were downloaded.

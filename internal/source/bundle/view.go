@@ -10,6 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 // view shows a source's files as a release sees them. It works on a folder only
@@ -63,7 +64,7 @@ func unwrap(top *Node) (*Node, error) {
 
 func parseRules(text string, folder []string) []gitignore.Pattern {
 	var rules []gitignore.Pattern
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(text) {
 		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
 			rules = append(rules, gitignore.ParsePattern(line, folder))
 		}
@@ -77,7 +78,7 @@ func (v *view) rulesIn(folder *Node, at []string) ([]gitignore.Pattern, error) {
 		return nil, nil
 	}
 	text, err := (&tree{root: folder}).read(v.exclude.File)
-	return parseRules(string(text), at), err
+	return parseRules(string(written.Decode(text)), at), err
 }
 
 func (v *view) hasRules(folder *Node, at []string) bool {

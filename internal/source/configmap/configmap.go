@@ -12,9 +12,10 @@ import (
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/verify"
+	"windvane.dev/windvane/internal/written"
 )
 
-var objectHead = regexp.MustCompile(`(?m)^apiVersion: `)
+var objectHead = regexp.MustCompile(`(?m)^apiVersion: |\A\s*\{[^{]*"apiVersion"\s*:`)
 
 // Open makes each key a file. A single key that is named like an archive is unpacked.
 func Open(c *cache.Cache, l limits.Set, data map[string][]byte, policy verify.Policy) (*bundle.Contents, error) {
@@ -34,7 +35,7 @@ func Open(c *cache.Cache, l limits.Set, data map[string][]byte, policy verify.Po
 	}
 	// In a repository a stray file is normal. Here it would be a part of the release, left out in silence.
 	for _, key := range slices.Sorted(maps.Keys(data)) {
-		if path.Ext(key) == "" && key != "Kustomization" && objectHead.Match(data[key]) {
+		if path.Ext(key) == "" && key != "Kustomization" && objectHead.Match(written.Decode(data[key])) {
 			return nil, fmt.Errorf("key %s holds a manifest, which is only read from a YAML file; name it %[1]s.yaml", key)
 		}
 	}

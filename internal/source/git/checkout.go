@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/bundle"
 	"windvane.dev/windvane/internal/source/verify"
+	"windvane.dev/windvane/internal/written"
 )
 
 const maxPath = 4096
@@ -134,7 +136,10 @@ func (x *extraction) node(entry object.TreeEntry, name string) (*bundle.Node, er
 // locateSubmodules gives each submodule its URL. One that gets none fails only the builds that reach it.
 func (x *extraction) locateSubmodules(gitmodules *bundle.Node) {
 	config := gitconfig.New()
-	if gitmodules == nil || gitmodules.Data.Size() > 1<<20 || gitconfig.NewDecoder(gitmodules.Data.Open()).Decode(config) != nil {
+	if gitmodules == nil || gitmodules.Data.Size() > 1<<20 {
+		return
+	}
+	if data, err := gitmodules.Data.ReadAll(); err != nil || gitconfig.NewDecoder(bytes.NewReader(written.Decode(data))).Decode(config) != nil {
 		return
 	}
 	for _, section := range config.Section("submodule").Subsections {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"windvane.dev/windvane/internal/source/remote"
+	"windvane.dev/windvane/internal/written"
 )
 
 // sshConnection runs a git service on a server.
@@ -58,11 +59,11 @@ func dialSSH(ctx context.Context, s remote.Session, u *url.URL, service string) 
 }
 
 func sshConfig(s remote.Session, u *url.URL, address string) (*ssh.ClientConfig, error) {
-	identity, known := s.Secret("identity"), s.Secret("known_hosts")
+	identity, known := written.Decode(s.Secret("identity")), written.Decode(s.Secret("known_hosts"))
 	if len(identity) == 0 || len(known) == 0 && !s.Trusts(u) {
 		return nil, &remote.Error{Text: "SSH needs a secretRef with the keys identity and known_hosts"}
 	}
-	signers, err := parseIdentity(identity, strings.TrimRight(string(s.Secret("password")), "\r\n"))
+	signers, err := parseIdentity(identity, written.Line(s.Secret("password")))
 	if err != nil {
 		return nil, err
 	}

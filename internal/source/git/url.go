@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"path"
@@ -10,10 +11,14 @@ import (
 )
 
 // ParseURL accepts HTTP, HTTPS and SSH URLs, and scp's [user@]host:path, whose
-// path stays relative.
+// path stays relative. It drops a slash at the end, but not .git: a server may have a repository of each name.
 func ParseURL(raw string) (*url.URL, error) {
-	if strings.Contains(raw, "://") {
-		return remote.ParseURL(raw, "https", "http", "ssh")
+	if raw = strings.TrimSpace(raw); strings.Contains(raw, "://") {
+		u, err := remote.ParseURL(raw, "https", "http", "ssh")
+		if err == nil {
+			u.Path, u.RawPath = withoutSlash(u.Path), withoutSlash(u.RawPath)
+		}
+		return u, err
 	}
 	separator := ":"
 	if strings.Contains(raw, "]:") {
@@ -25,9 +30,11 @@ func ParseURL(raw string) (*url.URL, error) {
 	if !ok || err != nil || u.Hostname() == "" || u.Path != "" || repository == "" || strings.Contains(repository, "@") {
 		return nil, errors.New("the URL must begin with https://, http:// or ssh://, or have the form git@host:path")
 	}
-	u.Path = repository
+	u.Path = withoutSlash(repository)
 	return u, nil
 }
+
+func withoutSlash(name string) string { return cmp.Or(strings.TrimRight(name, "/"), name) }
 
 // submoduleURL resolves a URL in .gitmodules. A relative one starts from the
 // parent repository itself, not from the folder that holds it.

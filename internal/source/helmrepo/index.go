@@ -15,6 +15,7 @@ import (
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/version"
+	"windvane.dev/windvane/internal/written"
 )
 
 const (
@@ -91,9 +92,12 @@ func (x *index) parseWhole() error {
 	}
 	text, err := x.text.ReadAll()
 	if err == nil {
-		err = x.limits.Aliases().Add(text)
+		text, err = written.Document(text)
 	}
 	if err != nil {
+		return fmt.Errorf("%w, or if it is not the index of a Helm repository, check the URL", err)
+	}
+	if err := x.limits.Aliases().Add(text); err != nil {
 		return err
 	}
 	err = yaml.Unmarshal(text, &whole)

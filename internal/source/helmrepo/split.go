@@ -166,14 +166,18 @@ func listJSON(chart cache.Blob) ([]record, error) {
 	d := json.NewDecoder(chart.Slice(int64(len(before)), chart.Size()).Open())
 	err = eachMember(d, '[', func(string) error {
 		var raw json.RawMessage
-		var e struct{ Version string }
+		var e struct{ Version any }
 		if err := d.Decode(&raw); err != nil {
 			return err
 		}
 		// One bad entry must not hide the others.
-		if json.Unmarshal(raw, &e) == nil && e.Version != "" {
+		_ = json.Unmarshal(raw, &e)
+		if _, isNumber := e.Version.(float64); isNumber {
+			return errLayout // only as YAML does 1.10 stay as it was typed
+		}
+		if version, _ := e.Version.(string); version != "" {
 			end := int32(len(before)) + int32(d.InputOffset())
-			records = append(records, record{version: e.Version, start: end - int32(len(raw)), end: end})
+			records = append(records, record{version: version, start: end - int32(len(raw)), end: end})
 		}
 		return nil
 	})

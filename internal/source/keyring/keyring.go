@@ -16,12 +16,11 @@ import (
 	"time"
 
 	sshconfig "github.com/kevinburke/ssh_config"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/git"
+	"windvane.dev/windvane/internal/written"
 )
 
 // Files say where to look. Only Repositories, and the files that they name, must exist.
@@ -66,10 +65,7 @@ func (k *Keyring) read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return nil, fmt.Errorf("%s is not the text that its byte order mark announces", name)
-	}
-	k.content[name] = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	k.content[name] = written.Decode(data)
 	return k.content[name], nil
 }
 

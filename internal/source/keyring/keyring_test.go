@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written/writtentest"
 )
 
 // load reads files from a folder of their own, whose path stands in them as HOME.
@@ -90,4 +91,19 @@ func TestBadFilesAreNamedAndNotQuoted(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", c[1], err, c[2])
 		}
 	}
+}
+
+func TestFormsOfARepositoriesFile(t *testing.T) {
+	forms := writtentest.Documents("repositories:\n- {name: a, url: 'https://charts.example.com/', username: reader, password: '007'}\n")
+	forms["a merge key and a number"] = "login: &login {username: reader, password: 007}\nrepositories: [{<<: *login, url: 'https://charts.example.com'}]"
+	writtentest.Each(t, forms, func(t *testing.T, text string) {
+		k, err := load(t, map[string]string{"repositories.yaml": text})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := release.Source{Helm: &release.HelmSource{URL: "https://charts.example.com"}}
+		if k.Equip(&s); string(s.Credentials["username"])+" "+string(s.Credentials["password"]) != "reader 007" {
+			t.Errorf("got %q", s.Credentials)
+		}
+	})
 }

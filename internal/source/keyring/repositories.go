@@ -5,26 +5,28 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v3"
 
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/remote"
+	"windvane.dev/windvane/internal/written"
 )
 
 type repositoriesFile struct {
-	Repositories []repository `json:"repositories"`
+	Repositories []repository `yaml:"repositories"`
 }
 
+// repository is read by a parser that leaves a password such as 007 as it was typed.
 type repository struct {
-	Name     string `json:"name"`
-	URL      string `json:"url"`
-	Username string `json:"username,omitempty"`
-	Password string `json:"password,omitempty"`
-	CAFile   string `json:"caFile,omitempty"`
-	CertFile string `json:"certFile,omitempty"`
-	KeyFile  string `json:"keyFile,omitempty"`
-	Insecure bool   `json:"insecure_skip_tls_verify,omitempty"`
-	PassAll  bool   `json:"pass_credentials_all,omitempty"`
+	Name     string `yaml:"name"`
+	URL      string `yaml:"url"`
+	Username string `yaml:"username,omitempty"`
+	Password string `yaml:"password,omitempty"`
+	CAFile   string `yaml:"caFile,omitempty"`
+	CertFile string `yaml:"certFile,omitempty"`
+	KeyFile  string `yaml:"keyFile,omitempty"`
+	Insecure bool   `yaml:"insecure_skip_tls_verify,omitempty"`
+	PassAll  bool   `yaml:"pass_credentials_all,omitempty"`
 }
 
 func (k *Keyring) loadRepositories() error {
@@ -34,7 +36,9 @@ func (k *Keyring) loadRepositories() error {
 			return err
 		}
 		var file repositoriesFile
-		if yaml.Unmarshal(text, &file) != nil {
+		if text, err = written.Document(text); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		} else if yaml.Unmarshal(text, &file) != nil {
 			return fmt.Errorf("%s is not a Helm repositories file; make one with `helm repo add --repository-config`", name)
 		}
 		for _, r := range file.Repositories {

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 // Login is a credential for one server.
@@ -50,8 +52,7 @@ type credentials struct {
 
 func parseCredentials(home *url.URL, secret map[string][]byte) (credentials, error) {
 	c := credentials{registries: map[string]Login{}}
-	// A Secret that was made from a file usually ends in a newline.
-	text := func(key string) string { return strings.TrimRight(string(secret[key]), "\r\n") }
+	text := func(key string) string { return written.Line(secret[key]) }
 	own := Login{Username: text("username"), Password: text("password"), Token: text("bearerToken")}
 	if own == (Login{}) {
 		own.Username = home.User.Username()
@@ -75,9 +76,9 @@ func parseCredentials(home *url.URL, secret map[string][]byte) (credentials, err
 // addPullSecret takes either form of an image pull Secret. The older one has just the logins.
 func (c *credentials) addPullSecret(secret map[string][]byte) error {
 	if old := secret[".dockercfg"]; len(old) > 0 && len(secret[".dockerconfigjson"]) == 0 {
-		return c.addDockerConfig(".dockercfg", slices.Concat([]byte(`{"auths":`), old, []byte("}")))
+		return c.addDockerConfig(".dockercfg", slices.Concat([]byte(`{"auths":`), written.Decode(old), []byte("}")))
 	}
-	return c.addDockerConfig(".dockerconfigjson", secret[".dockerconfigjson"])
+	return c.addDockerConfig(".dockerconfigjson", written.Decode(secret[".dockerconfigjson"]))
 }
 
 // Parse errors quote their input, so none is passed on from here.
@@ -96,7 +97,7 @@ func (c *credentials) addDockerConfig(key string, data []byte) error {
 			if err != nil {
 				return fmt.Errorf("secretRef: in key %s, the auth of %s is not base64", key, host)
 			}
-			login.Username, login.Password, _ = strings.Cut(string(pair), ":")
+			login.Username, login.Password, _ = strings.Cut(written.Line(pair), ":")
 		}
 		c.registries[host] = cmp.Or(c.registries[host], login)
 	}
@@ -107,7 +108,10 @@ func (c *credentials) addRepositories(data []byte) error {
 	var file struct {
 		Repositories []struct{ Name, URL, Username, Password string }
 	}
-	if yaml.Unmarshal(data, &file) != nil {
+	text, err := written.Document(data)
+	if err != nil {
+		return fmt.Errorf("secretRef: key repositories.yaml: %w", err)
+	} else if yaml.Unmarshal(text, &file) != nil {
 		return errors.New("secretRef: key repositories.yaml is not a Helm repositories file")
 	}
 	for i, repo := range file.Repositories {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 // Error is a failure in words that are fit for a status: the same for the same
@@ -117,7 +119,7 @@ var volatile = sync.OnceValue(func() *regexp.Regexp {
 // Scrub makes text that a server or a library wrote fit for a message.
 func (c *Client) Scrub(text string) string {
 	secrets := c.credentials.secrets()
-	if password := strings.TrimRight(string(c.access.Proxy["password"]), "\r\n"); password != "" {
+	if password := written.Line(c.access.Proxy["password"]); password != "" {
 		secrets = append(secrets, password)
 	}
 	for _, secret := range secrets {

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"strings"
 
 	"golang.org/x/net/proxy"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 // parseProxy reads a source's own proxy from its Secret, if it has one.
@@ -16,7 +17,7 @@ func parseProxy(secret map[string][]byte) (*url.URL, error) {
 	if secret == nil {
 		return nil, nil
 	}
-	text := func(key string) string { return strings.TrimRight(string(secret[key]), "\r\n") }
+	text := func(key string) string { return written.Line(secret[key]) }
 	if text("address") == "" {
 		return nil, errors.New("proxySecretRef: the Secret has no key address")
 	}

@@ -12,7 +12,7 @@ import (
 // ParseURL parses a URL that has a host and one of the schemes. Unlike those of
 // url.Parse, its errors do not quote the URL, which may hold a credential.
 func ParseURL(raw string, schemes ...string) (*url.URL, error) {
-	u, err := url.Parse(raw)
+	u, err := url.Parse(strings.TrimSpace(raw))
 	switch {
 	case err != nil:
 		return nil, errors.New("the URL is not valid")

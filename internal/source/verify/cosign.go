@@ -12,6 +12,8 @@ import (
 	"encoding/pem"
 	"fmt"
 	"slices"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 // CosignSignature is a claim about an OCI manifest, and a signature over that claim.
@@ -91,7 +93,7 @@ func (k Keys) Cosign(signatures []CosignSignature, digest string) error {
 func (k Keys) cosign() ([]any, error) {
 	var keys []any
 	for _, name := range k.named(".pub") {
-		block, rest := pem.Decode(k[name])
+		block, rest := pem.Decode(written.Decode(k[name]))
 		if block == nil {
 			return nil, Failed("key %s of the verify Secret is not a PEM public key", name)
 		}

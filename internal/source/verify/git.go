@@ -9,6 +9,8 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"golang.org/x/crypto/ssh"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 // GitObject is a commit or a tag, split from its signature.
@@ -76,7 +78,7 @@ func (k Keys) sshKey(encoded []byte, what string) (ssh.PublicKey, error) {
 		return nil, Failed("%s has an SSH signature, and the verify Secret has no key named *.sshpub", what)
 	}
 	for _, name := range names {
-		key, _, _, rest, err := ssh.ParseAuthorizedKey(k[name])
+		key, _, _, rest, err := ssh.ParseAuthorizedKey(written.Decode(k[name]))
 		if err != nil {
 			return nil, Failed("key %s of the verify Secret is not an SSH public key", name)
 		}

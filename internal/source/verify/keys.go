@@ -11,6 +11,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/written"
 )
 
 // Keys is the data of the Secret that holds the trusted public keys.
@@ -48,7 +49,7 @@ func (k Keys) pgp() (openpgp.EntityList, error) {
 	var ring openpgp.EntityList
 	for _, name := range k.named(".asc", ".gpg") {
 		read, parts := openpgp.ReadKeyRing, [][]byte{k[name]}
-		if blocks := bytes.Split(k[name], []byte(begin)); len(blocks) > 1 {
+		if blocks := bytes.Split(written.Decode(k[name]), []byte(begin)); len(blocks) > 1 {
 			// The library stops after one block, and people concatenate them.
 			read, parts = openpgp.ReadArmoredKeyRing, nil
 			for _, block := range blocks[1:] {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "windvane.dev/windvane/internal/foreign/weave"
+	"windvane.dev/windvane/internal/written"
 )
 
 var algorithms = map[string]func() hash.Hash{"sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New}
@@ -46,15 +47,18 @@ func check(header string, key []byte, messages [][]byte) error {
 	algorithm, digits, _ := strings.Cut(header, "=")
 	signature, err := hex.DecodeString(digits)
 	switch {
-	case len(key) == 0:
+	case written.Line(key) == "":
 		return errors.New("it has no key hmac-key")
 	case err != nil || algorithms[algorithm] == nil:
 		return errors.New("the header is missing, or not of the form sha256=HEX")
 	}
 	for _, message := range messages {
-		mac := hmac.New(algorithms[algorithm], key)
-		if mac.Write(message); hmac.Equal(signature, mac.Sum(nil)) {
-			return nil
+		// A sender that reads the same Secret may sign with all its bytes, and a person with what they typed.
+		for _, key := range [][]byte{key, []byte(written.Line(key))} {
+			mac := hmac.New(algorithms[algorithm], key)
+			if mac.Write(message); hmac.Equal(signature, mac.Sum(nil)) {
+				return nil
+			}
 		}
 	}
 	return errors.New("the signature was made with another key, or of something else")

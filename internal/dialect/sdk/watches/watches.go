@@ -19,6 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/written"
 )
 
 // File is a watches file that was found sound.
@@ -98,6 +100,16 @@ func (f *File) notef(format string, args ...any) {
 // split returns the entries of the file's first document.
 func (f *File) split(data []byte) ([]map[string]json.RawMessage, error) {
 	const example = "a list of entries, each beginning with `- group:`"
+	data, err := written.Document(data)
+	if err != nil {
+		return nil, err
+	}
+	// The SDK would force 1.1 on every release, and it is not known whether that is what they should go on running.
+	for _, n := range written.Numbers(data) {
+		if n.Altered {
+			return nil, fmt.Errorf("line %d: %s", n.Line, written.Unquoted(n.Key))
+		}
+	}
 	var first goyaml.Node
 	decoder := goyaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&first); err != nil && !errors.Is(err, io.EOF) {

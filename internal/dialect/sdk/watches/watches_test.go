@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/text/encoding/unicode"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/internal/written/writtentest"
 )
 
 const cart = "- group: shop.example.com\n  version: v1\n  kind: Cart\n  chart: helm-charts/cart\n"
@@ -30,9 +31,9 @@ func read(t *testing.T, text string) (file *File, dir string, err error) {
 	return file, dir, err
 }
 
-func TestEveryKeyInEveryEncoding(t *testing.T) {
+func TestFormsOfEveryKey(t *testing.T) {
 	t.Setenv("CART_IMAGE", "shop/cart")
-	text := "# Watches.\n---\n" + cart + `  WatchDependentResources: no
+	text := cart + `  WatchDependentResources: no
   reconcilePeriod: 90s
   selector: {matchLabels: {shard: 1}, matchExpressions: [{key: old, operator: DoesNotExist}]}
   overrideValues:
@@ -43,14 +44,12 @@ func TestEveryKeyInEveryEncoding(t *testing.T) {
     labels.example\.com/on: true
 ---
 `
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, variant := range map[string]string{"plain": text, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": utf16} {
+	forms := writtentest.Documents(text)
+	forms["a merge key"] = strings.Replace(text, "reconcilePeriod: 90s", "<<: {reconcilePeriod: 90s}", 1)
+	writtentest.Each(t, forms, func(t *testing.T, variant string) {
 		file, dir, err := read(t, variant)
 		if err != nil {
-			t.Fatalf("%s: %v", name, err)
+			t.Fatal(err)
 		}
 		want := &File{Watches: []Watch{{
 			Kind:  schema.GroupVersionKind{Group: "shop.example.com", Version: "v1", Kind: "Cart"},
@@ -67,7 +66,15 @@ func TestEveryKeyInEveryEncoding(t *testing.T) {
 			},
 		}}}
 		if diff := cmp.Diff(want, file); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
+			t.Errorf("-want +got:\n%s", diff)
+		}
+	})
+}
+
+func TestANumberThatWouldLoseDigitsIsRefused(t *testing.T) {
+	for _, line := range []string{"overrideValues: {image.tag: 1.10}", "overrideValues: {image.tag: 007}", "selector: {matchLabels: {image.tag: 2.0}}"} {
+		if _, _, err := read(t, cart+"  "+line); err == nil || !strings.Contains(err.Error(), "line 5: image.tag is a number") {
+			t.Errorf("%s: got %v", line, err)
 		}
 	}
 }

@@ -1,0 +1,24 @@
+package written
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+)
+
+// escape matches an escape in a JSON string. A surrogate pair is one.
+var escape = regexp.MustCompile(`\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\.`)
+
+// asYAML spells out the two escapes of JSON that YAML parsers refuse: \/ and surrogate pairs. All other text stays as it is.
+func asYAML(text []byte) []byte {
+	if bytes.IndexByte(text, '\\') < 0 || !json.Valid(text) {
+		return text
+	}
+	return escape.ReplaceAllFunc(text, func(found []byte) []byte {
+		var meant string
+		if (len(found) > 2 || found[1] == '/') && json.Unmarshal([]byte(`"`+string(found)+`"`), &meant) == nil {
+			return []byte(meant)
+		}
+		return found
+	})
+}

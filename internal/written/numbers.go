@@ -1,0 +1,87 @@
+package written
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Number is a YAML scalar that is read as a number, whatever its author meant.
+type Number struct {
+	Line int
+	// Path is as in "image.tag" or "sidecars[0].tag", and Key is its last key.
+	Path, Key string
+	// Altered says that it prints otherwise than it was typed, as 1.10, 2.0, 007 and 1e3 do.
+	Altered bool
+	// Whole says that it was typed as an integer, and Large that a template prints it with an exponent.
+	Whole, Large bool
+}
+
+// Numbers lists the numbers in YAML or JSON, as far as that can be parsed. It expands no alias but that of a scalar.
+func Numbers(text []byte) (found []Number) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return found
+		}
+		found = appendNumbers(found, &document, nil, "")
+	}
+}
+
+func appendNumbers(found []Number, node *yaml.Node, at []byte, key string) []Number {
+	switch node.Kind {
+	case yaml.MappingNode:
+		for i := 1; i < len(node.Content); i += 2 {
+			name := node.Content[i-1].Value
+			found = appendNumbers(found, node.Content[i], append(append(at, '.'), name...), name)
+		}
+	case yaml.SequenceNode:
+		for i, item := range node.Content {
+			found = appendNumbers(found, item, fmt.Appendf(at, "[%d]", i), key)
+		}
+	case yaml.DocumentNode:
+		return appendNumbers(found, node.Content[0], at, key)
+	default:
+		line := node.Line
+		if node.Alias != nil {
+			node = node.Alias
+		}
+		var value float64
+		if tag := node.ShortTag(); (tag == "!!int" || tag == "!!float") && node.Decode(&value) == nil {
+			found = append(found, Number{
+				Line: line, Path: string(bytes.TrimPrefix(at[:min(len(at), longestPath)], []byte("."))), Key: key,
+				Altered: strconv.FormatFloat(value, 'f', -1, 64) != node.Value, Whole: tag == "!!int", Large: value >= 1e6,
+			})
+		}
+	}
+	return found
+}
+
+const longestPath = 200
+
+var versionKey = regexp.MustCompile(`(^|[-_./])(?i:tag|version)$|[a-z0-9](Tag|Version)$`)
+
+// Doubtful says that the number stands where a version belongs, and may not be the one that was meant.
+// That includes 1.1, which is all that is left of 1.10 once kubectl has read it.
+func (n Number) Doubtful() bool {
+	return (n.Altered || n.Large || !n.Whole) && versionKey.MatchString(n.Key)
+}
+
+// Doubts has a warning for each doubtful number in a file.
+func Doubts(name string, data []byte) (warnings []string) {
+	text, _ := Document(data) // whoever reads the file tells of that
+	for _, n := range Numbers(text) {
+		if n.Doubtful() {
+			warnings = append(warnings, fmt.Sprintf("%s, line %d: %s", name, n.Line, Unquoted(n.Path)))
+		}
+	}
+	return warnings
+}
+
+// Unquoted says what is wrong with a number at a path where text belongs.
+func Unquoted(path string) string {
+	return path + " is a number, in which 1.10 is the same as 1.1; put it in quotes"
+}
