@@ -30,10 +30,14 @@ tools:
 test: tools build
 	WINDVANE_BIN="$(CURDIR)/bin/windvane" go test -tags $(TAGS) -ldflags=-w -p 2 -timeout 12m ./...
 
+.PHONY: fuzz
+fuzz:
+	hack/fuzz
+
 lint: tools
 	go vet -tags corpus ./...
 	"$(TOOLS)/golangci-lint" run ./...
-	"$(TOOLS)/shellcheck" hack/tools .ci/run
+	"$(TOOLS)/shellcheck" hack/tools hack/fuzz .ci/run
 	cd internal/cli/web && "$(TOOLS)/biome" lint --error-on-warnings static && "$(TOOLS)/tsc" -p .
 
 generate:

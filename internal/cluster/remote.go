@@ -1,10 +1,9 @@
 package cluster
 
 import (
-	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"log/slog"
-	"net"
 	"net/http"
 	"sync"
 
@@ -19,8 +18,8 @@ import (
 type Remotes struct {
 	Judge Judge
 	Log   *slog.Logger
-	// Dial applies the operator's address policy, since a tenant chooses the server.
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Transport applies the address policy, since a tenant chooses the server.
+	Transport func(*tls.Config) http.RoundTripper
 	// Inquiring connections write nothing and watch nothing.
 	Inquiring bool
 
@@ -34,7 +33,7 @@ type Lease struct {
 	remotes *Remotes
 	key     [sha256.Size]byte
 	users   int
-	sockets *http.Transport
+	sockets http.RoundTripper
 }
 
 // Acquire returns the connection for a kubeconfig. It does no I/O.
@@ -55,7 +54,7 @@ func (r *Remotes) Acquire(kubeconfig []byte) (*Lease, error) {
 		return nil, invalidKubeconfig("has a certificate or key that cannot be read: %v", err)
 	}
 	// A transport of our own, because client-go would cache one for each rotation, for ever.
-	sockets := utilnet.SetTransportDefaults(&http.Transport{TLSClientConfig: tlsConfig, DialContext: r.Dial})
+	sockets := r.Transport(tlsConfig)
 	roundTripper, err := rest.HTTPWrappersForConfig(config, sockets)
 	if err != nil {
 		return nil, invalidKubeconfig("%v", err)
@@ -94,6 +93,6 @@ func (l *Lease) Release() {
 	l.remotes.mu.Unlock()
 	if last {
 		l.Close()
-		l.sockets.CloseIdleConnections()
+		utilnet.CloseIdleConnectionsFor(l.sockets)
 	}
 }

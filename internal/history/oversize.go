@@ -110,7 +110,7 @@ func (s *Store) assemble(ctx context.Context, stub *Record) (*Record, error) {
 		return nil, err
 	}
 	notes := whole.Info.Notes
-	whole.Info, whole.Stamp = stub.Info, stub.Stamp
+	whole.Info, whole.Stamp, whole.FromSecrets = stub.Info, stub.Stamp, stub.FromSecrets
 	whole.Info.Notes = notes
 	return whole, nil
 }

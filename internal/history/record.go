@@ -1,5 +1,5 @@
 // Package history reads and writes Helm's release records, in the form that the
-// helm CLI uses. Nothing of Windvane's own is kept in them, because the CLI
+// helm CLI uses. Nothing that decides a rollout is kept in them, because the CLI
 // copies or erases whatever it finds there.
 package history
 
@@ -17,6 +17,7 @@ import (
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/values"
 )
 
 // maxExpanded bounds a record's JSON, which a tenant may have written.
@@ -39,6 +40,9 @@ type Record struct {
 
 	// Stamp is the resourceVersion that the record was read or written at.
 	Stamp string `json:"-"`
+	// FromSecrets says which of the values came from Secrets. It is nil if that is
+	// not known, as for a record that another tool has written or rewritten.
+	FromSecrets values.Places `json:"-"`
 }
 
 // Digest covers what we would apply or run from the record. It leaves out all
@@ -50,11 +54,11 @@ func (r *Record) Digest() string {
 		hooks[i] = release.Digest([]any{h.Manifest, h.Name, h.Kind, fmt.Sprint(h.Events), h.Weight, fmt.Sprint(DeletePolicies(h))})
 	}
 	slices.Sort(hooks)
-	values := r.Values
-	if len(values) == 0 {
-		values = nil
+	given := r.Values
+	if len(given) == 0 {
+		given = nil
 	}
-	return release.Digest([]any{r.Name, r.Namespace, r.Manifest, hooks, values})
+	return release.Digest([]any{r.Name, r.Namespace, r.Manifest, hooks, given})
 }
 
 // DeletePolicies returns a hook's policies, with Helm's default.

@@ -171,7 +171,7 @@ func (s *Store) read(ctx context.Context, revision int) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Revision, r.Stamp = revision, secret.ResourceVersion
+	r.Revision, r.Stamp, r.FromSecrets = revision, secret.ResourceVersion, placesIn(secret.Annotations)
 	return r, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,7 +50,7 @@ func decode(data []byte) (*release.Ledger, error) {
 	if doc.Format > format {
 		return nil, fmt.Errorf("has format %d, and this Windvane reads up to %d; run a newer one", doc.Format, format)
 	}
-	if err != nil || doc.Format < 1 {
+	if err != nil || doc.Format < 1 || slices.Contains(doc.Inventory, nil) {
 		return nil, errors.New("is damaged; delete it, and the release is taken over as it stands")
 	}
 	return doc.Ledger, nil

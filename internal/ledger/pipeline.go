@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,7 +72,7 @@ func (p *Pipeline) Open(ctx context.Context) (*pipeline.Ledger, error) {
 	switch err := json.Unmarshal(p.base.data, &doc); {
 	case doc.Format > pipelineFormat:
 		return nil, p.refuse(fmt.Errorf("has format %d, and this Windvane reads up to %d; run a newer one", doc.Format, pipelineFormat))
-	case err != nil || doc.Format < 1:
+	case err != nil || doc.Format < 1 || slices.Contains(slices.Collect(maps.Values(doc.Stages)), nil):
 		return nil, p.refuse(errors.New("is damaged; delete it, and each environment is held until a promotion is asked for"))
 	}
 	return doc.Ledger, nil

@@ -147,6 +147,11 @@ func (s *Store) doubt(name string, owner release.Owner) {
 	s.put(name, &stored{owner: owner, doubtful: true})
 }
 
+// Blank returns what [Store.For] would if this ledger did not exist. It cannot be saved while it does.
+func (e *Entry) Blank(owner release.Owner, id release.Identity) *Entry {
+	return &Entry{Ledger: &release.Ledger{Owner: owner, Release: id, Cluster: e.Cluster}, store: e.store, name: e.name}
+}
+
 // Claimed says whether the ledger is stored.
 func (e *Entry) Claimed() bool { return e.base.version != "" }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -39,7 +40,7 @@ func WithoutSecretData(text string) string {
 	return out.String()
 }
 
-// Conceal masks a Secret, or those of a list, and says whether there was one.
+// Conceal masks a Secret, or those of a list, with the copies in their annotations, and says whether there was one.
 func Conceal(content any) (found bool) {
 	object, _ := content.(map[string]any)
 	items, _ := object["items"].([]any)
@@ -49,10 +50,23 @@ func Conceal(content any) (found bool) {
 	if object["kind"] != release.KindSecret.Kind {
 		return found
 	}
+	secrets := SecretData(&unstructured.Unstructured{Object: object})
 	for _, field := range []string{"data", "stringData"} {
-		data, _ := object[field].(map[string]any)
-		for key := range data {
-			data[key] = redact.Mask
+		data, isMap := object[field].(map[string]any)
+		if !isMap && object[field] != nil {
+			object[field] = redact.Mask
+		}
+		for key, value := range data {
+			secrets, data[key] = append(secrets, fmt.Sprint(value)), redact.Mask
+		}
+	}
+	// Tools keep a copy of an object in its annotations. That of kubectl may have older data.
+	mask, annotations := redact.Masker(secrets), Map(object, "metadata", "annotations")
+	for key, value := range annotations {
+		if text, ok := value.(string); key == corev1.LastAppliedConfigAnnotation {
+			annotations[key] = redact.Mask
+		} else if ok {
+			annotations[key] = mask(text)
 		}
 	}
 	return true

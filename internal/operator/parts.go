@@ -71,9 +71,7 @@ func (p *parts) open(ctx context.Context) (err error) {
 	}
 	p.network.Limits = p.Limits
 	p.atClose(p.network.Close)
-	p.remotes = &cluster.Remotes{Judge: health.Judge{}, Log: p.Log, Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
-		return p.network.Dial(ctx, address)
-	}}
+	p.remotes = &cluster.Remotes{Judge: health.Judge{}, Log: p.Log, Transport: p.network.Transport}
 	if p.resources, err = resources.New(p.config, p.home); err != nil {
 		return err
 	}

@@ -3,11 +3,9 @@ package plan
 import (
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"windvane.dev/windvane/internal/manifest"
-	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -45,8 +43,5 @@ func concealed(ref release.Ref, object map[string]any) map[string]any {
 	}
 	object = runtime.DeepCopyJSON(object)
 	manifest.Conceal(object)
-	if annotations := manifest.Map(object, "metadata", "annotations"); annotations[corev1.LastAppliedConfigAnnotation] != nil {
-		annotations[corev1.LastAppliedConfigAnnotation] = redact.Mask
-	}
 	return object
 }

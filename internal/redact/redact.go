@@ -28,6 +28,14 @@ var userinfo = regexp.MustCompile(`(\w://)[^/\s"]+@`)
 // may pass through it any number of times.
 func Text(message string, secrets []string) string { return Masker(secrets)(message) }
 
+// URL masks the login and the query of an address, either of which may be a credential.
+func URL(address string) string {
+	if before, _, found := strings.Cut(address, "?"); found {
+		address = before + "?" + Mask
+	}
+	return Text(address, nil)
+}
+
 // Masker is [Text] for many messages.
 func Masker(secrets []string) func(string) string {
 	all := []string{Mask}

@@ -68,6 +68,8 @@ type Source struct {
 	PassCredentials bool `json:"-"`
 	// TrustServer skips the check of the certificate or SSH host key of the source's own server.
 	TrustServer bool `json:"-"`
+	// TrustLinks follows the symbolic links of Local wherever they lead, as Helm does.
+	TrustLinks bool `json:"-"`
 	// TLSOptional reaches the source's own registry by plain HTTP if it does not speak TLS.
 	TLSOptional bool          `json:"-"`
 	Interval    time.Duration `json:"-"`

@@ -174,3 +174,12 @@ func BenchmarkSmallChart(b *testing.B) {
 		mustRender(b, in)
 	}
 }
+
+func TestTemplatesCannotResolveNamesOrReadTheEnvironment(t *testing.T) {
+	if got := mustRender(t, notes(`[{{ getHostByName "localhost" }}]`)).Notes; got != "[]" {
+		t.Errorf("got %s", got)
+	}
+	for _, function := range []string{"env", "expandenv"} {
+		wantFailure(t, shared, notes(`{{ `+function+` "HOME" }}`), `demo/templates/NOTES.txt:1: function "`+function+`" not defined`)
+	}
+}

@@ -45,7 +45,7 @@ func Update(ctx context.Context, dir string, l limits.Set) ([]string, error) {
 			return nil, fmt.Errorf("watches.yaml: %w", err)
 		}
 		artifact, err := source.Fetch(ctx, source.Options{Limits: l}, source.Request{
-			Source: release.Source{Local: watch.Chart.Dir, Format: release.FormatHelm, SkipDependencies: true},
+			Source: release.Source{Local: watch.Chart.Dir, Format: release.FormatHelm, SkipDependencies: true, TrustLinks: true},
 		})
 		if err != nil {
 			return nil, fmt.Errorf("the chart of %s: %w", watch.Kind.Kind, err)

@@ -42,7 +42,7 @@ func (f *fetcher) find(ctx context.Context) (bundle.Offer, error) {
 	case s.HTTP != nil:
 		return archive.Find(ctx, f.Session, archive.Request{URL: f.Home(), Digest: s.Digest, Verify: policy})
 	case s.Local != "":
-		return bundle.Offer{Open: func() (*bundle.Contents, error) { return local.Open(f.Cache, f.Limits, s.Local, policy) }}, nil
+		return bundle.Offer{Open: func() (*bundle.Contents, error) { return local.Open(f.Cache, f.Limits, s.Local, s.TrustLinks, policy) }}, nil
 	}
 	open := configmap.Open
 	if len(s.ConfigMaps) > 0 {

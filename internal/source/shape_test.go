@@ -43,7 +43,7 @@ func TestALocalChartIsReadAgain(t *testing.T) {
 	write("shared.yaml", "a: 1")
 	write("shop/.helmignore", "junk/")
 	write("shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0, dependencies: [{name: absent, version: 1.x}]}")
-	folder := polled(source.Request{Source: release.Source{Local: dir + "/shop", SkipDependencies: true}})
+	folder := polled(source.Request{Source: release.Source{Local: dir + "/shop", SkipDependencies: true, TrustLinks: true}})
 	first := h.wantFiles("folder", folder, ".helmignore Chart.yaml values.yaml")
 	if first.ChartName != "shop" || first.ChartVersion != "1.0.0" {
 		t.Errorf("got the chart %s %s", first.ChartName, first.ChartVersion)

@@ -21,30 +21,6 @@ func Strings(layer Layer) []string {
 	return slices.Compact(found)
 }
 
-// Beneath returns the scalars that other values have in the places that a layer fills.
-func Beneath(layer Layer, other map[string]any) []string {
-	at, value, _ := layer.parse() // a path is known even where its value is not
-	if layer.Ref.Path != "" {
-		value = ""
-	}
-	filled, _ := at.set(map[string]any{}, value).(map[string]any)
-	return slices.DeleteFunc(appendBeneath(nil, filled, other), func(s string) bool { return s == "" })
-}
-
-func appendBeneath(found []string, filled, other any) []string {
-	switch filled := filled.(type) {
-	case nil:
-	case map[string]any:
-		children, _ := other.(map[string]any)
-		for key, child := range filled {
-			found = appendBeneath(found, child, children[key])
-		}
-	default:
-		found = appendScalars(found, other)
-	}
-	return found
-}
-
 func appendScalars(found []string, node any) []string {
 	switch node := node.(type) {
 	case map[string]any:

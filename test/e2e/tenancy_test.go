@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -152,4 +153,33 @@ func TestDependenciesElsewhereAreReadAsTheAccount(t *testing.T) {
 	wantEqual(t, "revisions", len(r.History()), 0)
 	h.Act("app=queue", simulate.OK)
 	r.AwaitReady(1)
+}
+
+func TestATenantCannotTellWhichReleasesAnotherHas(t *testing.T) {
+	a := harness.New(t)
+	b := a.Sibling()
+	a.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("settings", "a")))
+	theirs := b.Release("hidden", "{releaseName: present, source: {helm: {chart: shop}}}")
+	theirs.AwaitReady(1)
+	account := a.ServiceAccount("deployer", harness.Rule("*", "*"))
+	probe := func(name string) *harness.Release {
+		return a.Release(name, "{serviceAccountName: deployer, targetNamespace: "+b.Namespace+", source: {helm: {chart: shop}}}")
+	}
+	present, missing := probe("present"), probe("missing")
+	// The roles to paste are named after the release.
+	words := func(r *harness.Release) string {
+		text, _, _ := strings.Cut(r.AwaitReason("Forbidden"), "\n---\n")
+		return strings.ReplaceAll(text, r.Name, "NAME")
+	}
+	wantEqual(t, "the message", words(present), words(missing))
+	missing.Delete()
+	missing.AwaitGone()
+
+	b.Grant(account, harness.Rule("*", "*"))
+	present.Sync()
+	present.AwaitReason("OwnershipConflict", b.Namespace+"/hidden")
+	present.Delete()
+	present.AwaitGone()
+	theirs.Force()
+	theirs.AwaitReady(2)
 }

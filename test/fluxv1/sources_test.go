@@ -68,6 +68,12 @@ func TestValuesComeFromEverywhereInOrder(t *testing.T) {
 		t.Errorf("a secret was told: %s", told)
 	}
 	h.WantField("ConfigMap", "shop", "data.value", changed)
+
+	h.Kubectl("patch", "helmreleases.helm.fluxcd.io", "shop", "--type", "merge", "-p",
+		`{"spec": {"valuesFrom": [{"externalSourceRef": {"url": "`+h.Repo.URL+`/absent.yaml?sig=hunter33"}}]}}`)
+	if told := fmt.Sprint(r.awaitEvent("FailedReleaseSync", "absent.yaml?[redacted] does not exist"), h.Operator.Log()); strings.Contains(told, "hunter33") {
+		t.Errorf("the query of a URL was told: %s", told)
+	}
 }
 
 func TestGitRefsAndDependencies(t *testing.T) {

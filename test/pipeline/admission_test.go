@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"windvane.dev/windvane/test/harness"
@@ -80,6 +81,29 @@ func TestApprovalsAreTheCallersOwnAndImmutable(t *testing.T) {
 	h.Must(me.Create(t.Context(), approval("candidate", own+"kind: Pipeline, environment: prod")))
 	_, err := h.Try("kubectl", "patch", "approval", "candidate", "--type", "merge", "-p", `{"spec": {"id": "def"}}`)
 	wantError(h, err, "cannot be changed")
+}
+
+func TestPromotingIsAVerbOfItsOwn(t *testing.T) {
+	h := harness.New(t)
+	h.Pipeline("shop", three("", "")+"serviceAccountName: promoter")
+	try := func(user, patch string) error {
+		return h.ClientAs(h.Namespace+user).Patch(t.Context(), h.NewPipeline("shop", three("", "")), client.RawPatch(types.MergePatchType, []byte(patch)), client.DryRunAll)
+	}
+	const (
+		prod    = `{"metadata": {"annotations": {"promote.windvane.dev/prod": "now"}}}`
+		staging = `{"metadata": {"annotations": {"promote.windvane.dev/staging": "now"}}}`
+		both    = `{"metadata": {"annotations": {"promote.windvane.dev/prod": "now", "promote.windvane.dev/staging": "now"}}}`
+	)
+	h.Grant(h.Namespace+"-author", harness.Rule("patch approve", "pipelines"), harness.Rule("impersonate", "serviceaccounts"))
+	h.Grant(h.Namespace+"-prod", harness.Rule("patch", "pipelines"), harness.Rule("promote", "pipelines/prod"))
+	h.Grant(h.Namespace+"-any", harness.Rule("patch promote", "pipelines"))
+
+	wantError(h, try("-author", prod), "ask for the verb 'promote' on pipelines or pipelines/prod")
+	h.Must(try("-prod", prod))
+	wantError(h, try("-prod", staging), "you may not promote")
+	wantError(h, try("-prod", both), "you may not promote")
+	h.Must(try("-any", both))
+	wantError(h, try("-any", `{"spec": {"carry": ["a"]}}`), "'impersonate'")
 }
 
 func TestApproveNamesAReleasesPlan(t *testing.T) {

@@ -97,7 +97,7 @@ func TestSkippingGatesIsRecorded(t *testing.T) {
 	_, err = as(h, user, skip...)
 	wantError(h, err, "you may not approve")
 	_, err = as(h, user, skip[:4]...)
-	wantError(h, err, "'escalate'")
+	wantError(h, err, "you may not promote")
 	h.Contains(h.Windvane(skip[:4]...), "2.0.0", "is next for prod, which waits for")
 	wantAsked(h, "prod", "1.0.0")
 

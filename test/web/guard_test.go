@@ -5,9 +5,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"windvane.dev/windvane/internal/sandbox"
 	"windvane.dev/windvane/test/harness"
 )
 
@@ -72,5 +74,32 @@ func TestOnlyThePageItselfIsServed(t *testing.T) {
 
 	if _, err := h.Try("windvane", "ui", "--port", root.Port()); err == nil || !strings.Contains(err.Error(), "choose another --port") {
 		t.Errorf("with a port that is taken: %v", err)
+	}
+}
+
+func TestWhatMayNotBeReadLooksLikeWhatDoesNotExist(t *testing.T) {
+	h := harness.New(t)
+	other := h.Sibling()
+	publish(h, "1.0.0")
+	install(other, "present", "")
+	other.Pipeline("present", "{app: {name: present}, environments: [{name: dev, targets: [{}]}]}")
+	config, err := h.Cluster.ConfigFor(h.ServiceAccount("reader", harness.Rule("get list watch", "releases pipelines")))
+	h.Must(err)
+	file := filepath.Join(t.TempDir(), "kubeconfig")
+	h.Must(sandbox.WriteKubeconfig(config, file))
+	address, _ := serve(h, "--kubeconfig", file, "-n", h.Namespace)
+
+	get := func(kind, name string) string {
+		response, err := http.Get(address + kind + "/" + other.Namespace + "/" + name)
+		h.Must(err)
+		body, err := io.ReadAll(response.Body)
+		h.Must(cmp.Or(err, response.Body.Close()))
+		_, page, _ := strings.Cut(string(body), "<h1>")
+		return response.Status + strings.ReplaceAll(page, name, "NAME")
+	}
+	for kind, says := range map[string]string{"releases": "forbidden", "pipelines": "among those that are shown"} {
+		if present, missing := get(kind, "present"), get(kind, "missing"); present != missing || !strings.Contains(present, says) {
+			t.Errorf("%s:\n%s\nbut\n%s", kind, present, missing)
+		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net"
 	"sync"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
 	"windvane.dev/windvane/internal/source"
+	"windvane.dev/windvane/internal/source/remote"
 )
 
 // renderTimeout is longer than the operator's, since a person can interrupt.
@@ -71,7 +71,11 @@ func (s *Session) connect(ctx context.Context, config *rest.Config) (err error) 
 	if s.dynamic, err = dynamic.NewForConfig(config); err != nil {
 		return err
 	}
-	s.config.Remotes = &cluster.Remotes{Judge: health.Judge{}, Log: s.config.Log, Dial: (&net.Dialer{}).DialContext, Inquiring: true}
+	network, err := remote.NewNetwork(nil, "windvane")
+	if err != nil {
+		return err
+	}
+	s.config.Remotes = &cluster.Remotes{Judge: health.Judge{}, Log: s.config.Log, Transport: network.Transport, Inquiring: true}
 	if s.config.Home, err = cluster.Connect(config, health.Judge{}, s.config.Log); err != nil {
 		return err
 	}

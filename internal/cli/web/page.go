@@ -31,12 +31,19 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"age":      func(at time.Time) string { return duration.HumanDuration(time.Since(at).Abs()) },
 		"yaml":     func(value any) (string, error) { text, err := yaml.Marshal(value); return string(text), err },
-		"headline": view.Headline, "title": view.Title, "fields": view.FieldLines, "remarks": view.Remarks, "origin": view.Origin,
+		"headline": view.Headline, "title": view.Title, "fields": view.FieldLines, "remarks": view.Remarks, "origin": view.Origin, "web": isWeb,
 		"sign": func(l view.DiffLine) string {
 			return map[rune]string{'+': "added", '-': "removed", '~': "changed"}[l.Sign]
 		},
 	}).ParseFS(files, "templates/*.html"))
 })
+
+// isWeb says whether an address that someone else wrote may be a link. The template
+// alone would also allow mailto:, and paths that are relative to the page's token.
+func isWeb(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Host != ""
+}
 
 // page is what all pages have. Body is for the template of its own name.
 type page struct {

@@ -43,7 +43,7 @@ func (p *pass) facts(ctx context.Context, unread *error) *release.Facts {
 			return nil
 		}
 		objects, _ := p.run.Parse(record) // without them the manifest is left out
-		recorded := p.secretsIn(ctx, record.Values)
+		recorded := p.secretsIn(ctx, record)
 		shown := &release.Record{
 			Chart: record.ChartInfo(), FirstDeployed: record.Info.FirstDeployed, LastDeployed: record.Info.LastDeployed,
 			Values: record.Values, Notes: p.masker(slices.Concat(recorded, objects.SecretData())...)(record.Info.Notes),

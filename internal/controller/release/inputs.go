@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source"
 	"windvane.dev/windvane/internal/values"
@@ -137,7 +138,7 @@ func (p *pass) attach(ref release.ValuesRef) error {
 	if found {
 		p.wanted.layers = append(p.wanted.layers, values.Layer{Ref: ref, Data: content})
 	} else if !ref.Optional {
-		return fmt.Errorf("%s does not exist; correct it, or set optional: true", ref.Name)
+		return fmt.Errorf("%s does not exist; correct it, or set optional: true", redact.URL(ref.Name))
 	}
 	return nil
 }

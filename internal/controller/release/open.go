@@ -158,7 +158,7 @@ func (p *pass) claim(ctx context.Context, id release.ClusterID) error {
 	}
 	entry, err := p.ledgers.For(ctx, id, p.intent.Release, p.intent.Owner)
 	if err == nil && entry.Owner != p.intent.Owner {
-		err = p.succeed(ctx, entry)
+		entry, err = p.succeed(ctx, entry)
 	}
 	if err == nil {
 		p.ledger = entry
@@ -166,21 +166,22 @@ func (p *pass) claim(ctx context.Context, id release.ClusterID) error {
 	return err
 }
 
-// succeed takes the ledger of an owner that no longer exists, or has handed its release on.
-// It is stored as ours only after this owner's account has read the release's history.
-func (p *pass) succeed(ctx context.Context, entry *ledger.Entry) error {
-	if !p.intent.Deleted.IsZero() {
-		return belongsTo(entry.Release, entry.Owner)
+// succeed takes the ledger of an owner that no longer exists, or has handed its release on. An account that
+// may not read the release's history gets a blank one instead, and so does not learn that there is such a release.
+func (p *pass) succeed(ctx context.Context, entry *ledger.Entry) (*ledger.Entry, error) {
+	switch err := history.Open(p.actor, nil, p.intent.Release).List(ctx); {
+	case apply.LacksRights(err):
+		return entry.Blank(p.intent.Owner, p.intent.Release), nil
+	case !p.intent.Deleted.IsZero():
+		return nil, belongsTo(entry.Release, entry.Owner)
+	case err != nil:
+		return nil, err
 	}
-	err := p.vacatedBy(ctx, entry.Release, entry.Owner)
-	if err == nil {
-		err = history.Open(p.actor, nil, p.intent.Release).List(ctx)
-	}
-	if err != nil {
-		return err
+	if err := p.vacatedBy(ctx, entry.Release, entry.Owner); err != nil {
+		return nil, err
 	}
 	// What that owner applied was not this one's choice, so it is taken over like any other release.
 	entry.Disown(p.intent.Owner)
 	entry.Release = p.intent.Release
-	return nil
+	return entry, nil
 }

@@ -113,7 +113,7 @@ func (p *pass) forecast(ctx context.Context, s release.Situation, draft *rollout
 	p.ledger.Inherited = p.ledger.Inherited || draft.Foreign
 	f := &plan.Forecast{Preflight: p.run.Preflight(draft), Again: draft.Again}
 	_, f.Before, _, _ = p.readRecord(ctx, s.Head.Revision) // without it, less is told
-	f.Mask = p.masker(slices.Concat(passwords(draft.Revision), p.secretsIn(ctx, draft.Record.Values), p.liveSecrets(ctx))...)
+	f.Mask = p.masker(slices.Concat(passwords(draft.Revision), p.secretsIn(ctx, draft.Record), p.liveSecrets(ctx))...)
 	return f
 }
 

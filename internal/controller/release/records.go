@@ -11,7 +11,6 @@ import (
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/plan"
 	"windvane.dev/windvane/internal/release"
-	"windvane.dev/windvane/internal/values"
 )
 
 // Revision is one of Helm's records, with no secret in it. Its JSON form is public.
@@ -37,7 +36,7 @@ func (e *Engine) History(ctx context.Context, q Inquiry) (revisions []Revision, 
 			revision := Revision{Number: entry.Revision, Status: entry.Status.String(), Description: history.ErrDamaged.Error()}
 			record, _, secrets, err := p.readRecord(ctx, entry.Revision)
 			if err == nil {
-				mask := p.masker(secrets...)
+				mask := p.masker(append(secrets, p.doubtful(ctx, record)...)...)
 				revision.Chart, revision.Updated, revision.Description = record.ChartInfo(), record.Info.LastDeployed, mask(record.Info.Description)
 				revision.Values, _ = mask.Value(record.Values).(map[string]any)
 			} else if !errors.Is(err, history.ErrDamaged) {
@@ -81,7 +80,7 @@ func (e *Engine) Compare(ctx context.Context, q Inquiry, from, to int) (changes 
 			case revision == nil:
 				return fmt.Errorf("the manifest of revision %d cannot be parsed", side.Revision)
 			}
-			side.Chart, objects[i], secrets = record.ChartInfo(), revision, append(secrets, more...)
+			side.Chart, objects[i], secrets = record.ChartInfo(), revision, slices.Concat(secrets, more, p.doubtful(ctx, record))
 		}
 		changes.Objects = p.masker(secrets...).Compare(objects[0], objects[1])
 		return nil
@@ -109,24 +108,5 @@ func (p *pass) readRecord(ctx context.Context, number int) (*history.Record, *ma
 		return nil, nil, nil, err
 	}
 	revision, _ := p.run.Parse(record) // its error may quote a Secret
-	return record, revision, slices.Concat(passwords(revision), p.secretsIn(ctx, record.Values)), nil
-}
-
-// secretRefs lists where the resource takes values from a Secret, or did before the change that is asked about.
-func (p *pass) secretRefs() []release.ValuesRef {
-	refs := slices.Clone(p.intent.Values.From)
-	if p.dry != nil && p.dry.Was != nil {
-		was, _ := p.dialect.Intent(p.dry.Was, p.dry.Others) // an invalid one still has its references
-		refs = append(refs, was.Values.From...)
-	}
-	return slices.DeleteFunc(refs, func(ref release.ValuesRef) bool { return ref.Kind != release.KindSecret.Kind })
-}
-
-// secretsIn returns what a record's values have in the places that Secrets fill. Those may hold something else by now.
-func (p *pass) secretsIn(ctx context.Context, recorded map[string]any) (secrets []string) {
-	for _, ref := range p.secretRefs() {
-		data, _ := p.reference(ctx, ref.In(p.intent.Owner.Namespace)) // with a path, even a Secret that is gone says where
-		secrets = append(secrets, values.Beneath(values.Layer{Ref: ref, Data: data[ref.Key]}, recorded)...)
-	}
-	return secrets
+	return record, revision, slices.Concat(passwords(revision), p.secretsIn(ctx, record)), nil
 }

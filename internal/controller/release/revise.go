@@ -71,7 +71,7 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 		Name: p.intent.Release.Name, Namespace: p.intent.Release.Namespace, Revision: p.run.NextNumber(),
 		Info: helm.Info{Notes: fresh.Notes}, Chart: fresh.Chart, Values: fresh.values, Manifest: fresh.Manifest, Hooks: fresh.Hooks,
 	}
-	if head != nil {
+	if record.FromSecrets = p.fromSecrets(action, head); head != nil {
 		record.Info.FirstDeployed = head.Info.FirstDeployed
 	}
 	planned := p.plan(action, fresh)

@@ -32,7 +32,7 @@ func (d Dialect) source(hr *api.HelmRelease, s *release.Source) error {
 		s.Helm, s.Interval = &release.HelmSource{URL: chart.Repository, Chart: chart.Name, Version: chart.Version}, d.SyncInterval
 		if !hasScheme(chart.Repository, "http", "https") {
 			return release.Problemf(release.ReasonSourceFailed, "chart.repository: %s would need a downloader plugin, and Windvane runs none; "+
-				"serve the chart over https://, or from git", redact.Text(chart.Repository, nil))
+				"serve the chart over https://, or from git", redact.URL(chart.Repository))
 		}
 	}
 	if d.Equip != nil {

@@ -37,7 +37,7 @@ func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Inte
 	intent.Finalizer, intent.OldFinalizers = Finalizer, []string{oldFinalizer}
 	namespace := cmp.Or(resource.GetNamespace(), d.Settings.Namespace)
 	intent.Release = release.Identity{Name: releaseName(resource.GetName()), Namespace: namespace, StorageNamespace: namespace}
-	intent.Source = release.Source{Local: d.Watch.Chart.Dir, Format: release.FormatHelm, SkipDependencies: true, Interval: pace(d.period())}
+	intent.Source = release.Source{Local: d.Watch.Chart.Dir, Format: release.FormatHelm, SkipDependencies: true, TrustLinks: true, Interval: pace(d.period())}
 	intent.Marks = release.Marks{
 		Labels: map[string]string{labelChart: d.Watch.Chart.Name}, OnCRDs: true,
 		Reference: metav1.NewControllerRef(resource, d.Kind()),

@@ -30,9 +30,13 @@ spec:
     - name: steered
       expression: >-
         ['windvane.dev/rollback-to', 'windvane.dev/handed-to', 'windvane.dev/replaces'].exists(a,
-        object.metadata.?annotations[?a] != oldObject.metadata.?annotations[?a]) ||
-        object.metadata.?annotations.orValue({}).exists(a,
-        a.startsWith('promote.windvane.dev/') && object.metadata.?annotations[?a] != oldObject.metadata.?annotations[?a])
+        object.metadata.?annotations[?a] != oldObject.metadata.?annotations[?a])
+    # The environments that a promotion is asked for. As for an Approval, each counts as a subresource.
+    - name: promoted
+      expression: >-
+        request.operation != 'UPDATE' || request.resource.resource != 'pipelines' ? [] :
+        object.metadata.?annotations.orValue({}).filter(a,
+        a.startsWith('promote.windvane.dev/') && object.metadata.?annotations[?a] != oldObject.metadata.?annotations[?a]).map(a, string(a).split('/')[1])
     # To give a KIND an owner is to delete it, by way of the garbage collector.
     - name: ownerAdded
       expression: >-
@@ -87,3 +91,13 @@ spec:
       messageExpression: >-
         "you may not act as the service account " + request.namespace + "/" + variables.account +
         ": name another in spec.serviceAccountName, or ask for the verb 'impersonate' on that account"
+    # An expression can afford two checks, so the right to one environment serves for one at a time.
+    - expression: >-
+        size(variables.promoted) == 0 ||
+        authorizer.group('windvane.dev').resource('PLURAL').namespace(request.namespace).name(request.name).check('promote').allowed() ||
+        (size(variables.promoted) == 1 && authorizer.group('windvane.dev').resource('PLURAL').subresource(variables.promoted[0])
+        .namespace(request.namespace).name(request.name).check('promote').allowed())
+      reason: Forbidden
+      messageExpression: >-
+        "you may not promote KIND " + request.namespace + "/" + request.name + ": ask for the verb 'promote' on PLURAL" +
+        (size(variables.promoted) == 1 ? " or PLURAL/" + variables.promoted[0] : '') + " in the group windvane.dev"

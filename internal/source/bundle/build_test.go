@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -163,23 +162,4 @@ func TestWhatAnArtifactHolds(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
-}
-
-func FuzzUnpack(f *testing.F) {
-	f.Add(tarOf(f, tar.Header{Name: "a/b.yaml"}, tar.Header{Name: "a/c", Typeflag: tar.TypeSymlink, Linkname: "b.yaml"}, tar.Header{Name: "a/.wh.d"}))
-	c := newCache(f)
-	f.Fuzz(func(t *testing.T, archive []byte) {
-		root, err := UnpackChart(c, limits.Set{}, cache.Bytes(archive))
-		if err != nil {
-			return
-		}
-		if root, err = (&tree{root: root}).copy(".", func(string, bool) bool { return false }); err == nil {
-			_ = root.files("top", func(name string, _ cache.Blob) error {
-				if !strings.HasPrefix(name, "top/") || slices.Contains(strings.Split(name, "/"), "..") {
-					t.Errorf("%q is outside", name)
-				}
-				return nil
-			})
-		}
-	})
 }

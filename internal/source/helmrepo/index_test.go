@@ -68,21 +68,3 @@ func TestEveryLayoutGivesTheSameEntry(t *testing.T) {
 		}
 	}
 }
-
-func FuzzIndex(f *testing.F) {
-	for _, layout := range layouts {
-		f.Add(strings.ReplaceAll(layout.text, "long ", ""))
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		x, err := newIndex(cache.Bytes([]byte(text)), limits.Set{})
-		if err != nil {
-			return
-		}
-		want := version.Want{Range: "1.x"}
-		if e, err := x.find(query{chart: "shop", want: want}); err == nil {
-			if _, err := want.Pick([]string{e.Version}); err != nil {
-				t.Errorf("found version %q", e.Version)
-			}
-		}
-	})
-}

@@ -1,5 +1,4 @@
-// Package local reads a folder or an archive among the operator's own files.
-// As for Helm, symbolic links are followed wherever they lead.
+// Package local reads a folder or an archive on this machine.
 package local
 
 import (
@@ -13,13 +12,20 @@ import (
 	"windvane.dev/windvane/internal/source/verify"
 )
 
-// Open reads only what a build asks for, so what a chart ignores costs nothing.
-func Open(c *cache.Cache, l limits.Set, name string, policy verify.Policy) (*bundle.Contents, error) {
+// Open reads only what a build asks for, so what a chart ignores costs nothing. Unless links
+// are trusted, none may leave the folder's git checkout, or the folder itself if it is in none.
+func Open(c *cache.Cache, l limits.Set, name string, trustLinks bool, policy verify.Policy) (*bundle.Contents, error) {
 	if err := policy.Among("the operator's own files"); err != nil {
 		return nil, err
 	}
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		files, err := folder(name, l.Of(limits.ExpandedSize))
+		var within bounds
+		if !trustLinks {
+			if within, err = boundsOf(name); err != nil {
+				return nil, err
+			}
+		}
+		files, err := within.folder(name, l.Of(limits.ExpandedSize))
 		return &bundle.Contents{Files: files, Workspace: true}, err
 	}
 	archive, err := file(name, l.Of(limits.DownloadSize))
@@ -33,18 +39,29 @@ func Open(c *cache.Cache, l limits.Set, name string, policy verify.Policy) (*bun
 	return &bundle.Contents{Files: files, Archive: true}, nil
 }
 
-func folder(dir string, largest limits.Bound) (*bundle.Node, error) {
+func (b bounds) folder(dir string, largest limits.Bound) (*bundle.Node, error) {
+	if err := b.check(dir); err != nil {
+		return nil, err
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
 	node := bundle.NewFolder()
 	for _, entry := range entries {
+		if b != "" && isGit(entry.Name()) {
+			continue
+		}
 		name := filepath.Join(dir, entry.Name())
 		if info, err := os.Stat(name); err == nil && info.IsDir() {
-			node.Children[entry.Name()] = bundle.LazyFolder(func() (*bundle.Node, error) { return folder(name, largest) })
+			node.Children[entry.Name()] = bundle.LazyFolder(func() (*bundle.Node, error) { return b.folder(name, largest) })
 		} else {
-			node.Children[entry.Name()] = bundle.LazyFile(func() (*bundle.Node, error) { return file(name, largest) })
+			node.Children[entry.Name()] = bundle.LazyFile(func() (*bundle.Node, error) {
+				if err := b.check(name); err != nil {
+					return nil, err
+				}
+				return file(name, largest)
+			})
 		}
 	}
 	return node, nil

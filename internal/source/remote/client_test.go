@@ -204,3 +204,23 @@ func TestMessagesAreStableAndHoldNoSecret(t *testing.T) {
 		}
 	}
 }
+
+// Both servers are the test's own, and the proxy forwards nothing.
+func TestAClusterBehindAProxyIsCheckedToo(t *testing.T) {
+	proxy := must(url.Parse(serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "proxied") })))
+	cluster := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "direct") })
+	proxy.Host = strings.Replace(proxy.Host, "127.0.0.1", "localhost", 1)
+	for allow, want := range map[string]string{"localhost": "ask its administrator to add it", "127.0.0.1": "proxied"} {
+		network := must(NewNetwork([]string{allow}, "test"))
+		network.proxy = func(*url.URL) (*url.URL, error) { return proxy, nil }
+		client := &http.Client{Transport: network.Transport(nil)}
+		defer client.CloseIdleConnections()
+		resp, err := client.Get(cluster)
+		if err != nil {
+			expect(t, err.Error(), want)
+			continue
+		}
+		defer resp.Body.Close()
+		expect(t, string(must(io.ReadAll(resp.Body))), want)
+	}
+}

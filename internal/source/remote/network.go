@@ -96,6 +96,28 @@ func (n *Network) newTransport(config *tls.Config) *http.Transport {
 	}
 }
 
+// Transport is for a client that brings its own credentials, and follows no redirect. It has CloseIdleConnections.
+func (n *Network) Transport(config *tls.Config) http.RoundTripper {
+	return admitted{n.newTransport(config), n}
+}
+
+// admitted also checks the servers that it reaches through the operator's proxy, and so never dials.
+type admitted struct {
+	*http.Transport
+	network *Network
+}
+
+func (a admitted) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, err := a.network.admit(req.Context(), req.URL)
+	if err != nil {
+		if req.Body != nil {
+			req.Body.Close()
+		}
+		return nil, err
+	}
+	return a.Transport.RoundTrip(req.WithContext(ctx))
+}
+
 // admit checks a request that goes to the operator's own proxy.
 func (n *Network) admit(ctx context.Context, u *url.URL) (context.Context, error) {
 	proxy, err := n.proxy(u)

@@ -1,0 +1,107 @@
+package internal
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// eachFile parses the module's Go files. Their names begin at its top.
+func eachFile(t *testing.T, visit func(name string, file *ast.File)) {
+	for _, top := range []string{"api", "cmd", "internal", "test"} {
+		err := fs.WalkDir(os.DirFS(".."), top, func(name string, _ fs.DirEntry, err error) error {
+			if err != nil || !strings.HasSuffix(name, ".go") {
+				return err
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.SkipObjectResolution)
+			if err == nil {
+				visit(name, file)
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestOnlyOnePackageReachesAddressesThatUsersChoose(t *testing.T) {
+	ways := regexp.MustCompile(`^(http\.(Default(Client|Transport)|Get|Head|Post|PostForm|Transport)|(net|tls|ssh)\.Dial\w*|exec\.Command\w*)$`)
+	allowed := map[string]string{
+		"internal/source/remote/":     "it is the address guard",
+		"internal/event/fluxevent/":   "the address is a flag of the operator's",
+		"internal/render/serve.go":    "it takes a child's client away",
+		"internal/render/child.go":    "it starts this very program",
+		"internal/sandbox/":           "it runs on a person's machine",
+		"internal/testenv/":           "it is for tests",
+		"internal/source/sourcetest/": "it is for tests",
+	}
+	uses := map[string]int{}
+	eachFile(t, func(name string, file *ast.File) {
+		if strings.HasPrefix(name, "test/") || strings.HasSuffix(name, "_test.go") {
+			return
+		}
+		ast.Inspect(file, func(node ast.Node) bool {
+			selector, _ := node.(*ast.SelectorExpr)
+			if selector == nil {
+				return true
+			}
+			if from, ok := selector.X.(*ast.Ident); ok && ways.MatchString(from.Name+"."+selector.Sel.Name) {
+				for prefix := range allowed {
+					if strings.HasPrefix(name, prefix) {
+						uses[prefix]++
+						return true
+					}
+				}
+				t.Errorf("%s uses %s.%s; go through a remote.Network", name, from.Name, selector.Sel.Name)
+			}
+			return true
+		})
+	})
+	if uses["internal/source/remote/"] == 0 {
+		t.Error("not even the guard's own dialling was found")
+	}
+}
+
+func TestTheSecurityPageNamesRealTests(t *testing.T) {
+	page, err := os.ReadFile("../docs/security.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var named []string
+	// A test is in the package that was last named before it.
+	dir := ""
+	for _, match := range regexp.MustCompile("`((?:internal|test)(?:/[\\w/]+)?|(?:Test|Fuzz)[A-Z]\\w*)`").FindAllStringSubmatch(string(page), -1) {
+		if word := match[1]; strings.HasPrefix(word, "Test") || strings.HasPrefix(word, "Fuzz") {
+			named = append(named, dir+" "+word)
+		} else {
+			dir = word
+		}
+	}
+	exists := map[string]bool{}
+	eachFile(t, func(name string, file *ast.File) {
+		for _, declaration := range file.Decls {
+			if function, ok := declaration.(*ast.FuncDecl); ok && function.Recv == nil && strings.HasSuffix(name, "_test.go") {
+				test := path.Dir(name) + " " + function.Name.Name
+				if exists[test] = true; strings.HasPrefix(function.Name.Name, "Fuzz") && !slices.Contains(named, test) {
+					t.Errorf("docs/security.md does not list %s", test)
+				}
+			}
+		}
+	})
+	for _, test := range named {
+		if !exists[test] {
+			t.Errorf("docs/security.md names %s, which does not exist", test)
+		}
+	}
+	if guards := regexp.MustCompile("(?m)^\\| \\d+ \\|.*`Test.*").FindAll(page, -1); len(guards) != 20 {
+		t.Errorf("docs/security.md has %d guards with a test", len(guards))
+	}
+}
