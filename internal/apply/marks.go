@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -76,11 +77,16 @@ func (w *Writer) Marked(req Request) *unstructured.Unstructured {
 	return object
 }
 
+// MarkedBy returns the release that an object's marks name. A part that they lack is empty.
+func MarkedBy(object metav1.Object) release.Identity {
+	annotations := object.GetAnnotations()
+	namespace := annotations[annotationNamespace]
+	return release.Identity{Name: annotations[annotationName], Namespace: namespace, StorageNamespace: cmp.Or(annotations[annotationStorage], namespace)}
+}
+
 // claimant returns the release that has marked an object, if any has.
 func (w *Writer) claimant(live *unstructured.Unstructured) (release.Identity, bool) {
-	annotations := live.GetAnnotations()
-	id := release.Identity{Name: annotations[annotationName], Namespace: annotations[annotationNamespace]}
-	id.StorageNamespace = cmp.Or(annotations[annotationStorage], id.Namespace)
+	id := MarkedBy(live)
 	// The helm CLI does not say where it keeps its records.
 	if own := w.Intent.Release; live.GetLabels()[v1.LabelRelease] == "" && id.Name == own.Name && id.Namespace == own.Namespace {
 		return own, true

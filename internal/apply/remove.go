@@ -48,7 +48,10 @@ func (w *Writer) prune(ctx context.Context, item *release.Item, dryRun bool) (Re
 	if err != nil || live == nil || !w.Owns(live) {
 		return Gone, err
 	}
-	switch kept := w.protects(item, live); {
+	kept, err := w.keeps(ctx, item, live)
+	switch {
+	case err != nil:
+		return Gone, err
 	case kept && dryRun:
 		return Kept, nil
 	case kept:
@@ -67,6 +70,15 @@ func (w *Writer) prune(ctx context.Context, item *release.Item, dryRun bool) (Re
 		return Gone, nil
 	}
 	return Going, nil
+}
+
+// keeps is protects, and for a CRD that would go also asks what only the cluster knows.
+func (w *Writer) keeps(ctx context.Context, item *release.Item, live *unstructured.Unstructured) (bool, error) {
+	kept := w.protects(item, live)
+	if kept || w.Intent.Policy.Deletion != release.DeleteAll || item.GroupKind() != release.KindCRD {
+		return kept, nil
+	}
+	return w.Ledger.SharedWithOtherShards(ctx, item.Key)
 }
 
 func (w *Writer) protects(item *release.Item, live *unstructured.Unstructured) bool {

@@ -16,6 +16,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/operator"
+	"windvane.dev/windvane/internal/shard"
 )
 
 // listenerOff is the address that turns a listener off.
@@ -88,6 +89,12 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 	flags.StringVar(&options.WebhookAddress, "webhook-bind-address", options.WebhookAddress, "the `address` for push webhooks; 0 turns them off")
 	flags.StringVar(&options.ProfileAddress, "pprof-bind-address", listenerOff, "the `address` of Go's profiles, under /debug/pprof; 0 turns them off")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding a Lease, so that others can stand by")
+	flags.Func("shard", "serve one `I/N` of the resources, by hash and under a Lease of its own; I counts from 0, or is the name of a StatefulSet's pod",
+		func(text string) (err error) {
+			options.LeaderElect = true
+			options.Shard, err = shard.Parse(text)
+			return err
+		})
 	flags.StringSliceVar(&options.AllowHosts, "allow-hosts", nil, "the hosts, *.domains and CIDRs that sources may be fetched from (default any)")
 	addLimitFlag(flags, &options.Limits)
 	renderTimeout := time.Duration(options.Limits.Of(limits.RenderTimeout).Max)

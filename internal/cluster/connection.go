@@ -50,6 +50,7 @@ type Connection struct {
 	accounts  *lru.Cache
 	discovery *discovery.DiscoveryClient
 
+	sieve     Sieve
 	polls     atomic.Bool
 	apis      atomic.Pointer[APIs]
 	refresh   chan struct{}

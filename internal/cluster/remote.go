@@ -22,6 +22,8 @@ type Remotes struct {
 	Transport func(*tls.Config) http.RoundTripper
 	// Inquiring connections write nothing and watch nothing.
 	Inquiring bool
+	// Sieve may be nil.
+	Sieve Sieve
 
 	mu     sync.Mutex
 	leases map[[sha256.Size]byte]*Lease
@@ -66,7 +68,7 @@ func (r *Remotes) Acquire(kubeconfig []byte) (*Lease, error) {
 	if len(config.CAData) > 0 {
 		id.Authority = release.Digest(config.CAData)
 	}
-	conn, err := open(&Connection{config: config, transport: roundTripper, judge: r.Judge, log: r.Log, remote: true, id: id})
+	conn, err := open(&Connection{config: config, transport: roundTripper, judge: r.Judge, sieve: r.Sieve, log: r.Log, remote: true, id: id})
 	if err != nil {
 		return nil, err
 	}

@@ -61,6 +61,8 @@ func (w *watch) observe(object metav1.Object, gone bool) {
 	if w.onChange != nil {
 		w.onChange()
 		return
+	} else if w.drops(object) {
+		return
 	}
 	t, summary := w.shrink(object)
 	w.mu.Lock()

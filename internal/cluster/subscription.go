@@ -150,7 +150,9 @@ func (s *Subscription) leave(m membership) {
 // View is what a watch knows of one topic.
 type View struct {
 	// Watched is false if no watch covers the topic. The caller must then read, and poll.
-	Watched   bool
+	Watched bool
+	// Partial is set if the sieve may have dropped records before they were followed. Changes are still told.
+	Partial   bool
 	Summaries []Summary
 	// Stamp differs from any earlier one if the topic may have changed since.
 	Stamp uint64
@@ -173,7 +175,7 @@ func (s *Subscription) View(feed Feed, key release.Key) View {
 		}
 		w.mu.Lock()
 		b := w.topics[m.topic]
-		view := View{Watched: w.live, Summaries: slices.Clone(b.summaries), Stamp: b.stamp}
+		view := View{Watched: w.live, Partial: w.gaps.has(m.topic), Summaries: slices.Clone(b.summaries), Stamp: b.stamp}
 		w.mu.Unlock()
 		if view.Watched {
 			return view

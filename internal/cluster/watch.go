@@ -66,10 +66,11 @@ type watch struct {
 	// version is how far the stream has come.
 	version string
 	topics  map[topic]*bucket
+	gaps    gaps
 }
 
 func newWatch(conn *Connection, key watchKey) *watch {
-	w := &watch{key: key, conn: conn, topics: map[topic]*bucket{}, settled: make(chan struct{}), impatience: time.Now().Add(firstSync)}
+	w := &watch{key: key, conn: conn, topics: map[topic]*bucket{}, gaps: gaps{}, settled: make(chan struct{}), impatience: time.Now().Add(firstSync)}
 	w.settle = sync.OnceFunc(func() { close(w.settled) })
 	return w
 }
@@ -175,8 +176,10 @@ func (w *watch) list(ctx context.Context) (map[topic][]Summary, string, error) {
 			return nil, info.GetResourceVersion(), nil
 		}
 		if err := meta.EachListItem(page, func(object runtime.Object) error {
-			t, summary := w.shrink(object.(metav1.Object))
-			listed[t] = append(listed[t], summary)
+			if o := object.(metav1.Object); !w.drops(o) {
+				t, summary := w.shrink(o)
+				listed[t] = append(listed[t], summary)
+			}
 			return nil
 		}); err != nil {
 			return nil, "", err

@@ -7,6 +7,7 @@ package drift
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
@@ -55,6 +57,8 @@ type Healer struct {
 
 	// Healed is set once anything was written.
 	Healed bool
+	// Stale is [ledger.ErrStale] if what looked like drift may be another writer's revision. The findings then mean nothing.
+	Stale error
 }
 
 // Check heals what it may, and describes the drift that remains. While the live
@@ -111,7 +115,9 @@ func (h *Healer) check(ctx context.Context, item *release.Item, applying bool) s
 		return s.finding
 	}
 	before := s.finding
-	if err := h.treat(ctx, item, s, seen, applying); err != nil {
+	if err := h.treat(ctx, item, s, seen, applying); errors.Is(err, ledger.ErrStale) {
+		h.Stale = err
+	} else if err != nil {
 		problem := h.Explain(ctx, err)
 		if s.print, s.finding = "", "cannot put back "+problem.Message; problem.Reason == release.ReasonForbidden {
 			s.finding = "cannot put back " + item.In(h.Writer.Intent.Release.Namespace) + ": " + problem.Message
@@ -128,6 +134,9 @@ func (h *Healer) check(ctx context.Context, item *release.Item, applying bool) s
 // treat looks at a suspect, heals it if that is wanted, and notes what remains.
 func (h *Healer) treat(ctx context.Context, item *release.Item, s *suspect, seen cluster.Sighting, applying bool) error {
 	name := item.In(h.Writer.Intent.Release.Namespace)
+	if err := h.Writer.Ledger.Confirm(ctx); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
 	revision, err := h.Load(ctx)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

@@ -17,14 +17,16 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/shard"
 )
 
 // ErrStale means that someone else wrote the ledger. The pass must end, and the next one begins from what is stored.
 var ErrStale = errors.New("the ledger was changed by another writer")
 
-// Store keeps all ledgers in memory, in their stored form.
+// Store keeps one shard's ledgers in memory, in their stored form.
 type Store struct {
 	secrets typedcorev1.SecretInterface
+	shard   shard.Shard
 	// peeking saves and deletes nothing.
 	peeking bool
 
@@ -37,19 +39,23 @@ type stored struct {
 	owner   release.Owner
 	version string
 	data    []byte
-	// doubtful is set after a write whose outcome is unknown.
+	// doubtful has it read again: after a write whose outcome is unknown, and always if it is another shard's.
 	doubtful bool
 }
 
-// Load reads all ledgers. Call it once this process is the only one that should write them.
-func Load(ctx context.Context, secrets typedcorev1.SecretInterface) (*Store, error) {
-	s := &Store{secrets: secrets, stored: map[string]stored{}, byOwner: map[release.Owner]string{}}
-	return s, each(ctx, secrets, label, s.remember)
+// Load reads a shard's ledgers. Call it once this process is the only one that should write them.
+func Load(ctx context.Context, secrets typedcorev1.SecretInterface, of shard.Shard) (*Store, error) {
+	s := &Store{secrets: secrets, shard: of, stored: map[string]stored{}, byOwner: map[release.Owner]string{}}
+	return s, each(ctx, secrets, label, func(secret *corev1.Secret) {
+		if entry := storedIn(secret); of.Has(entry.owner) {
+			s.put(secret.Name, &entry)
+		}
+	})
 }
 
 // Peek is [Load] for one who only asks what would happen. With an error the store is still good, and empty.
 func Peek(ctx context.Context, secrets typedcorev1.SecretInterface) (*Store, error) {
-	s, err := Load(ctx, secrets)
+	s, err := Load(ctx, secrets, shard.Shard{})
 	s.peeking = true
 	return s, err
 }
@@ -57,10 +63,9 @@ func Peek(ctx context.Context, secrets typedcorev1.SecretInterface) (*Store, err
 // None is what [Peek] finds where there are no ledgers.
 func None() *Store { return &Store{peeking: true} }
 
-func (s *Store) remember(secret *corev1.Secret) {
-	entry := stored{version: secret.ResourceVersion, data: payload(secret)}
-	entry.owner = ownerOf(entry.data)
-	s.put(secret.Name, &entry)
+func storedIn(secret *corev1.Secret) stored {
+	data := payload(secret)
+	return stored{owner: ownerOf(data), version: secret.ResourceVersion, data: data}
 }
 
 // put replaces what is known of one Secret; with nil it forgets it.
@@ -91,6 +96,10 @@ type Entry struct {
 	name  string
 	// base is what the ledger was read from; its version is empty until it is claimed.
 	base stored
+	// confirmed is set once the cluster has shown this pass that base is current.
+	confirmed bool
+	// elsewhere has the CRDs that other shards' ledgers list, once they were asked for.
+	elsewhere map[release.Key]bool
 }
 
 // Owned returns the owner's ledger, or nil if it has none.
@@ -121,26 +130,30 @@ func (s *Store) For(ctx context.Context, cluster release.ClusterID, id release.I
 
 func (s *Store) open(ctx context.Context, name string) (*Entry, error) {
 	base, ok := s.get(name)
-	if ok && base.doubtful {
-		switch secret, err := s.secrets.Get(ctx, name, metav1.GetOptions{}); {
-		case apierrors.IsNotFound(err):
-			s.put(name, nil)
-		case err != nil:
-			return nil, fmt.Errorf("read the ledger %s: %w", name, err)
-		default:
-			s.remember(secret)
-		}
-		base, ok = s.get(name)
-	}
 	if !ok {
 		return nil, nil
+	}
+	fresh := base.doubtful
+	if fresh {
+		secret, err := s.secrets.Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			s.put(name, nil)
+			return nil, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("read the ledger %s: %w", name, err)
+		}
+		if base = storedIn(secret); s.shard.Has(base.owner) {
+			s.put(name, &base)
+		} else {
+			s.doubt(name, base.owner)
+		}
 	}
 	ledger, err := decode(base.data)
 	if err != nil {
 		s.doubt(name, base.owner)
 		return nil, fmt.Errorf("the ledger %s, a Secret in the operator's namespace, %w", name, err)
 	}
-	return &Entry{Ledger: ledger, store: s, name: name, base: base}, nil
+	return &Entry{Ledger: ledger, store: s, name: name, base: base, confirmed: fresh}, nil
 }
 
 func (s *Store) doubt(name string, owner release.Owner) {
@@ -167,7 +180,7 @@ func (e *Entry) Save(ctx context.Context) error {
 	if err != nil {
 		return e.failed("save", err)
 	}
-	e.base = stored{owner: e.Owner, version: version, data: data}
+	e.base, e.confirmed = stored{owner: e.Owner, version: version, data: data}, true
 	e.store.put(e.name, &e.base)
 	return nil
 }
@@ -192,26 +205,4 @@ func (e *Entry) failed(action string, err error) error {
 		return ErrStale
 	}
 	return fmt.Errorf("%s the release's ledger in the operator's namespace: %w", action, err)
-}
-
-// SharedWithOthers says whether another release in the same cluster lists the object, or may.
-func (e *Entry) SharedWithOthers(key release.Key) bool {
-	e.store.mu.Lock()
-	defer e.store.mu.Unlock()
-	for name, other := range e.store.stored {
-		if name == e.name || (!other.doubtful && !bytes.Contains(other.data, []byte(key.Name))) {
-			continue
-		}
-		ledger, err := decode(other.data)
-		if err != nil || (ledger.Cluster.Same(e.Cluster) && (ledger.Item(key, release.RoleCRD) != nil || ledger.Item(key, release.RoleObject) != nil)) {
-			return true
-		}
-	}
-	return false
-}
-
-// OwnerOf returns the owner of another release in the same cluster, if it has a ledger.
-func (e *Entry) OwnerOf(id release.Identity) (release.Owner, bool) {
-	other, ok := e.store.get(secretName(e.Cluster, id))
-	return other.owner, ok
 }

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/shard"
 	"windvane.dev/windvane/internal/testenv/testcluster"
 )
 
@@ -26,7 +27,7 @@ func must[T any](value T, err error) T {
 func TestStore(t *testing.T) {
 	secrets := must(corev1.NewForConfig(testcluster.New(t).Config())).Secrets("default")
 	ctx := t.Context()
-	process := func() *Store { return must(Load(ctx, secrets)) }
+	process := func() *Store { return must(Load(ctx, secrets, shard.Shard{})) }
 	open := func(s *Store, name, owner string) *Entry {
 		id := release.Identity{Name: name, Namespace: "team", StorageNamespace: "team"}
 		return must(s.For(ctx, release.ClusterID{}, id, release.Owner{Kind: "Release", Name: owner}))

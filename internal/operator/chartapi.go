@@ -25,7 +25,7 @@ func (chartAPIs) start(_ context.Context, p *parts) error {
 	}
 	c := chartapi.New(chartapi.Config{
 		Resources: p.resources, Home: p.home, Client: client, Sources: p.sources, Engine: p.engine, Events: p.events,
-		Selector: p.Scope.Selector, Log: p.Log,
+		Selector: p.Scope.Selector, Shard: p.Shard, Log: p.Log,
 		Dialect: func(name string, kind schema.GroupVersionKind) chartapi.Dialect {
 			return instance.Dialect{GVK: kind, API: name, SystemNamespace: p.SystemNamespace}
 		},

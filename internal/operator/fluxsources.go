@@ -19,7 +19,7 @@ func (f FluxSources) start(_ context.Context, p *parts) error {
 		p.Log.Warn("These flags of source-controller have no effect: no artifact is stored or served", "flags", f.Idle)
 	}
 	controller := sources.New(sources.Config{
-		Dialects: fluxsource.Dialects(), Scope: p.Scope, Resources: p.resources, Home: p.home, Events: p.events, Sources: p.sources, Log: p.Log,
+		Dialects: fluxsource.Dialects(), Scope: p.Scope, Shard: p.Shard, Resources: p.resources, Home: p.home, Events: p.events, Sources: p.sources, Log: p.Log,
 	})
 	for _, d := range controller.Dialects {
 		if err := p.require("flux-sources", d.Kind()); err != nil {

@@ -36,7 +36,7 @@ func (f FluxV1) start(_ context.Context, p *parts) error {
 	if len(f.Unused) > 0 {
 		p.Log.Info("These flags of the Helm Operator have no effect", "flags", f.Unused)
 	}
-	config := helmop.Config{Releases: p.resources.Watch(f.Dialect, p.Scope, nil), Waiting: p.engine.Waiting}
+	config := helmop.Config{Releases: p.resources.Watch(f.Dialect, p.Scope, nil), Serves: p.engine.Serves, Waiting: p.engine.Waiting}
 	if f.LogDiffs {
 		config.Diffs = p.Log
 	}
@@ -55,7 +55,7 @@ func (f FluxV1) start(_ context.Context, p *parts) error {
 		p.engine.Serve(engine.Served{Dialect: dialect, Scope: p.Scope, Witness: witness})
 	}
 	serve(keys)
-	routes := helmop.NewHandler(p.sources, p.Limits, promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
+	routes := helmop.NewHandler(p.sources, p.relay("flux-v1"), p.Limits, promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
 	if err := p.listen("flux-v1", f.Listen, routes); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}

@@ -44,7 +44,7 @@ func (f FluxV2) start(_ context.Context, p *parts) error {
 		return err
 	}
 	charts := charttemplate.New(charttemplate.Config{
-		Templates: f.Dialect, Charts: fluxsource.HelmChart, Resources: p.resources, Scope: p.Scope,
+		Templates: f.Dialect, Charts: fluxsource.HelmChart, Resources: p.resources, Scope: p.Scope, Shard: p.Shard,
 		Client: client, Manager: fluxv2.Controller, Events: p.events, Log: p.Log,
 	})
 	return errors.Join(p.lead(charts.Start), p.readyWhen("helmcharts", charts.Started))

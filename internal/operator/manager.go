@@ -9,18 +9,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// newManager provides leader election and the listeners.
+// newManager provides the listeners, and runs all else.
 func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 	return manager.New(config, manager.Options{
 		Scheme: runtime.NewScheme(),
 		// What the library has to say is for debugging; its errors still show.
-		Logger:                        logr.FromSlogHandler(o.Log.Handler()).V(4),
-		Metrics:                       o.MetricsAccess.server(cmp.Or(o.MetricsAddress, "0")),
-		HealthProbeBindAddress:        o.ProbeAddress,
-		PprofBindAddress:              o.ProfileAddress,
-		LeaderElection:                o.LeaderElect,
-		LeaderElectionID:              cmp.Or(o.LeaseName, "windvane"),
-		LeaderElectionNamespace:       cmp.Or(o.LeaseNamespace, o.SystemNamespace),
-		LeaderElectionReleaseOnCancel: true,
+		Logger:                 logr.FromSlogHandler(o.Log.Handler()).V(4),
+		Metrics:                o.MetricsAccess.server(cmp.Or(o.MetricsAddress, "0")),
+		HealthProbeBindAddress: o.ProbeAddress,
+		PprofBindAddress:       o.ProfileAddress,
 	})
 }

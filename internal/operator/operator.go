@@ -15,6 +15,7 @@ import (
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/shard"
 )
 
 // DefaultWorkers is the number of releases that are worked on at once, in each cluster.
@@ -25,7 +26,9 @@ type Options struct {
 	// SystemNamespace holds the ledgers and the Lease.
 	SystemNamespace string
 	// Scope narrows the resources that are served.
-	Scope   resources.Scope
+	Scope resources.Scope
+	// Shard is this process's share of them. Any but the whole implies LeaderElect.
+	Shard   shard.Shard
 	Workers int
 
 	MetricsAddress string
@@ -88,6 +91,6 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if err := p.listen("webhooks", o.WebhookAddress, p.webhooks); err != nil {
 		return fmt.Errorf("--webhook-bind-address: %w", err)
 	}
-	o.Log.Info("Starting", "version", o.Version, "server", config.Host, "kubernetes", p.home.APIs().Version.GitVersion)
+	o.Log.Info("Starting", "version", o.Version, "shard", o.Shard.String(), "server", config.Host, "kubernetes", p.home.APIs().Version.GitVersion)
 	return p.manager.Start(ctx)
 }

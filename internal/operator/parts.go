@@ -25,6 +25,7 @@ import (
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
 	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/shard"
 	"windvane.dev/windvane/internal/source"
 	"windvane.dev/windvane/internal/source/remote"
 	"windvane.dev/windvane/internal/webhook"
@@ -44,6 +45,9 @@ type parts struct {
 	renderer  *render.Pool
 	sources   *source.Manager
 	engine    *engine.Engine
+	// election is nil for a process that works without a Lease, and controllers are what it runs.
+	election    *shard.Election
+	controllers []func(context.Context) error
 	// pipelines is nil until a kind of pipeline is served.
 	pipelines *pipelines.Controller
 	// webhooks has the routes of the webhook listener. Push notices take all paths that are left.
@@ -85,11 +89,18 @@ func (p *parts) open(ctx context.Context) (err error) {
 		return err
 	}
 	p.engine = engine.New(engine.Config{
-		Resources: p.resources, Home: p.home, Remotes: p.remotes, Namespace: p.SystemNamespace,
+		Resources: p.resources, Home: p.home, Remotes: p.remotes, Namespace: p.SystemNamespace, Shard: p.Shard,
 		Renderer: p.renderer, Events: p.events, Sources: p.sources, Limits: p.Limits, Workers: p.Workers, Log: p.Log,
 	})
+	if !p.Shard.Whole() {
+		p.home.Sift(p.engine.Sieve)
+		p.remotes.Sieve = p.engine.Sieve
+	}
+	if err := p.elect(); err != nil {
+		return err
+	}
 	p.webhooks = http.NewServeMux()
-	p.webhooks.Handle("/", webhook.NewHandler(p.sources, p.Limits))
+	p.webhooks.Handle("/", webhook.NewHandler(p.sources, p.relay("webhooks"), p.Limits))
 	p.measure(p.engine.Metrics(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return errors.Join(
 		p.lead(p.engine.Start), p.lead(p.sources.Start),
@@ -116,28 +127,6 @@ func (p *parts) wake(owner release.Owner) {
 // serve has the engine serve a kind, in the operator's scope.
 func (p *parts) serve(d release.Dialect) { p.engine.Serve(engine.Served{Dialect: d, Scope: p.Scope}) }
 
-// lead runs a controller while this process leads. It must return when its context ends.
-func (p *parts) lead(run func(context.Context) error) error {
-	return p.manager.Add(manager.RunnableFunc(run))
-}
-
-// readyWhen holds /readyz back until a controller has started.
-func (p *parts) readyWhen(name string, started func() bool) error {
-	return p.manager.AddReadyzCheck(name, func(*http.Request) error {
-		select {
-		case <-p.manager.Elected():
-		default:
-			if p.LeaderElect {
-				return nil // a standby is ready to take over
-			}
-		}
-		if !started() {
-			return errors.New("still starting")
-		}
-		return nil
-	})
-}
-
 // measure adds to /metrics, unless a library has registered the same.
 func (p *parts) measure(all ...prometheus.Collector) {
 	for _, collector := range all {
@@ -157,6 +146,7 @@ func (p *parts) listen(name, address string, handler http.Handler) error {
 		return err
 	}
 	p.atClose(func() { _ = listener.Close() }) // the server has done so, if it ever started
+	p.advertise(name, *listener.Addr().(*net.TCPAddr))
 	return p.manager.Add(&manager.Server{Name: name, Listener: listener, ShutdownTimeout: new(time.Second), Server: &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second,
 	}})

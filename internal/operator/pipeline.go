@@ -22,7 +22,7 @@ func (p *parts) servePipelines(kind pipelines.Served) error {
 	if p.pipelines == nil {
 		p.pipelines = pipelines.New(pipelines.Config{
 			Resources: p.resources, Home: p.home, Remotes: p.remotes, Network: p.network, Namespace: p.SystemNamespace,
-			Doubted: p.engine.Doubts, Events: p.events, Workers: p.Workers, Log: p.Log,
+			Shard: p.Shard, Doubted: p.doubts, Events: p.events, Workers: p.Workers, Log: p.Log,
 			Reader: func(a pipeline.App) (pipeline.Reader, error) {
 				return app.NewReader(a, p.engine.Dialect(a.Kind.GroupKind()), p.Limits)
 			},

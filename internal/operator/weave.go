@@ -49,7 +49,10 @@ func (w Weave) start(_ context.Context, p *parts) error {
 	}
 	server := routes.NewServer(routes.Config{
 		Options: w.Routes, BodySize: p.Limits.Of(limits.WebhookBodySize), LevelTriggered: w.LevelTriggered, Progress: w.Progress,
-		Cluster: weaveCluster{p, selector}, Leading: p.manager.Elected(), Log: p.Log,
+		Cluster: weaveCluster{p, selector}, Log: p.Log,
+		Serves: func(name types.NamespacedName) bool {
+			return p.pipelines.Started() && p.Shard.Has(release.Owner{Group: api.Kind.Group, Kind: api.Kind.Kind, Namespace: name.Namespace, Name: name.Name})
+		},
 	})
 	p.resources.Watch(w.Dialect, p.Scope, func(old, now release.Object) {
 		if now == nil {

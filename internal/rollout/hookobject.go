@@ -68,10 +68,10 @@ func (r *Run) start(ctx context.Context, hook manifest.Hook, run string) error {
 		}
 	}
 	*item = release.Item{Ref: hook.Ref(), Role: release.RoleHook, Revision: r.Ledger.Rollout.Revision, Run: run, Held: item.RunsOnce()}
-	if err := r.Ledger.Save(ctx); err != nil {
+	r.Follow(ctx)
+	if err := r.Ledger.Commit(ctx); err != nil {
 		return err
 	}
-	r.Follow(ctx)
 	req.Live, req.Absent = live, live == nil
 	if _, err := r.Put(ctx, req); err != nil {
 		return fmt.Errorf("hook %w", err)

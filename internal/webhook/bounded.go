@@ -20,7 +20,9 @@ const (
 // Bounded serves a route within the limits on a webhook's rate and body, and hands it that body.
 func Bounded(l limits.Set, route func(http.ResponseWriter, *http.Request, []byte)) http.Handler {
 	rate, size := l.Of(limits.WebhookRate), l.Of(limits.WebhookBodySize)
-	calls, slots := &Rate{Most: rate.Max, Window: time.Minute}, make(chan struct{}, maxRequests)
+	calls := &Rate{Most: rate.Max, Window: time.Minute}
+	// Relayed requests have slots of their own, or two busy processes would wait for each other.
+	slotsOf := map[bool]chan struct{}{false: make(chan struct{}, maxRequests), true: make(chan struct{}, maxRequests)}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !calls.Admit(w, r, time.Now()) {
 			http.Error(w, fmt.Sprint("this address's calls in a minute exceed ", rate), http.StatusTooManyRequests)
@@ -28,6 +30,7 @@ func Bounded(l limits.Set, route func(http.ResponseWriter, *http.Request, []byte
 		}
 		// The wait for a slot counts against the deadline too. Only a test's recorder cannot set one.
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout))
+		slots := slotsOf[relayed(r)]
 		select {
 		case slots <- struct{}{}:
 			defer func() { <-slots }()

@@ -5,6 +5,7 @@ package webhook
 
 import (
 	"net/http"
+	"slices"
 
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
@@ -18,25 +19,37 @@ type Sources interface {
 }
 
 // NewHandler serves every release on any path: the token and the payload say which are meant.
-func NewHandler(sources Sources, l limits.Set) http.Handler {
+// The relay may be nil.
+func NewHandler(sources Sources, relay *Relay, l limits.Set) http.Handler {
 	return Bounded(l, func(w http.ResponseWriter, r *http.Request, body []byte) {
 		if r.Method != http.MethodPost {
 			w.Header().Set("Allow", http.MethodPost)
 			http.Error(w, "Use POST.", http.StatusMethodNotAllowed)
 			return
 		}
-		subscribed := authenticate(r.Header, body, sources.Subscriptions())
-		if len(subscribed) == 0 {
+		switch known, others := refresh(sources, r.Header, body), relay.Pass(r, body); {
+		case known || slices.Contains(others, http.StatusAccepted):
+			// The answer is the same whatever matched, so it tells nothing about releases.
+			w.WriteHeader(http.StatusAccepted)
+		case slices.ContainsFunc(others, func(status int) bool { return status != http.StatusUnauthorized }):
+			http.Error(w, "A shard that may know the token does not answer.", http.StatusServiceUnavailable)
+		default:
 			http.Error(w, "The signature or token is not valid.", http.StatusUnauthorized)
-			return
 		}
-		pushed := repositories(body)
-		for _, s := range subscribed {
-			if concerns(pushed, s.Source) {
-				sources.Refresh(s.Owner)
-			}
-		}
-		// The answer is the same whatever matched, so it tells nothing about releases.
-		w.WriteHeader(http.StatusAccepted)
 	})
+}
+
+// refresh polls the sources that a push concerns, and says whether its token is known.
+func refresh(sources Sources, header http.Header, body []byte) bool {
+	subscribed := authenticate(header, body, sources.Subscriptions())
+	if len(subscribed) == 0 {
+		return false
+	}
+	pushed := repositories(body)
+	for _, s := range subscribed {
+		if concerns(pushed, s.Source) {
+			sources.Refresh(s.Owner)
+		}
+	}
+	return true
 }

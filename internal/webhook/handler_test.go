@@ -84,7 +84,7 @@ func TestAPushRefreshesWhatItConcerns(t *testing.T) {
 		"too large":          {"X-Signature", sign("ours", huge), huge, 413, ""},
 	} {
 		sources := &recorder{Manager: manager}
-		status := post(NewHandler(sources, limits.Set{}), c.header, c.value, c.body)
+		status := post(NewHandler(sources, nil, limits.Set{}), c.header, c.value, c.body)
 		if slices.Sort(sources.refreshed); status != c.status || strings.Join(sources.refreshed, " ") != c.refreshed {
 			t.Errorf("%s: status %d, refreshed %v", name, status, sources.refreshed)
 		}
@@ -147,6 +147,6 @@ func TestAPushIsFetchedWithoutWaitingForThePoll(t *testing.T) {
 	manager.Follow(release.Owner{Name: "shop"}, req)
 	await(first)
 	second := repo.Commit(sourcetest.Files{"a.yaml": "2"})
-	post(NewHandler(manager, limits.Set{}), "X-Gitlab-Token", "ours", `{"project": {"git_http_url": "`+repo.URL+`"}}`)
+	post(NewHandler(manager, nil, limits.Set{}), "X-Gitlab-Token", "ours", `{"project": {"git_http_url": "`+repo.URL+`"}}`)
 	await(second)
 }

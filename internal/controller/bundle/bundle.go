@@ -15,16 +15,17 @@ import (
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/shard"
 )
 
 var kind = release.Untyped{GVK: v1alpha1.BundleKind}
 
-// Run takes RukPak's finalizer off each Bundle that is being deleted, until the context ends.
-func Run(ctx context.Context, cache *resources.Cache, log *slog.Logger) error {
+// Run takes RukPak's finalizer off each of a shard's Bundles that is being deleted, until the context ends.
+func Run(ctx context.Context, cache *resources.Cache, of shard.Shard, log *slog.Logger) error {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
 	context.AfterFunc(ctx, queue.ShutDown)
 	watch := cache.Watch(kind, resources.Scope{}, func(_, now release.Object) {
-		if isStuck(now) {
+		if isStuck(now) && of.Has(release.OwnerOf(kind.GVK.GroupKind(), now)) {
 			queue.Add(now.GetName())
 		}
 	})

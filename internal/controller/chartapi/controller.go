@@ -22,6 +22,7 @@ import (
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/shard"
 	"windvane.dev/windvane/internal/source"
 )
 
@@ -54,8 +55,10 @@ type Config struct {
 	Events  *event.Bus
 	// Selector picks ChartAPIs. Each is served with all of its instances.
 	Selector string
-	Dialect  func(name string, kind schema.GroupVersionKind) Dialect
-	Log      *slog.Logger
+	// Shard has the ChartAPIs that get passes. The instances of the others are served all the same.
+	Shard   shard.Shard
+	Dialect func(name string, kind schema.GroupVersionKind) Dialect
+	Log     *slog.Logger
 }
 
 // Controller reconciles ChartAPIs.
@@ -128,6 +131,10 @@ func (c *Controller) reconcile(ctx context.Context, name string) error {
 	api, _ := resource.(*v1.ChartAPI)
 	s := c.session(name, api)
 	if s == nil {
+		return nil
+	}
+	if !c.Shard.Has(s.owner) {
+		c.attend(s, api)
 		return nil
 	}
 	p := &pass{Controller: c, session: s, api: api, status: *api.Status.DeepCopy(), now: time.Now()}

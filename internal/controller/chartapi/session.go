@@ -3,11 +3,13 @@ package chartapi
 import (
 	"cmp"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/chartschema"
 	"windvane.dev/windvane/internal/cluster"
+	engine "windvane.dev/windvane/internal/controller/release"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
 )
@@ -72,6 +74,16 @@ func (c *Controller) session(name string, api *v1.ChartAPI) *session {
 		c.sessions[name] = s
 	}
 	return s
+}
+
+// attend has the engine serve the kind of another shard's ChartAPI for as long as that shard does, which has seen to its policy.
+func (c *Controller) attend(s *session, api *v1.ChartAPI) {
+	if !meta.IsStatusConditionTrue(api.Status.Conditions, v1.ConditionServed) {
+		c.unserve(s)
+	} else if s.instances == nil {
+		s.instances = c.Resources.Watch(s.dialect, resources.Scope{}, nil)
+		c.Engine.Serve(engine.Served{Dialect: s.dialect})
+	}
 }
 
 func (c *Controller) unserve(s *session) {

@@ -18,6 +18,7 @@ import (
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/shard"
 )
 
 const workers = 4
@@ -38,7 +39,9 @@ type Config struct {
 	Charts    release.Kind
 	Resources *resources.Cache
 	Scope     resources.Scope
-	Client    dynamic.Interface
+	// Shard has the HelmReleases whose HelmCharts are kept.
+	Shard  shard.Shard
+	Client dynamic.Interface
 	// Manager is the field manager, and the source of events. As helm-controller's
 	// own, it lets either controller drop what the other has set.
 	Manager string
@@ -118,7 +121,7 @@ func (c *Controller) releaseChanged(old, now release.Object) {
 		was, is := c.Templates.Template(old.(*helmv2.HelmRelease)), c.Templates.Template(hr)
 		unsettled = was != nil && is != nil && (!maps.Equal(was.Labels, is.Labels) || !maps.Equal(was.Annotations, is.Annotations))
 	}
-	if unsettled {
+	if unsettled && c.Shard.Has(owner) {
 		c.mu.Lock()
 		c.unsettled[owner] = hr
 		c.mu.Unlock()

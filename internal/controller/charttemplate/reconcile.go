@@ -26,6 +26,9 @@ var (
 )
 
 func (c *Controller) reconcile(ctx context.Context, owner release.Owner) error {
+	if !c.Shard.Has(owner) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, cluster.RequestTimeout)
 	defer cancel()
 	c.mu.Lock()

@@ -12,7 +12,7 @@ import (
 )
 
 // NewHandler serves the Helm Operator's routes. None asks who calls; the sources space out the polls that a flood would ask for.
-func NewHandler(sources *source.Manager, l limits.Set, metrics http.Handler) http.Handler {
+func NewHandler(sources *source.Manager, relay *webhook.Relay, l limits.Set, metrics http.Handler) http.Handler {
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK") }
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
@@ -21,6 +21,7 @@ func NewHandler(sources *source.Manager, l limits.Set, metrics http.Handler) htt
 		sources.RefreshWhere(func(owner release.Owner, s release.Source) bool {
 			return owner.GroupKind() == api.Kind.GroupKind() && s.Git != nil
 		})
+		relay.Pass(r, nil)
 		ok(w, r)
 	}))
 	return mux

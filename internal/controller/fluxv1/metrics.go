@@ -1,6 +1,7 @@
 package fluxv1
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "windvane.dev/windvane/internal/foreign/fluxv1"
+	"windvane.dev/windvane/internal/release"
 )
 
 const (
@@ -61,7 +63,7 @@ func (w *Witness) Describe(descs chan<- *prometheus.Desc) {
 
 // Collect reads the gauges off the HelmReleases, so one that is gone leaves none.
 func (w *Witness) Collect(out chan<- prometheus.Metric) {
-	all := w.Releases.List()
+	all := slices.DeleteFunc(w.Releases.List(), func(hr release.Object) bool { return !w.Serves(release.OwnerOf(api.Kind.GroupKind(), hr)) })
 	out <- prometheus.MustNewConstMetric(countDesc, prometheus.GaugeValue, float64(len(all)))
 	out <- prometheus.MustNewConstMetric(queueDesc, prometheus.GaugeValue, float64(w.Waiting()))
 	// Two HelmReleases that claim one release have the same labels. The worse news counts.

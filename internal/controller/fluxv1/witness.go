@@ -18,6 +18,8 @@ import (
 type Config struct {
 	// Releases follows the HelmReleases that are served.
 	Releases *resources.Watch
+	// Serves says whether one of them is this process's.
+	Serves func(release.Owner) bool
 	// Waiting counts the releases in the engine's queue.
 	Waiting func() int
 	// Diffs gets what each upgrade changes. It may be nil.

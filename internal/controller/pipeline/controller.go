@@ -27,6 +27,7 @@ import (
 	"windvane.dev/windvane/internal/promote"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/shard"
 	"windvane.dev/windvane/internal/source/remote"
 )
 
@@ -45,9 +46,11 @@ type Config struct {
 	Network *remote.Network
 	// Namespace holds the ledgers.
 	Namespace string
+	// Shard has the pipelines that get passes. Their targets may be any shard's.
+	Shard shard.Shard
 	// Reader is asked in each pass. Its error is an invalid spec.
 	Reader func(pipeline.App) (pipeline.Reader, error)
-	// Doubted says whether this process serves a resource, and has not found it ready since it started.
+	// Doubted says whether the operator serves a resource, and a status that says Ready may be older than the process which does.
 	Doubted func(release.Owner) bool
 	Events  *event.Bus
 	Workers int
@@ -171,6 +174,9 @@ func (c *Controller) work(ctx context.Context) {
 }
 
 func (c *Controller) reconcile(ctx context.Context, owner release.Owner) (err error) {
+	if !c.Shard.Has(owner) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, passLimit)
 	defer cancel()
 	kind := c.kinds[owner.GroupKind()]

@@ -27,6 +27,7 @@ import (
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
 	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/shard"
 	"windvane.dev/windvane/internal/source"
 )
 
@@ -51,8 +52,10 @@ type Config struct {
 	Remotes *cluster.Remotes
 	// Namespace holds the ledgers.
 	Namespace string
-	Renderer  *render.Pool
-	Events    *event.Bus
+	// Shard has the resources that get passes. Of the others, only what depends on what is known.
+	Shard    shard.Shard
+	Renderer *render.Pool
+	Events   *event.Bus
 	// Sources must wake the engine for the served kinds.
 	Sources *source.Manager
 	// Approvals may be nil.
@@ -82,6 +85,8 @@ type Engine struct {
 	sessions map[release.Owner]*session
 	kinds    map[schema.GroupKind]*served
 	watching bool
+	// unseen are the resources that were there at the start, and have had no pass yet.
+	unseen map[release.Owner]bool
 }
 
 // New returns an engine that does nothing until it is started.
@@ -91,6 +96,7 @@ func New(config Config) *Engine {
 		kinds:    map[schema.GroupKind]*served{},
 		records:  history.NewCache(recordCacheBytes),
 		sessions: map[release.Owner]*session{},
+		unseen:   map[release.Owner]bool{},
 		queue: priorityqueue.New("release", func(o *priorityqueue.Opts[release.Owner]) {
 			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[release.Owner](20*time.Millisecond, 30*time.Second)
 		}),
@@ -103,7 +109,9 @@ func New(config Config) *Engine {
 func (e *Engine) Wake(owner release.Owner) { e.enqueue(owner, priorityNew, 0) }
 
 func (e *Engine) enqueue(owner release.Owner, priority int, after time.Duration) {
-	e.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, owner)
+	if e.Shard.Has(owner) {
+		e.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, owner)
+	}
 }
 
 // Waiting counts the releases that wait for a worker.
@@ -112,12 +120,12 @@ func (e *Engine) Waiting() int { return e.queue.Len() }
 // Started says whether the engine is at work.
 func (e *Engine) Started() bool { return e.started.Load() }
 
-// Start works until the context ends. Only one process may do so at a time.
+// Start works until the context ends. Only one process should do so for a resource at a time.
 func (e *Engine) Start(ctx context.Context) error {
 	defer e.stop()
 	e.life = ctx
 	var err error
-	if e.ledgers, err = ledger.Load(ctx, e.Home.Client().Core.Secrets(e.Namespace)); err == nil {
+	if e.ledgers, err = ledger.Load(ctx, e.Home.Client().Core.Secrets(e.Namespace), e.Shard); err == nil {
 		err = e.watchKinds(ctx)
 	}
 	if ctx.Err() != nil {
@@ -152,6 +160,7 @@ func (e *Engine) work(ctx context.Context) {
 		}
 		run := func() {
 			defer e.queue.Done(owner)
+			defer e.seen(owner)
 			if err := e.reconcile(ctx, owner); err != nil && ctx.Err() == nil {
 				e.Log.Debug("Pass will be repeated", "release", owner.String(), "error", err)
 				e.queue.AddRateLimited(owner)
@@ -182,6 +191,7 @@ func (e *Engine) reconcile(ctx context.Context, owner release.Owner) (err error)
 		}
 	}()
 	if err := p.reconcile(ctx); err != nil {
+		p.overtaken = p.overtaken || errors.Is(err, ledger.ErrStale)
 		return err
 	}
 	if at := p.alarm.At; !at.IsZero() {

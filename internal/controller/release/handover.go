@@ -14,6 +14,7 @@ import (
 // handOver is the pass over a resource whose release has gone to another. It removes nothing.
 func (p *pass) handOver(ctx context.Context) error {
 	var err error
+	p.ledgers.Doubt(p.intent.Owner) // the heir may be another shard's, and have it by now
 	if p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner); err != nil {
 		return err
 	}

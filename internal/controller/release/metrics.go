@@ -16,6 +16,10 @@ var (
 		"1 for each condition that a release has, with its status and reason.", []string{"kind", "namespace", "name", "type", "status", "reason"}, nil)
 	queueDesc = prometheus.NewDesc("windvane_queue_length",
 		"Number of releases that wait for a worker.", nil, nil)
+	shareDesc = prometheus.NewDesc("windvane_share",
+		"The part of all resources that this process works on: 0 while it stands by.", nil, nil)
+	summariesDesc = prometheus.NewDesc("windvane_watched_objects",
+		"Number of managed objects and records in the operator's own cluster of which a summary is kept.", nil, nil)
 	watchesDesc = prometheus.NewDesc("windvane_watches",
 		"Number of watches on managed objects, records and references in the operator's own cluster.", nil, nil)
 )
@@ -42,7 +46,7 @@ func (m *metrics) took(step string, d time.Duration) {
 }
 
 func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{releasesDesc, conditionDesc, queueDesc, watchesDesc} {
+	for _, desc := range []*prometheus.Desc{releasesDesc, conditionDesc, queueDesc, shareDesc, summariesDesc, watchesDesc} {
 		descs <- desc
 	}
 	m.steps.Describe(descs)
@@ -76,5 +80,11 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(queueDesc, e.Waiting())
 	gauge(watchesDesc, e.Home.Watches())
+	gauge(summariesDesc, e.Home.Summaries())
+	share := 0.0
+	if e.Started() {
+		share = 1 / float64(max(e.Shard.Count, 1))
+	}
+	out <- prometheus.MustNewConstMetric(shareDesc, prometheus.GaugeValue, share)
 	m.steps.Collect(out)
 }

@@ -89,8 +89,14 @@ func (p *pass) listRecords(ctx context.Context) error {
 	if !view.Watched {
 		p.alarm.Set(time.Now().Add(unwatchedHistoryAge))
 	}
+	if !expected {
+		// The surprise may be the work of another of our processes, or of another shard's resource.
+		if err := ledger.Confirm(ctx); err != nil {
+			return err
+		}
+	}
 	// An account must show that it may read the history before it claims the release.
-	if !view.Watched || !expected || (ledger.Rollout == nil && p.run.Client.Account.Name != "") {
+	if !view.Watched || view.Partial || !expected || (ledger.Rollout == nil && p.run.Client.Account.Name != "") {
 		return records.List(ctx)
 	}
 	return nil

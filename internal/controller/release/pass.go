@@ -64,7 +64,10 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 		e.others.retain(owner, nil)
 		return nil, nil
 	}
-	s := e.session(owner, resource.GetUID())
+	s, err := e.resume(ctx, kind, owner, resource)
+	if err != nil {
+		return nil, err
+	}
 	if s.written != nil {
 		if order, err := resourceversion.CompareResourceVersion(s.written.GetResourceVersion(), resource.GetResourceVersion()); err == nil && order > 0 {
 			resource = s.written
@@ -187,7 +190,7 @@ func (p *pass) proceed(ctx context.Context) error {
 	switch {
 	case err != nil:
 	case !p.ledger.Uninstalling():
-		p.heal(ctx)
+		return p.heal(ctx)
 	case p.ledger.Rollout.Finished():
 		p.announceUninstall()
 		p.ledger.Vacated()
@@ -199,13 +202,13 @@ func (p *pass) proceed(ctx context.Context) error {
 }
 
 // heal puts back what has drifted, where that is wanted.
-func (p *pass) heal(ctx context.Context) {
+func (p *pass) heal(ctx context.Context) error {
 	if p.intent.Drift.Mode == release.DriftIgnore || p.ledger.Live == 0 {
 		p.drifted = nil
-		return
+		return nil
 	}
 	if p.intent.Steering.Suspended(p.now) || p.ledger.Preparing() {
-		return
+		return nil
 	}
 	if period := p.intent.Drift.Period; period > 0 {
 		due := !p.now.Before(p.looked.Add(period))
@@ -213,7 +216,7 @@ func (p *pass) heal(ctx context.Context) {
 			p.looked = p.now
 		}
 		if p.alarm.Set(p.looked.Add(period)); !due {
-			return
+			return nil
 		}
 	}
 	healer := drift.Healer{
@@ -225,6 +228,7 @@ func (p *pass) heal(ctx context.Context) {
 	if healer.Healed && !p.ledger.Rollout.Finished() {
 		p.alarm.Set(time.Now()) // our own writes wake nobody, and the rollout may have been waiting for this one
 	}
+	return healer.Stale
 }
 
 // circumstances are what makes a failed part of a pass worth another attempt at once.

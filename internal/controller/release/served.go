@@ -70,7 +70,7 @@ func (e *Engine) Dialect(kind schema.GroupKind) release.Dialect {
 	return nil
 }
 
-// Doubts says whether a resource is this engine's, and has not been found ready by
+// Doubts says whether a resource of this shard is this engine's, and has not been found ready by
 // it. A status that says Ready may then be older than the process.
 func (e *Engine) Doubts(owner release.Owner) bool {
 	e.mu.Lock()
@@ -124,6 +124,12 @@ func (e *Engine) watch(s *served) {
 // changed wakes a release when what it means has changed, and its dependents
 // whatever has. So our own status writes bring no further pass over it.
 func (e *Engine) changed(s *served, old, resource release.Object) {
+	if owner := release.OwnerOf(s.Kind().GroupKind(), resource); !e.Shard.Has(owner) {
+		e.changedElsewhere(s, owner, old, resource)
+		return
+	} else if !e.Started() {
+		e.expect(owner)
+	}
 	now := e.translate(e.life, s, resource)
 	news := old == nil || now.unreadable != nil
 	if !news {

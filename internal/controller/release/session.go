@@ -21,6 +21,8 @@ type session struct {
 	witness Witness
 	// written is the resource as our last write left it, until the cache has caught up.
 	written release.Object
+	// overtaken is set when someone else has written the ledger.
+	overtaken bool
 	// withheld is since when a report of mere progress has been held back.
 	withheld time.Time
 	// report is the last one, for the metrics.

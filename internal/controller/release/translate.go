@@ -34,6 +34,9 @@ func (e *Engine) translate(ctx context.Context, s *served, resource release.Obje
 		}
 	}()
 	t.Intent, t.invalid = s.Intent(resource, func(kind release.Kind, namespace, name string) release.Object {
+		if !e.Shard.Has(owner) {
+			return nil
+		}
 		other := release.Owner{Group: kind.Kind().Group, Kind: kind.Kind().Kind, Namespace: namespace, Name: name}
 		t.consulted = append(t.consulted, other)
 		found, err := e.lookUp(ctx, kind, s.Scope.Unselected(), owner, other)

@@ -19,6 +19,7 @@ import (
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/shard"
 	"windvane.dev/windvane/internal/source"
 )
 
@@ -29,6 +30,7 @@ const workers = 4
 type Config struct {
 	Dialects  []release.SourceDialect
 	Scope     resources.Scope
+	Shard     shard.Shard
 	Resources *resources.Cache
 	// Home reads the Secrets, with the operator's own rights.
 	Home   *cluster.Connection
@@ -73,8 +75,12 @@ func New(config Config) *Controller {
 	}
 }
 
-// Wake asks for a pass over a resource.
-func (c *Controller) Wake(owner release.Owner) { c.queue.Add(owner) }
+// Wake asks for a pass over a resource, if it is this shard's.
+func (c *Controller) Wake(owner release.Owner) {
+	if c.Shard.Has(owner) {
+		c.queue.Add(owner)
+	}
+}
 
 // Started says whether the controller is at work.
 func (c *Controller) Started() bool { return c.started.Load() }

@@ -46,9 +46,7 @@ var accepted = answer{status: http.StatusAccepted, text: "noted; the Pipeline's 
 
 // await answers for a note that is stored, and so will be acted on whatever the answer is.
 func (s *Server) await(ctx context.Context, name types.NamespacedName, n note) (answer, error) {
-	select {
-	case <-s.Leading:
-	default:
+	if !s.Serves(name) {
 		return accepted, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)

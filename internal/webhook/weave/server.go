@@ -47,9 +47,9 @@ type Config struct {
 	Cluster        Cluster
 	// Progress finds a revision's way into an environment in a report.
 	Progress func(*api.Pipeline, pipeline.Report, api.Environment, string) (pipeline.EnvironmentReport, pipeline.Candidate)
-	// Leading is closed once this process runs the controller.
-	Leading <-chan struct{}
-	Log     *slog.Logger
+	// Serves says whether this process runs the controller for a Pipeline.
+	Serves func(types.NamespacedName) bool
+	Log    *slog.Logger
 }
 
 // Server is the handler of the routes.

@@ -1,0 +1,38 @@
+package release
+
+import (
+	"context"
+	"errors"
+
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
+)
+
+// resume returns a resource's session, or a new one if another writer has overtaken it.
+//
+// That writer may have acted on a spec, on values or on a chart that have yet to reach this process, which
+// would undo its revision with another. So the ledger is read first, and all inputs anew after it.
+func (e *Engine) resume(ctx context.Context, kind *served, owner release.Owner, cached release.Object) (*session, error) {
+	s := e.session(owner, cached.GetUID())
+	if !e.Shard.Whole() && s.report.Load() == nil && kind.ReadStatus(cached).Revision == 0 {
+		e.ledgers.Doubt(owner) // what an earlier resource of this name left, another shard's may have taken since
+	}
+	if !s.overtaken {
+		return s, nil
+	}
+	_, _ = e.ledgers.Owned(ctx, owner) // the pass reports an error that lasts
+	live, err := e.Home.Client().Get(ctx, release.NewRef(kind.Kind(), owner.Namespace, owner.Name))
+	if err != nil {
+		return nil, err
+	} else if live == nil || live.GetUID() != cached.GetUID() {
+		return nil, errors.New("the resource is gone, and its watch has yet to tell")
+	}
+	current, flaw := resources.Decode(kind, live)
+	if flaw != nil {
+		return s, nil // no writer acts on it, and the watch will tell why
+	}
+	e.forget(owner)
+	s = e.session(owner, cached.GetUID())
+	s.written = current
+	return s, nil
+}

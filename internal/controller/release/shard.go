@@ -1,0 +1,52 @@
+package release
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/release"
+)
+
+// Serves says whether this process is the one that works on a resource.
+func (e *Engine) Serves(owner release.Owner) bool { return e.Started() && e.Shard.Has(owner) }
+
+// Sieve is the [cluster.Sieve] that lets through the objects and the records of this shard's releases.
+func (e *Engine) Sieve(id release.ClusterID, feed cluster.Feed, object metav1.Object) bool {
+	if feed == cluster.Records {
+		return e.ledgers.Has(id, release.Identity{Name: object.GetLabels()["name"], StorageNamespace: object.GetNamespace()})
+	}
+	return e.ledgers.Has(id, apply.MarkedBy(object))
+}
+
+// changedElsewhere is changed for another shard's resource. Its dependencies are
+// noted, since a cycle or the order of deletions may run through it.
+func (e *Engine) changedElsewhere(s *served, owner release.Owner, old, resource release.Object) {
+	if old == nil || old.GetGeneration() != resource.GetGeneration() || old.GetUID() != resource.GetUID() {
+		if now := e.translate(e.life, s, resource); len(now.DependsOn) > 0 {
+			e.wakeAll(e.graph.set(&now.Intent))
+		} else {
+			e.wakeAll(e.graph.remove(owner))
+		}
+	}
+	e.wakeAll(e.graph.dependents(owner))
+}
+
+// Settled says whether each resource that was there at the start has had a pass, so that its status is no older than the process.
+func (e *Engine) Settled() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.Started() && len(e.unseen) == 0
+}
+
+func (e *Engine) expect(owner release.Owner) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.unseen[owner] = true
+}
+
+func (e *Engine) seen(owner release.Owner) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.unseen, owner)
+}

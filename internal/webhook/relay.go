@@ -1,0 +1,67 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	// relayedHeader keeps a request from being passed on again.
+	relayedHeader = "Windvane-Relayed"
+	relayTimeout  = 5 * time.Second
+)
+
+// Relay passes requests on to the operator's other processes. Whichever one a Service
+// picks knows only the sources and the tokens of its own shard, and a standby none.
+type Relay struct {
+	peers     func() []string
+	transport http.Transport
+	log       *slog.Logger
+}
+
+// NewRelay sends to the addresses that peers returns at the time, through no proxy.
+func NewRelay(peers func() []string, log *slog.Logger) *Relay {
+	return &Relay{peers: peers, transport: http.Transport{DisableKeepAlives: true}, log: log}
+}
+
+func relayed(r *http.Request) bool { return r.Header.Get(relayedHeader) != "" }
+
+// Pass returns the status with which each peer has answered, or 0 for one that has not. A nil Relay has none.
+func (y *Relay) Pass(r *http.Request, body []byte) []int {
+	if y == nil || relayed(r) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), relayTimeout)
+	defer cancel()
+	peers := y.peers()
+	statuses := make([]int, len(peers))
+	var sending sync.WaitGroup
+	for i, address := range peers {
+		sending.Go(func() {
+			var err error
+			if statuses[i], err = y.send(ctx, address, r, body); err != nil {
+				y.log.Warn("A webhook did not reach another shard, which will learn of the news at its next poll", "address", address, "error", err)
+			}
+		})
+	}
+	sending.Wait()
+	return statuses
+}
+
+func (y *Relay) send(ctx context.Context, address string, r *http.Request, body []byte) (int, error) {
+	request, err := http.NewRequestWithContext(ctx, r.Method, "http://"+address, bytes.NewReader(body))
+	if err != nil {
+		return 0, err
+	}
+	request.URL.Path, request.Header = r.URL.Path, r.Header.Clone()
+	request.Header.Set(relayedHeader, "true")
+	response, err := y.transport.RoundTrip(request)
+	if err != nil {
+		return 0, err
+	}
+	return response.StatusCode, response.Body.Close()
+}
