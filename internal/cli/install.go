@@ -8,6 +8,7 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"windvane.dev/windvane/internal/install"
+	"windvane.dev/windvane/internal/shard"
 )
 
 type installCommand struct {
@@ -16,6 +17,7 @@ type installCommand struct {
 	crdsOnly, export, monitoring bool
 	image, chartDir              string
 	files                        []string
+	shards                       int
 	timeout                      time.Duration
 }
 
@@ -25,9 +27,12 @@ func newInstall() *cobra.Command {
 		Use:   "install",
 		Short: "Install or upgrade Windvane in a cluster",
 		Long: `Apply the operator's namespace, its CRDs and the admission policies that keep a resource's author
-from gaining rights; then its account and its Deployment, and wait until that is ready.
-Run it again to upgrade.`,
+from gaining rights; then its account and its Deployment, or with --shards a StatefulSet, and wait
+until that is ready. Run it again to upgrade, or to change the number of shards.`,
 		Example: `  windvane install --image registry.example.com/windvane:v1.0.0
+
+  # Three processes that share the releases
+  windvane install --image registry.example.com/windvane:v1.0.0 --shards 3
 
   # Only prepare the cluster, for an operator that you run yourself
   windvane install --crds-only
@@ -37,8 +42,11 @@ Run it again to upgrade.`,
   windvane install --export-chart ./charts`,
 		Args: names(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if (c.crdsOnly || c.chartDir != "") && (c.image != "" || c.monitoring || len(c.files) > 0) {
-				return usageError(cmd, "--image, --monitoring and -f are for the operator, and go with neither --crds-only nor --export-chart")
+			if (c.crdsOnly || c.chartDir != "") && (c.image != "" || c.monitoring || len(c.files) > 0 || cmd.Flags().Changed("shards")) {
+				return usageError(cmd, "--image, --shards, --monitoring and -f are for the operator, and go with neither --crds-only nor --export-chart")
+			}
+			if c.shards < 1 || c.shards > shard.Most {
+				return usageError(cmd, fmt.Sprintf("--shards must be from 1 to %d", shard.Most))
 			}
 			return c.run(cmd)
 		},
@@ -49,6 +57,7 @@ Run it again to upgrade.`,
 	flags.BoolVar(&c.crdsOnly, "crds-only", false, "install the namespace, the CRDs and the admission policies, and no operator")
 	addServeFlag(flags, &c.Serve, "serve other tools' resources, and add their CRDs where the cluster lacks them")
 	flags.StringVar(&c.image, "image", "", "the operator's image (default windvane:"+install.Tag(c.Version)+")")
+	flags.IntVar(&c.shards, "shards", 1, "how many processes share the resources")
 	flags.BoolVar(&c.monitoring, "monitoring", false, "add a ServiceMonitor, alert rules and a Grafana dashboard")
 	flags.StringArrayVarP(&c.files, "values", "f", nil, "a `file` with further values of the chart")
 	flags.DurationVar(&c.timeout, "timeout", 5*time.Minute, "how long to wait for the operator; 0 does not wait")
@@ -69,6 +78,9 @@ func (c *installCommand) run(cmd *cobra.Command) (err error) {
 	if c.image != "" {
 		c.Values["image"] = c.image
 	}
+	if cmd.Flags().Changed("shards") {
+		c.Values["shards"] = c.shards
+	}
 	if c.monitoring {
 		c.Values["monitoring"] = true
 	}
@@ -86,10 +98,10 @@ func (c *installCommand) run(cmd *cobra.Command) (err error) {
 	if err := install.CRDs(ctx, cfg, c.Namespace, out, c.Serve...); err != nil || c.crdsOnly {
 		return err
 	}
-	if err := install.Operator(ctx, cfg, c.Options, out); err != nil || c.timeout <= 0 {
+	if err := install.Operator(ctx, cfg, c.Options, out); err != nil {
 		return err
 	}
-	return install.AwaitOperator(ctx, cfg, c.Namespace, c.timeout, out)
+	return install.Settle(ctx, cfg, c.Options, c.timeout, out)
 }
 
 func (c *installCommand) writeChart(cmd *cobra.Command) error {
@@ -112,7 +124,7 @@ func newUninstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Remove the operator from a cluster, and leave all releases",
-		Long: `Remove the operator's Deployment, Service, account and rights. Releases, their objects and their
+		Long: `Remove the operator's pods, Service, account and rights. Releases, their objects and their
 ledgers stay, so a later install goes on with no revision. The CRDs and their policies are removed
 only if the cluster has no resource of those kinds.`,
 		Example: "  windvane uninstall --context staging",

@@ -31,6 +31,9 @@ func Uninstall(ctx context.Context, cfg *rest.Config, namespace string, progress
 	if err != nil {
 		return err
 	}
+	if err := removeOtherWorkload(ctx, client, all[slices.IndexFunc(all, isWorkload)], progress); err != nil {
+		return err
+	}
 	slices.Reverse(all)
 	for _, o := range all {
 		if o.GetNamespace() != "" {

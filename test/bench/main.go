@@ -38,6 +38,7 @@ var scenarios = []scenario{
 	{"compare", compare},
 	{"scale", scale},
 	{"clutter", clutter},
+	{"shards", shards},
 	{"stuck", alone(behindStuck)},
 	{"fix", alone(fixOntoStuck)},
 	{"index", alone(largeIndex)},

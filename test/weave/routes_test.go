@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/shard"
 	"windvane.dev/windvane/internal/written/writtentest"
 	"windvane.dev/windvane/test/harness"
 )
@@ -169,15 +171,23 @@ func TestTheRoutesShareARateLimit(t *testing.T) {
 	w.Contains(w.Operator.Log(), "have no effect", "promotion-retry-delay")
 }
 
-func TestAStandbyTakesCallsForTheLeader(t *testing.T) {
-	w := newWorld(t, "--leader-elect")
+func TestAnyProcessTakesCallsForThePipelinesShard(t *testing.T) {
+	w := newWorld(t, "--shard", "0/2")
+	another := func(name, of string) *world {
+		config, address := w.Operator.OperatorConfig, harness.FreeAddress(t)
+		config.Name, config.Flags = config.Name+name, append(slices.Clone(config.Flags), "--promotion-hook-bind-address", address, "--shard", of)
+		harness.StartOperator(t, w.Cluster, config)
+		return &world{H: w.H, routes: "http://" + address}
+	}
+	owner, stranger := w, another("-second", "1/2")
+	if !(shard.Shard{Count: 2}).Has(release.Owner{Group: "pipelines.weave.works", Kind: "Pipeline", Namespace: w.Namespace, Name: "shop"}) {
+		owner, stranger = stranger, owner
+	}
 	w.pipeline(three)
 	w.await(ready+".status", "True")
-	standby, config := &world{H: w.H}, w.Operator.OperatorConfig
-	address := harness.FreeAddress(t)
-	config.Name, config.Flags = config.Name+"-standby", append(slices.Clone(config.Flags), "--promotion-hook-bind-address", address)
-	harness.StartOperator(t, w.Cluster, config)
-	standby.routes = "http://" + address
-	standby.report(http.StatusAccepted, "dev", "1.0.0")
+	another("-standby", "0/2").report(http.StatusAccepted, "dev", "1.0.0")
 	w.awaitPromotions("staging 1.0.0")
+	stranger.report(http.StatusAccepted, "dev", "2.0.0")
+	w.awaitPromotions("staging 1.0.0", "staging 2.0.0")
+	owner.report(http.StatusNoContent, "dev", "3.0.0")
 }

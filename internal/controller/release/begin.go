@@ -27,8 +27,8 @@ func (p *pass) begin(ctx context.Context, s release.Situation) (release.Step, er
 	if steering := p.intent.Steering; steering.Suspended(s.Now) {
 		p.alarm.Set(steering.SuspendUntil)
 	}
-	if !step.Begins() {
-		p.ledger.Plan = nil
+	if !step.Begins() && s.Want != nil {
+		p.ledger.Plan = nil // with no inputs yet, it may be that of a writer who is about to record it
 	}
 	if !step.Begins() || step.Do == release.DoRollback || step.Do == release.DoVacate {
 		p.dropTask()

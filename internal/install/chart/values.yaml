@@ -5,7 +5,9 @@ image: ""
 # Names of Secrets with which to pull it.
 imagePullSecrets: []
 
-# One works, and the others stand by.
+# How many processes share the work. More than one run as a StatefulSet.
+shards: 1
+# Pods for each shard. One works, and the others stand by.
 replicas: 1
 
 # Other tools whose resources are served too, as for `windvane run --serve`.

@@ -7,6 +7,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No Windvane operator is scraped, so nothing may be upgraded or healed.
+      - alert: WindvaneShardMissing
+        expr: sum(windvane_share) < 0.9999
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: No process works on a part of the releases; `kubectl get leases,pods` in the operator's namespace shows which.
       - alert: WindvaneReleaseStalled
         expr: max by (kind, namespace, name) (windvane_release_condition{type="Stalled", status="True", reason!~"Suspended|HandedOver"})
         for: 5m

@@ -1,13 +1,24 @@
 {{- $ports := include "windvane.ports" . | fromYaml }}
+{{- $shards := int .Values.shards }}
+{{- if or (lt $shards 1) (gt $shards 1000) (ne (toString $shards) (toString .Values.shards)) }}
+{{- fail "shards must be a whole number from 1 to 1000" }}
+{{- end }}
+{{- $env := .Values.env | default list }}
 apiVersion: apps/v1
-kind: Deployment
+kind: {{ gt $shards 1 | ternary "StatefulSet" "Deployment" }}
 metadata:
   {{- include "windvane.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ mul .Values.replicas $shards }}
+  {{- if gt $shards 1 }}
+  {{- $env = append $env (dict "name" "POD_NAME" "valueFrom" (dict "fieldRef" (dict "fieldPath" "metadata.name"))) }}
+  serviceName: windvane
+  podManagementPolicy: Parallel
+  {{- else }}
   # The old pod stays until the new one is ready, so an image that does not start stops nothing.
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "windvane.labels" . | nindent 6 }}
@@ -29,6 +40,9 @@ spec:
             - run
             - --system-namespace={{ .Release.Namespace }}
             - --leader-elect
+            {{- if gt $shards 1 }}
+            - --shard=$(POD_NAME)/{{ $shards }}
+            {{- end }}
             - --log-format=json
             - --health-probe-bind-address=:8081
             - --metrics-bind-address=:{{ $ports.metrics }}
@@ -48,7 +62,7 @@ spec:
             {{- range .Values.args }}
             - {{ quote . }}
             {{- end }}
-          {{- with .Values.env }}
+          {{- with $env }}
           env: {{ toJson . }}
           {{- end }}
           ports:

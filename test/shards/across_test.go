@@ -1,0 +1,118 @@
+package shards
+
+import (
+	"fmt"
+	"testing"
+
+	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/test/harness"
+)
+
+func TestDependenciesCrossShards(t *testing.T) {
+	f := newFleet(t, 3)
+	f.Publish("shop", "1.0.0", harness.Templates(settings))
+	names, maps := []string{f.on(0, "db"), f.on(1, "api"), f.on(2, "web")}, f.Track("ConfigMap")
+	after := func(i int) string { return "dependsOn: [{name: " + names[i] + "}]" }
+	web, api, db := f.Release(names[2], shop+after(1)), f.Release(names[1], shop+after(0)), f.Release(names[0], shop+after(2))
+	web.AwaitReason("DependencyCycle", names[2]+" -> "+names[1]+" -> "+names[0])
+	db.Patch("dependsOn: null")
+	web.AwaitReady(1)
+
+	db.Delete()
+	db.AwaitReason("Uninstalling", names[1]+" depends on this release")
+	api.Delete()
+	web.Delete()
+	db.AwaitGone()
+	api.AwaitGone()
+	var order []string
+	for _, change := range maps.Changes("") {
+		if name := change.Object.GetName(); name != "kube-root-ca.crt" {
+			order = append(order, name)
+		}
+	}
+	wantEqual(t, "the order in which they came", order[:3], names)
+}
+
+func TestTwoShardsClaimOneRelease(t *testing.T) {
+	f := newFleet(t, 3)
+	f.Publish("shop", "1.0.0", harness.Templates(settings))
+	claim := func(name, more string) *harness.Release {
+		return f.Release(name, shop+"releaseName: shop\nvalues: {round: 1}\n"+more)
+	}
+	first := claim(f.on(0, "first"), "")
+	first.AwaitReady(1)
+	second := claim(f.on(1, "second"), "")
+	second.AwaitReason("Conflict", "belongs to Release "+f.Namespace+"/"+first.Name)
+
+	// One that loses its finalizer leaves its ledger, in the memory of its shard too.
+	f.shards[0].Stop()
+	f.Patch("Release.windvane.dev", first.Name, "metadata: {finalizers: null}", "kubectl")
+	f.shards[1].Stop()
+	first.Delete()
+	f.shards[0].Start()
+	f.shards[1].Start()
+	second.AwaitReady(1)
+	first = claim(first.Name, "")
+	first.AwaitReason("Conflict", second.Name)
+
+	// The heir's shard has seen none of the records, nor the objects, but looks after them all the same.
+	second.Patch("values: {round: 2}")
+	second.AwaitReady(2)
+	wantEqual(t, "history", f.History("shop").String(), "1 superseded, 2 deployed")
+	f.Delete("ConfigMap", "shop")
+	f.AwaitField("ConfigMap", "shop", "data.value", "1.0.0 2")
+
+	third := claim(f.on(2, "third"), "")
+	third.AwaitReason("Conflict", second.Name)
+	third.Delete()
+	third.AwaitGone()
+	f.WantField("ConfigMap", "shop", "data.value", "1.0.0 2")
+
+	second.Delete()
+	second.AwaitGone()
+	first.AwaitReady(1)
+	f.WantField("ConfigMap", "shop", "data.value", "1.0.0 1")
+}
+
+func TestACRDStaysForAnotherShardsRelease(t *testing.T) {
+	f := newFleet(t, 2)
+	f.Publish("shop", "1.0.0", harness.Templates(settings), harness.Files{"crds/widget.yaml": f.CRD("Widget")})
+	maker := f.Release(f.on(0, "maker"), shop+"deletionPolicy: DeleteAll")
+	maker.AwaitReady(1)
+	f.Release(f.on(1, "user"), shop).AwaitReady(1)
+	maker.Delete()
+	maker.AwaitEvent(v1.EventUninstalled, "kept CustomResourceDefinition/"+f.CRDName("Widget"))
+	f.WantField("CustomResourceDefinition", f.CRDName("Widget"), "metadata.deletionTimestamp", "")
+}
+
+func TestAPipelineCrossesShards(t *testing.T) {
+	f := newFleet(t, 3)
+	for _, version := range []string{"1.0.0", "2.0.0", "3.0.0"} {
+		f.Publish("shop", version, harness.Templates(settings))
+	}
+	const spec = "source: {helm: {chart: shop, version: 1.0.0}}"
+	dev, prod := f.Release(f.on(1, "dev"), spec), f.Release(f.on(2, "prod"), spec)
+	dev.AwaitReady(1)
+	prod.AwaitReady(1)
+	p := f.Pipeline(f.place(0, f.owner("Pipeline", "shop")), fmt.Sprintf(
+		"{app: {name: shop}, environments: [{name: dev, targets: [{name: %s}]}, {name: prod, targets: [{name: %s}]}]}", dev.Name, prod.Name))
+	p.AwaitRunning("prod", "1.0.0")
+	dev.Patch("source: {helm: {version: 2.0.0}}")
+	p.AwaitRunning("prod", "2.0.0")
+	for i, o := range f.shards {
+		_, found := o.Metric("windvane_pipeline_blocked")
+		wantEqual(t, fmt.Sprint("whether the pipeline is in the metrics of shard ", i), found, i == 0)
+	}
+
+	// After an outage, a status that no running shard stands behind promotes nothing.
+	f.shards[0].Stop()
+	dev.Patch("source: {helm: {version: 3.0.0}}")
+	dev.AwaitReady(3)
+	f.shards[1].Stop()
+	p.DropStatus()
+	f.shards[0].Start()
+	p.Await("a new status", func(s v1.PipelineStatus) bool { return len(s.Environments) > 0 })
+	f.WantField("Release", prod.Name, "spec.source.helm.version", "2.0.0")
+	f.shards[1].Start()
+	p.AwaitRunning("prod", "3.0.0")
+}
