@@ -37,6 +37,29 @@ rules:
     omitStages: [ResponseStarted]
 `
 
+type apiServer struct {
+	program string
+	flags   []string
+	kill    func()
+}
+
+// RestartAPIServer kills the API server, and returns once another is ready at the same address.
+// It must not run at the same time as itself or Stop.
+func (sb *Sandbox) RestartAPIServer(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	sb.apiServer.kill()
+	return sb.runAPIServer(ctx)
+}
+
+func (sb *Sandbox) runAPIServer(ctx context.Context) error {
+	kill, err := sb.run(ctx, sb.apiServer.program, sb.apiServer.flags, apiServerReady)
+	if err == nil {
+		sb.apiServer.kill = kill
+	}
+	return err
+}
+
 func (sb *Sandbox) startAPIServer(ctx context.Context, program, auditLog string) error {
 	if err := sb.writeAPIServerFiles(); err != nil {
 		return err
@@ -48,7 +71,8 @@ func (sb *Sandbox) startAPIServer(ctx context.Context, program, auditLog string)
 			return err
 		}
 		sb.host = "https://" + net.JoinHostPort(loopback, port)
-		err = sb.run(ctx, program, sb.apiServerFlags(port, auditLog), apiServerReady)
+		sb.apiServer = apiServer{program: program, flags: sb.apiServerFlags(port, auditLog)}
+		err = sb.runAPIServer(ctx)
 		if err == nil || attempt == 3 || !strings.Contains(err.Error(), "address already in use") {
 			return err
 		}

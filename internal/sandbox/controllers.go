@@ -63,7 +63,8 @@ func (sb *Sandbox) startControllerManager(ctx context.Context, program string) e
 	for _, kind := range []string{"daemonset", "deployment", "job", "namespace", "replicaset", "statefulset"} {
 		flags = append(flags, "--concurrent-"+kind+"-syncs=20")
 	}
-	return sb.run(ctx, program, flags, controllersReady)
+	_, err = sb.run(ctx, program, flags, controllersReady)
+	return err
 }
 
 // controllersReady checks for the two things whose absence makes an early request fail.

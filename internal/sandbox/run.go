@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -25,16 +26,16 @@ const (
 // A probe returns nil once a program is ready, and until then what is lacking.
 type probe func(context.Context, kubernetes.Interface) error
 
-// run starts a program and waits until it is ready. From then on its end is the sandbox's failure.
-func (sb *Sandbox) run(ctx context.Context, program string, flags []string, ready probe) error {
+// run starts a program and waits until it is ready. From then on its end is the sandbox's failure, unless kill ended it.
+func (sb *Sandbox) run(ctx context.Context, program string, flags []string, ready probe) (kill func(), err error) {
 	client, err := sb.ownClient()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	name := filepath.Base(program)
 	process, err := child.Start(sb.path(name+".log"), program, flags...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	sb.onStop(process.Kill)
 
@@ -47,17 +48,25 @@ func (sb *Sandbox) run(ctx context.Context, program string, flags []string, read
 		}
 		select {
 		case <-process.Done():
-			return process.Failure()
+			return nil, process.Failure()
 		case <-ctx.Done():
 			if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				return context.Cause(ctx)
+				return nil, context.Cause(ctx)
 			}
-			return fmt.Errorf("%s is not ready in time: %w (%w); its log ends:\n%s", name, ctx.Err(), lacking, process.LogTail())
+			return nil, fmt.Errorf("%s is not ready in time: %w (%w); its log ends:\n%s", name, ctx.Err(), lacking, process.LogTail())
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
-	go func() { sb.end(process.Failure()) }()
-	return nil
+	var killed atomic.Bool
+	go func() {
+		if failure := process.Failure(); !killed.Load() {
+			sb.end(failure)
+		}
+	}()
+	return func() {
+		killed.Store(true)
+		process.Kill()
+	}, nil
 }
 
 func (sb *Sandbox) startSimulator(ctx context.Context) error {

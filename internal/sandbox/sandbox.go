@@ -46,6 +46,7 @@ type Sandbox struct {
 	host      string
 	authority *authority
 	admin     *rest.Config
+	apiServer apiServer
 
 	// life ends with the first failure, which is its cause, or when Stop begins.
 	life context.Context

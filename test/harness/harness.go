@@ -55,6 +55,7 @@ type Option func(*settings)
 type settings struct {
 	serial, privateOperator, privateCluster, namespaced bool
 	flags                                               []string
+	proxy                                               Proxy
 }
 
 // Private gives the test an operator of its own, which it may kill, with more flags for `windvane run`.
@@ -70,6 +71,11 @@ func Namespaced() Option {
 // PrivateCluster is Private in a sandbox of the test's own, for a test that would disturb others.
 func PrivateCluster() Option {
 	return func(s *settings) { s.privateOperator, s.privateCluster = true, true }
+}
+
+// Behind is Private, with an operator whose requests go through a proxy.
+func Behind(proxy Proxy) Option {
+	return func(s *settings) { s.privateOperator, s.proxy = true, proxy }
 }
 
 // Serial keeps New from calling t.Parallel.
@@ -95,7 +101,7 @@ func New(t *testing.T, options ...Option) *H {
 		cluster = shared.cluster.get(t)
 	}
 	if s.privateOperator {
-		config := OperatorConfig{Name: name, SystemNamespace: name + "-system", Flags: slices.Concat(serveFlags(), Flags, s.flags)}
+		config := OperatorConfig{Name: name, SystemNamespace: name + "-system", Flags: slices.Concat(serveFlags(), Flags, s.flags), Proxy: s.proxy}
 		switch {
 		case s.namespaced:
 			config.Flags = append(config.Flags, "--namespace", name)

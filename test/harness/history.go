@@ -13,6 +13,7 @@ import (
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -52,6 +53,13 @@ func (h *H) History(name string) (history History) {
 	}
 	slices.SortFunc(history, func(a, b Revision) int { return a.Revision - b.Revision })
 	return history
+}
+
+// DecodeRecord returns the record in a Secret, or nil if it holds none.
+func DecodeRecord(secret *unstructured.Unstructured) *helm.Release {
+	text, _, _ := unstructured.NestedString(secret.Object, "data", "release")
+	data, _ := base64.StdEncoding.DecodeString(text) // the API server encoded it
+	return decodeRecord(data)
 }
 
 // decodeRecord shares no code with the operator, so that it cannot share a mistake.

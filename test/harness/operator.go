@@ -40,6 +40,8 @@ type OperatorConfig struct {
 	Flags []string
 	// Env holds more environment variables, as KEY=VALUE.
 	Env []string
+	// Proxy, if it is set, comes between the operator and the API server.
+	Proxy Proxy
 }
 
 // Operator is `windvane run` as a child process.
@@ -77,6 +79,9 @@ func newOperator(t sourcetest.T, cluster *Cluster, config OperatorConfig, groups
 	must(t, client.IgnoreAlreadyExists(cluster.Client.Create(context.Background(), namespace)))
 	connection, err := cluster.ConfigFor(o.User, groups...)
 	must(t, err)
+	if o.Proxy != nil {
+		connection = o.Proxy.start(t, connection)
+	}
 	must(t, sandbox.WriteKubeconfig(connection, filepath.Join(o.dir, "kubeconfig")))
 	t.Cleanup(func() {
 		if o.process != nil {
@@ -161,9 +166,7 @@ func (o *Operator) Stop() {
 	o.t.Helper()
 	process := o.take()
 	defer process.Kill()
-	target, err := os.FindProcess(o.PID())
-	must(o.t, err)
-	must(o.t, target.Signal(syscall.SIGTERM))
+	o.Signal(syscall.SIGTERM)
 	select {
 	case <-process.Done():
 	case <-time.After(processPatience):
@@ -172,6 +175,23 @@ func (o *Operator) Stop() {
 	if !process.Succeeded() {
 		must(o.t, process.Failure())
 	}
+}
+
+// Signal sends a signal to the newest process.
+func (o *Operator) Signal(signal os.Signal) {
+	o.t.Helper()
+	target, err := os.FindProcess(o.PID())
+	must(o.t, err)
+	must(o.t, target.Signal(signal))
+}
+
+// Reap is Crashed for an end that the test expects. After an error the operator is down, and may be started.
+func (o *Operator) Reap() error {
+	err := o.Crashed()
+	if err != nil {
+		o.process = nil
+	}
+	return err
 }
 
 func (o *Operator) take() *child.Process {

@@ -1,6 +1,7 @@
 package sourcetest
 
 import (
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -11,10 +12,12 @@ type Server struct {
 	// URL has no trailing slash.
 	URL string
 
+	server *httptest.Server
+
 	mu sync.Mutex
 	// authorization is the header that requests must have, if any.
 	authorization string
-	down          bool
+	down, cuts    bool
 	// resume is not nil while the server hangs.
 	resume   chan struct{}
 	requests map[string]int
@@ -24,11 +27,11 @@ func newServer(t T, handler http.Handler, options []Option) *Server {
 	s := &Server{requests: map[string]int{}}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.admit(w, r) {
-			handler.ServeHTTP(w, r)
+			s.answer(handler, w, r)
 		}
 	}))
 	start(server, options)
-	s.URL = server.URL
+	s.URL, s.server = server.URL, server
 	t.Cleanup(func() {
 		s.Up()
 		server.CloseClientConnections()
@@ -68,6 +71,23 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
+func (s *Server) answer(handler http.Handler, w http.ResponseWriter, r *http.Request) {
+	var cuts bool
+	if s.set(func() { cuts = s.cuts }); !cuts {
+		handler.ServeHTTP(w, r)
+		return
+	}
+	whole := httptest.NewRecorder()
+	handler.ServeHTTP(whole, r)
+	maps.Copy(w.Header(), whole.Header())
+	w.WriteHeader(whole.Code)
+	if body := whole.Body.Bytes(); len(body) > 0 {
+		_, _ = w.Write(body[:len(body)/2]) // the client may have gone
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	}
+}
+
 func (s *Server) set(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -100,13 +120,19 @@ func (s *Server) Hang() {
 	})
 }
 
-// Up ends Down and Hang. The requests that were hanging are answered.
+// Truncate sends half of each body, and then drops the connection, until Up.
+func (s *Server) Truncate() { s.set(func() { s.cuts = true }) }
+
+// Disconnect closes the connections that are open, idle ones too.
+func (s *Server) Disconnect() { s.server.CloseClientConnections() }
+
+// Up ends Down, Hang and Truncate. The requests that were hanging are answered.
 func (s *Server) Up() {
 	s.set(func() {
 		if s.resume != nil {
 			close(s.resume)
 		}
-		s.down, s.resume = false, nil
+		s.down, s.cuts, s.resume = false, false, nil
 	})
 }
 
