@@ -93,20 +93,3 @@ func names(least, most int) cobra.PositionalArgs {
 		return nil
 	}
 }
-
-// choice is a flag with a closed set of values.
-type choice struct {
-	value   *string
-	allowed []string
-}
-
-func (c choice) String() string { return *c.value }
-func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
-
-func (c choice) Set(value string) error {
-	if !slices.Contains(c.allowed, value) {
-		return fmt.Errorf("must be one of %s", strings.Join(c.allowed, ", "))
-	}
-	*c.value = value
-	return nil
-}

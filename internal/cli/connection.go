@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -89,18 +88,4 @@ func (c *connection) with(cmd *cobra.Command, name string, act func(*fleet.Reade
 		return err
 	}
 	return act(reader, entry)
-}
-
-// namespaceName is a flag that names a namespace.
-type namespaceName struct{ value *string }
-
-func (n namespaceName) String() string { return *n.value }
-func (n namespaceName) Type() string   { return "string" }
-
-func (n namespaceName) Set(value string) error {
-	if problems := validation.IsDNS1123Label(value); len(problems) > 0 {
-		return errors.New("must be a namespace's name: at most 63 lower-case letters, digits and '-'")
-	}
-	*n.value = value
-	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -19,8 +18,17 @@ import (
 	"windvane.dev/windvane/internal/shard"
 )
 
-// listenerOff is the address that turns a listener off.
-const listenerOff = "0"
+// runSettings are what the flags of `windvane run` set.
+type runSettings struct {
+	operator.Options
+	cluster             connection
+	serve               []string
+	logLevel, logFormat string
+	// notes tell of settings that have no effect.
+	notes []string
+	// given says whether a flag was on the command line.
+	given func(flag string) bool
+}
 
 func defaultOptions() operator.Options {
 	return operator.Options{
@@ -66,6 +74,9 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 				return err
 			}
 			options.Log = newLog(cmd.ErrOrStderr(), s.logLevel, s.logFormat)
+			for _, note := range s.notes {
+				options.Log.Warn(note)
+			}
 
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
@@ -84,10 +95,10 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 	flags.VarP(namespaceName{&namespace}, "namespace", "n", "serve only the resources of this namespace (default all)")
 	flags.StringVarP(&options.Scope.Selector, "selector", "l", "", "serve only the resources with these labels, such as tier=web")
 	flags.IntVar(&options.Workers, "workers", options.Workers, "how many releases are worked on at once")
-	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", options.MetricsAddress, "the `address` of /metrics; 0 turns it off")
-	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", options.ProbeAddress, "the `address` of /healthz and /readyz; 0 turns them off")
-	flags.StringVar(&options.WebhookAddress, "webhook-bind-address", options.WebhookAddress, "the `address` for push webhooks; 0 turns them off")
-	flags.StringVar(&options.ProfileAddress, "pprof-bind-address", listenerOff, "the `address` of Go's profiles, under /debug/pprof; 0 turns them off")
+	flags.Var(listener{&options.MetricsAddress}, "metrics-bind-address", "the `address` of /metrics; 0 turns it off")
+	flags.Var(listener{&options.ProbeAddress}, "health-probe-bind-address", "the `address` of /healthz and /readyz; 0 turns them off")
+	flags.Var(listener{&options.WebhookAddress}, "webhook-bind-address", "the `address` for push webhooks; 0 turns them off")
+	flags.Var(listener{&options.ProfileAddress}, "pprof-bind-address", "the `address` of Go's profiles, under /debug/pprof; 0 turns them off")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding a Lease, so that others can stand by")
 	flags.Func("shard", "serve one `I/N` of the resources, by hash and under a Lease of its own; I counts from 0, or is the name of a StatefulSet's pod",
 		func(text string) (err error) {
@@ -116,13 +127,6 @@ func flawIn(options operator.Options) string {
 	}
 	if _, err := labels.Parse(options.Scope.Selector); err != nil {
 		return fmt.Sprintf("--selector: %v", err)
-	}
-	for _, listener := range [][2]string{
-		{"metrics", options.MetricsAddress}, {"health-probe", options.ProbeAddress}, {"webhook", options.WebhookAddress}, {"pprof", options.ProfileAddress},
-	} {
-		if _, _, err := net.SplitHostPort(listener[1]); err != nil && listener[1] != listenerOff {
-			return fmt.Sprintf("--%s-bind-address must be HOST:PORT, or 0 for none", listener[0])
-		}
 	}
 	return ""
 }

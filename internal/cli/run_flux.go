@@ -2,13 +2,14 @@ package cli
 
 import (
 	"errors"
-	"net/url"
+	"fmt"
 	"os"
 	"slices"
 
 	"github.com/spf13/pflag"
 
 	"windvane.dev/windvane/internal/operator"
+	"windvane.dev/windvane/internal/source/remote"
 )
 
 // fluxOptions are the flags and variables that all of Flux v2's controllers have.
@@ -31,46 +32,20 @@ func fluxFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 	flags.BoolVar(&o.allNamespaces, "watch-all-namespaces", true, "false is the same as --namespace $RUNTIME_NAMESPACE")
 	flags.StringVar(&s.Scope.Selector, "watch-label-selector", "", "the same `labels` as --selector")
 	flags.IntVar(&s.Workers, "concurrent", s.Workers, "the same as --workers")
-	flags.StringVar(&s.MetricsAddress, "metrics-addr", s.MetricsAddress, "the same `address` as --metrics-bind-address")
-	flags.StringVar(&s.ProbeAddress, "health-addr", s.ProbeAddress, "the same `address` as --health-probe-bind-address")
+	flags.Var(listener{&s.MetricsAddress}, "metrics-addr", "the same `address` as --metrics-bind-address")
+	flags.Var(listener{&s.ProbeAddress}, "health-addr", "the same `address` as --health-probe-bind-address")
 	flags.BoolVar(&s.LeaderElect, "enable-leader-election", false, "the same as --leader-elect")
 	flags.Var(choice{&o.logEncoding, []string{"console", "json"}}, "log-encoding", "the same as --log-format")
-	notes := idleFlags(flags, fluxIdle, []string{"leader-election-release-on-cancel"})
-	return func() error {
-		o.service.Notes = notes()
-		return o.configure()
-	}
-}
-
-// idleFlags accepts flags with a value, and switches, that have no effect. It returns what says so of those that were given.
-func idleFlags(flags *pflag.FlagSet, valued, switches []string) func() (notes []string) {
-	all := slices.Concat(valued, switches)
-	for _, name := range all {
-		if slices.Contains(switches, name) {
-			flags.Bool(name, false, "")
-		} else {
-			flags.String(name, "", "")
-		}
-		flags.Lookup(name).Hidden = true
-	}
-	return func() (notes []string) {
-		for _, name := range all {
-			if flags.Changed(name) {
-				notes = append(notes, "--"+name+" has no effect")
-			}
-		}
-		return notes
-	}
+	idleFlags(flags, fluxIdle, "leader-election-release-on-cancel")
+	return o.configure
 }
 
 func (o *fluxOptions) configure() error {
 	if slices.ContainsFunc(o.Services, func(s operator.Service) bool { _, done := s.(operator.FluxCommon); return done }) {
 		return nil
 	}
-	if address := o.service.EventsAddress; address != "" {
-		if u, err := url.Parse(address); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
-			return errors.New("--events-addr must be an http:// or https:// URL")
-		}
+	if err := checkEventsAddress(o.service.EventsAddress); err != nil {
+		return err
 	}
 	if !o.allNamespaces && !o.given("namespace") {
 		namespace := os.Getenv("RUNTIME_NAMESPACE")
@@ -79,9 +54,14 @@ func (o *fluxOptions) configure() error {
 		}
 		o.Scope.Namespaces = []string{namespace}
 	}
-	if o.logEncoding == "json" && !o.given("log-format") {
-		o.logFormat = "json"
-	}
+	o.encodeLog(o.logEncoding)
 	o.Services = append(o.Services, o.service)
+	return nil
+}
+
+func checkEventsAddress(address string) error {
+	if _, err := remote.ParseURL(address, "http", "https"); err != nil && address != "" {
+		return fmt.Errorf("--events-addr: %w", err)
+	}
 	return nil
 }

@@ -13,18 +13,10 @@ var fluxSourcesIdle = []string{
 }
 
 func fluxSourcesFlags(flags *pflag.FlagSet, s *runSettings) func() error {
-	for _, name := range fluxSourcesIdle {
-		flags.String(name, "", "has no effect")
-	}
+	idleFlags(flags, fluxSourcesIdle)
 	configureCommon := fluxFlags(flags, s)
 	return func() error {
-		var service operator.FluxSources
-		for _, name := range fluxSourcesIdle {
-			if s.given(name) {
-				service.Idle = append(service.Idle, "--"+name)
-			}
-		}
-		s.Services = append(s.Services, service)
+		s.Services = append(s.Services, operator.FluxSources{})
 		return configureCommon()
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -15,15 +14,21 @@ import (
 	"windvane.dev/windvane/internal/operator"
 )
 
+// fluxV1Idle are the Helm Operator's flags for Tiller and for a status loop.
+var fluxV1Idle = []string{
+	"status-update-interval", "convert-release-storage", "tiller-ip", "tiller-port",
+	"tiller-tls-ca-cert-path", "tiller-tls-cert-path", "tiller-tls-hostname", "tiller-tls-key-path",
+}
+
 func fluxV1Flags(flags *pflag.FlagSet, s *runSettings) func() error {
-	f := operator.FluxV1{Dialect: fluxv1.New()}
+	f := operator.FluxV1{Dialect: fluxv1.New(), Listen: "127.0.0.1:3030"}
 	var (
 		namespace         string
 		imports, versions []string
 	)
 	flags.StringVar(&namespace, "allow-namespace", "", "serve only the resources of this `namespace`, as with --namespace")
 	flags.StringVar(&s.cluster.server, "master", "", "the API server's `address`, in place of the kubeconfig's")
-	flags.StringVar(&f.Listen, "listen", "127.0.0.1:3030", "the `address` of /api/v1/sync-git, /metrics and /healthz; 0 turns it off")
+	flags.Var(listener{&f.Listen}, "listen", "the `address` of /api/v1/sync-git, /metrics and /healthz; 0 turns it off")
 	flags.DurationVar(&f.SyncInterval, "charts-sync-interval", f.SyncInterval, "how often Helm repositories and values' URLs are read, and the pause before an upgrade is retried")
 	flags.DurationVar(&f.GitInterval, "git-poll-interval", f.GitInterval, "how often git is polled")
 	flags.DurationVar(&f.GitTimeout, "git-timeout", 0, "how long a fetch of a chart from git may take, with its dependencies (default 10m)")
@@ -37,12 +42,11 @@ func fluxV1Flags(flags *pflag.FlagSet, s *runSettings) func() error {
 	flags.StringSliceVar(&f.Credentials.Identities, "git-ssh-identity", []string{"/etc/fluxd/ssh/identity", "/var/fluxd/keygen/identity"}, "private keys for git")
 	flags.StringSliceVar(&f.Credentials.KnownHosts, "git-known-hosts", []string{"/etc/ssh/ssh_known_hosts"}, "the trusted keys of git servers")
 	flags.StringVar(&f.Credentials.Home, "git-home", "", "the `folder` with .ssh/config, .ssh/known_hosts and .netrc (default $HOME in a pod, and none elsewhere)")
-	unused := obsoleteFluxV1Flags(flags)
+	idleFlags(flags, fluxV1Idle, "convert-tiller-out-cluster", "tiller-tls-enable", "tiller-tls-verify")
 
 	return func() (err error) {
-		f.Unused = slices.DeleteFunc(unused, func(name string) bool { return !s.given(name) })
 		if slices.Contains(versions, "v2") {
-			f.Unused = append(f.Unused, "enabled-helm-versions=v2")
+			s.notes = append(s.notes, "v2 in --enabled-helm-versions "+noEffect)
 		}
 		// Outside a pod that folder is a person's, whose keys are not for every author of a HelmRelease.
 		if !s.given("git-home") && os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
@@ -65,7 +69,6 @@ func fluxV1Flags(flags *pflag.FlagSet, s *runSettings) func() error {
 }
 
 func flawInFluxV1(f operator.FluxV1, versions []string) error {
-	_, _, err := net.SplitHostPort(f.Listen)
 	switch {
 	case !slices.Contains(versions, "v3"):
 		return errors.New("--enabled-helm-versions must include v3: Windvane does not use Tiller")
@@ -73,8 +76,6 @@ func flawInFluxV1(f operator.FluxV1, versions []string) error {
 		return errors.New("--charts-sync-interval and --git-poll-interval must be at least 1s")
 	case f.GitTimeout < 0:
 		return errors.New("--git-timeout must not be negative")
-	case err != nil && f.Listen != listenerOff:
-		return errors.New("--listen must be HOST:PORT, or 0 for none")
 	}
 	return nil
 }
@@ -90,24 +91,4 @@ func repositoryFiles(imports []string) ([]string, error) {
 		files[version] = append(files[version], path)
 	}
 	return slices.Concat(files["v3"], files["v2"]), nil
-}
-
-// obsoleteFluxV1Flags accepts, and returns the names of, the flags for Tiller and for a status loop.
-func obsoleteFluxV1Flags(flags *pflag.FlagSet) []string {
-	texts := []string{
-		"status-update-interval", "convert-release-storage", "tiller-ip", "tiller-port",
-		"tiller-tls-ca-cert-path", "tiller-tls-cert-path", "tiller-tls-hostname", "tiller-tls-key-path",
-	}
-	switches := []string{"convert-tiller-out-cluster", "tiller-tls-enable", "tiller-tls-verify"}
-	for _, name := range texts {
-		flags.String(name, "", "")
-	}
-	for _, name := range switches {
-		flags.Bool(name, false, "")
-	}
-	all := slices.Concat(texts, switches)
-	for _, name := range all {
-		flags.Lookup(name).Hidden = true
-	}
-	return all
 }

@@ -35,10 +35,10 @@ func fluxV2Flags(flags *pflag.FlagSet, s *runSettings) func() error {
 	flags.StringVar(&service.Dialect.DefaultServiceAccount, "default-service-account", "", "the `account` of a HelmRelease that names none")
 	flags.BoolVar(&service.Dialect.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "refuse a HelmRelease whose source is in another namespace")
 	flags.StringToStringVar(&gates, "feature-gates", nil, "helm-controller's feature `gates`, such as UseHelm3Defaults=true")
-	configureCommon, notes := fluxFlags(flags, s), idleFlags(flags, fluxV2Idle, fluxV2IdleSwitches)
+	idleFlags(flags, fluxV2Idle, fluxV2IdleSwitches...)
+	configureCommon := fluxFlags(flags, s)
 	return func() error {
-		service.Notes = notes()
-		if err := setFluxV2Gates(&service, gates); err != nil {
+		if err := s.setFluxV2Gates(&service, gates); err != nil {
 			return fmt.Errorf("--feature-gates: %w", err)
 		}
 		service.Dialect.Direct = slices.Contains(s.serve, "flux-sources")
@@ -48,7 +48,7 @@ func fluxV2Flags(flags *pflag.FlagSet, s *runSettings) func() error {
 	}
 }
 
-func setFluxV2Gates(service *operator.FluxV2, gates map[string]string) error {
+func (s *runSettings) setFluxV2Gates(service *operator.FluxV2, gates map[string]string) error {
 	g := &service.Dialect.Gates
 	known := map[string]*bool{
 		"AdditiveCELDependencyCheck": &g.AdditiveCELDependencyCheck, "DefaultToRetryOnFailure": &g.DefaultToRetryOnFailure,
@@ -62,7 +62,7 @@ func setFluxV2Gates(service *operator.FluxV2, gates map[string]string) error {
 		case known[name] != nil:
 			*known[name] = on
 		case slices.Contains(fluxV2IdleGates, name):
-			service.Notes = append(service.Notes, "the feature gate "+name+" has no effect")
+			s.notes = append(s.notes, "the feature gate "+name+" "+noEffect)
 		default:
 			return fmt.Errorf("there is no gate %s; those with an effect are %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}

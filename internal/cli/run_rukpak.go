@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -18,12 +17,9 @@ func rukpakFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 	r := operator.RukPak{Dialect: rukpak.New()}
 	flags.Var(namespaceName{&r.Namespace}, "rukpak-namespace", "RukPak's namespace, for Helm's records, Secrets and ConfigMaps; --system-namespace sets it too")
 	flags.DurationVar(&r.Interval, "rukpak-interval", r.Interval, "how often a branch, a tag or a URL is checked for news")
-	flags.StringVar(&s.MetricsAddress, "http-bind-address", s.MetricsAddress, "the same `address` as --metrics-bind-address")
+	flags.Var(listener{&s.MetricsAddress}, "http-bind-address", "the same `address` as --metrics-bind-address")
 	configureLog := zapFlags(flags, s)
-	for _, name := range rukpakIdle {
-		flags.String(name, "", "")
-		flags.Lookup(name).Hidden = true
-	}
+	idleFlags(flags, rukpakIdle)
 	return func() error {
 		if r.Interval < time.Second {
 			return errors.New("--rukpak-interval must be at least 1s")
@@ -31,7 +27,6 @@ func rukpakFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 		if s.given("system-namespace") && !s.given("rukpak-namespace") {
 			r.Namespace = s.SystemNamespace
 		}
-		r.Unused = slices.DeleteFunc(slices.Concat(rukpakIdle, zapIdle), func(name string) bool { return !s.given(name) })
 		s.Services = append(s.Services, r)
 		return configureLog()
 	}

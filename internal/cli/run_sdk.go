@@ -38,7 +38,7 @@ func sdkFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 	flags.BoolVar(&s.MetricsAccess.TLS, "metrics-secure", false, "serve /metrics over HTTPS")
 	flags.BoolVar(&s.MetricsAccess.RBAC, "metrics-require-rbac", false, "serve /metrics only to those whom the cluster allows that URL")
 	flags.BoolVar(&s.MetricsAccess.HTTP2, "enable-http2", false, "offer HTTP/2 with --metrics-secure")
-	flags.StringVar(&s.MetricsAddress, "metrics-addr", s.MetricsAddress, "the same `address` as --metrics-bind-address")
+	flags.Var(listener{&s.MetricsAddress}, "metrics-addr", "the same `address` as --metrics-bind-address")
 	flags.BoolVar(&s.LeaderElect, "enable-leader-election", false, "the same as --leader-elect")
 	o.configureLog = zapFlags(flags, s)
 	return o.configure
@@ -64,14 +64,8 @@ func (o *sdkOptions) configure() error {
 	o.LeaseName = cmp.Or(o.LeaseName, os.Getenv("OPERATOR_NAME"), strings.ToLower(file.Watches[0].Kind.GroupKind().String()))
 	o.configureListeners()
 
-	service := operator.Watches{
-		Dialects: sdk.Dialects(file, o.settings), Notes: file.Notes, MayMoveLedgers: !o.given("system-namespace"), Commit: commit(),
-	}
-	for _, name := range zapIdle {
-		if o.given(name) {
-			service.Notes = append(service.Notes, "--"+name+" has no effect")
-		}
-	}
+	o.notes = append(o.notes, file.Notes...)
+	service := operator.Watches{Dialects: sdk.Dialects(file, o.settings), MayMoveLedgers: !o.given("system-namespace"), Commit: commit()}
 	o.Standalone, o.Services = true, append(o.Services, service)
 	return nil
 }

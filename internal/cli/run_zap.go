@@ -10,18 +10,13 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// zapIdle are those of [zapFlags] that mean nothing here.
-var zapIdle = []string{"zap-stacktrace-level", "zap-time-encoding"}
-
 // zapFlags defines controller-runtime's flags for the log, and returns what acts on them. Our own flags win.
 func zapFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 	var encoder string
 	devel := flags.Bool("zap-devel", false, "the same as --log-level debug")
 	asked := flags.String("zap-log-level", "", "the same `level` as --log-level; a number above 0 is debug")
 	flags.Var(choice{&encoder, []string{"console", "json"}}, "zap-encoder", "the same as --log-format")
-	for _, name := range zapIdle {
-		flags.String(name, "", "has no effect")
-	}
+	idleFlags(flags, []string{"zap-stacktrace-level", "zap-time-encoding"})
 	return func() error {
 		level := strings.ToLower(*asked)
 		verbosity, _ := strconv.Atoi(level)
@@ -36,9 +31,14 @@ func zapFlags(flags *pflag.FlagSet, s *runSettings) func() error {
 		if !s.given("log-level") {
 			s.logLevel = cmp.Or(level, s.logLevel)
 		}
-		if !s.given("log-format") && encoder == "json" {
-			s.logFormat = "json"
-		}
+		s.encodeLog(encoder)
 		return nil
+	}
+}
+
+// encodeLog takes zap's name for the format of the log, unless ours was given.
+func (s *runSettings) encodeLog(encoder string) {
+	if encoder == "json" && !s.given("log-format") {
+		s.logFormat = "json"
 	}
 }

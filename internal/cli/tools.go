@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"windvane.dev/windvane/internal/operator"
 )
 
 // tool is another tool that `windvane run` can stand in for.
@@ -39,6 +37,8 @@ func toolFlags(cmd *cobra.Command, settings *runSettings) func() error {
 		help  strings.Builder
 		// takers lists, for each flag, the tools that have it.
 		takers = map[string][]tool{}
+		// heeded has the flags that have an effect for some tool that is asked for.
+		heeded = map[string]bool{}
 	)
 	asked := func(t tool) bool {
 		return slices.Contains(settings.serve, t.name) || (t.trigger != "" && cmd.Flags().Changed(t.trigger))
@@ -50,6 +50,7 @@ func toolFlags(cmd *cobra.Command, settings *runSettings) func() error {
 			if !asked(t) {
 				return nil
 			}
+			own.VisitAll(func(flag *pflag.Flag) { heeded[flag.Name] = heeded[flag.Name] || flag.Usage != noEffect })
 			return configure()
 		})
 		if own.HasAvailableFlags() {
@@ -76,7 +77,28 @@ func toolFlags(cmd *cobra.Command, settings *runSettings) func() error {
 				err = step()
 			}
 		}
+		cmd.Flags().Visit(func(flag *pflag.Flag) {
+			if len(takers[flag.Name]) > 0 && !heeded[flag.Name] {
+				settings.notes = append(settings.notes, "--"+flag.Name+" "+noEffect)
+			}
+		})
 		return err
+	}
+}
+
+// noEffect is the usage of a tool's flag that is only accepted.
+const noEffect = "has no effect"
+
+// idleFlags accepts a tool's flags with a value, and its switches, that mean nothing here. The log names each that is given.
+func idleFlags(flags *pflag.FlagSet, valued []string, switches ...string) {
+	for _, name := range valued {
+		flags.String(name, "", noEffect)
+	}
+	for _, name := range switches {
+		flags.Bool(name, false, noEffect)
+	}
+	for _, name := range slices.Concat(valued, switches) {
+		flags.Lookup(name).Hidden = true
 	}
 }
 
@@ -123,35 +145,4 @@ func addServeFlag(flags *pflag.FlagSet, list *[]string, usage string) {
 		}
 	}
 	flags.Var(choices{list, allowed}, "serve", usage+": "+strings.Join(allowed, ", "))
-}
-
-// choices is a flag with a list of values out of a closed set.
-type choices struct {
-	values  *[]string
-	allowed []string
-}
-
-func (c choices) String() string { return strings.Join(*c.values, ",") }
-func (choices) Type() string     { return "list" }
-
-func (c choices) Set(list string) error {
-	for value := range strings.SplitSeq(list, ",") {
-		if err := (choice{&value, c.allowed}).Set(strings.TrimSpace(value)); err != nil {
-			return err
-		}
-		if !slices.Contains(*c.values, value) {
-			*c.values = append(*c.values, value)
-		}
-	}
-	return nil
-}
-
-// runSettings are what the flags of `windvane run` set.
-type runSettings struct {
-	operator.Options
-	cluster             connection
-	serve               []string
-	logLevel, logFormat string
-	// given says whether a flag was on the command line.
-	given func(flag string) bool
 }

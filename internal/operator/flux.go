@@ -10,14 +10,9 @@ import (
 type FluxCommon struct {
 	// EventsAddress is notification-controller's URL, or empty.
 	EventsAddress string
-	// Notes tell of settings that have no effect.
-	Notes []string
 }
 
 func (f FluxCommon) start(_ context.Context, p *parts) error {
-	for _, note := range f.Notes {
-		p.Log.Warn(note)
-	}
 	if f.EventsAddress == "" {
 		return nil
 	}

@@ -9,15 +9,9 @@ import (
 )
 
 // FluxSources is the Service of Flux's source kinds.
-type FluxSources struct {
-	// Idle are the flags that were given and have no effect.
-	Idle []string
-}
+type FluxSources struct{}
 
-func (f FluxSources) start(_ context.Context, p *parts) error {
-	if len(f.Idle) > 0 {
-		p.Log.Warn("These flags of source-controller have no effect: no artifact is stored or served", "flags", f.Idle)
-	}
+func (FluxSources) start(_ context.Context, p *parts) error {
 	controller := sources.New(sources.Config{
 		Dialects: fluxsource.Dialects(), Scope: p.Scope, Shard: p.Shard, Resources: p.resources, Home: p.home, Events: p.events, Sources: p.sources, Log: p.Log,
 	})

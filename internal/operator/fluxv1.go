@@ -21,8 +21,6 @@ type FluxV1 struct {
 	// Listen is the address of the Helm Operator's own routes.
 	Listen   string
 	LogDiffs bool
-	// Unused are the flags that were given and mean nothing here.
-	Unused []string
 }
 
 func (f FluxV1) start(_ context.Context, p *parts) error {
@@ -32,9 +30,6 @@ func (f FluxV1) start(_ context.Context, p *parts) error {
 	keys, err := keyring.Load(f.Credentials)
 	if err != nil {
 		return fmt.Errorf("--serve flux-v1: read credentials: %w", err)
-	}
-	if len(f.Unused) > 0 {
-		p.Log.Info("These flags of the Helm Operator have no effect", "flags", f.Unused)
 	}
 	config := helmop.Config{Releases: p.resources.Watch(f.Dialect, p.Scope, nil), Serves: p.engine.Serves, Waiting: p.engine.Waiting}
 	if f.LogDiffs {

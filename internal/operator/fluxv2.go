@@ -19,14 +19,9 @@ import (
 // FluxV2 is the Service of Flux v2's HelmRelease.
 type FluxV2 struct {
 	Dialect fluxv2.Dialect
-	// Notes tell of settings that have no effect.
-	Notes []string
 }
 
 func (f FluxV2) start(_ context.Context, p *parts) error {
-	for _, note := range f.Notes {
-		p.Log.Warn(note)
-	}
 	if err := p.require("flux-v2", f.Dialect.Kind()); err != nil {
 		return err
 	}

@@ -15,8 +15,6 @@ import (
 // RukPak is the Service that stands in for RukPak's helm and plain provisioners.
 type RukPak struct {
 	rukpak.Dialect
-	// Unused are the flags that were given and mean nothing here.
-	Unused []string
 }
 
 func (r RukPak) start(ctx context.Context, p *parts) error {
@@ -25,9 +23,6 @@ func (r RukPak) start(ctx context.Context, p *parts) error {
 	}
 	if err := p.require("rukpak", r.Kind()); err != nil {
 		return err
-	}
-	if len(r.Unused) > 0 {
-		p.Log.Info("These flags of RukPak have no effect", "flags", r.Unused)
 	}
 	// A cluster that never had RukPak lacks its namespace. Any other name that is missing is more likely a mistake.
 	namespaces := p.home.Client().Core.Namespaces()

@@ -22,17 +22,12 @@ import (
 // Watches is the Service of an Operator SDK project's kinds.
 type Watches struct {
 	Dialects []sdk.Dialect
-	// Notes tell of settings that have no effect.
-	Notes []string
 	// MayMoveLedgers lets them go to a watched namespace, if they cannot be kept in the operator's own.
 	MayMoveLedgers bool
 	Commit         string
 }
 
 func (w Watches) start(ctx context.Context, p *parts) error {
-	for _, note := range w.Notes {
-		p.Log.Warn(note)
-	}
 	if err := w.placeLedgers(ctx, p); err != nil {
 		return err
 	}

@@ -32,16 +32,11 @@ type Weave struct {
 	Routes  routes.Options
 	// EventsAddress is notification-controller's URL, or empty.
 	EventsAddress string
-	// Unused are the flags that were given and mean nothing here.
-	Unused []string
 }
 
 func (w Weave) start(_ context.Context, p *parts) error {
 	if err := p.require("weave", w.Kind()); err != nil {
 		return err
-	}
-	if len(w.Unused) > 0 {
-		p.Log.Info("These flags of pipeline-controller have no effect", "flags", w.Unused)
 	}
 	selector, err := labels.Parse(p.Scope.Selector)
 	if err != nil {

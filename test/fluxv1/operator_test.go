@@ -37,7 +37,7 @@ func call(h *harness.H, method, url string) string {
 func TestRoutesMetricsAndDiffs(t *testing.T) {
 	h := harness.New(t, harness.Private("--git-poll-interval=1h", "--log-release-diffs=true", "--heal-drift", "--log-format=fmt",
 		"--enabled-helm-versions=v2,v3", "--status-update-interval=30s", "--tiller-tls-enable"))
-	h.Contains(h.Operator.Log(), "have no effect", "status-update-interval", "tiller-tls-enable")
+	h.Contains(h.Operator.Log(), "--status-update-interval has no effect", "--tiller-tls-enable has no effect")
 	h.Operator.Stop()
 	base := "http://" + freeAddress(t)
 	h.Operator.Flags = append(h.Operator.Flags, "--listen", strings.TrimPrefix(base, "http://"))

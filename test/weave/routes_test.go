@@ -168,7 +168,7 @@ func TestTheRoutesShareARateLimit(t *testing.T) {
 	w.approve(http.StatusNotFound, "prod", "1")
 	_, err := http.ParseTime(w.report(http.StatusTooManyRequests, "dev", "1").header.Get("Retry-After"))
 	w.Must(err)
-	w.Contains(w.Operator.Log(), "have no effect", "promotion-retry-delay")
+	w.Contains(w.Operator.Log(), "--promotion-retry-delay has no effect")
 }
 
 func TestAnyProcessTakesCallsForThePipelinesShard(t *testing.T) {
