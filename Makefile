@@ -48,6 +48,7 @@ generate:
 	$(CONTROLLER_GEN) crd:maxDescLen=0 paths=github.com/fluxcd/source-controller/api/v1 output:crd:dir=internal/install/crds/flux-sources
 	rm internal/install/crds/flux-sources/*_buckets.yaml internal/install/crds/flux-sources/*_externalartifacts.yaml
 	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./internal/foreign/rukpak/... output:crd:dir=internal/install/crds/rukpak
+	go run -tags $(TAGS) ./hack/reference
 
 bench: tools build
 	go run ./test/bench -windvane bin/windvane $(BENCH_FLAGS)

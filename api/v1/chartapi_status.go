@@ -66,7 +66,8 @@ type ChartAPIStatus struct {
 // Edition is all that a ChartAPI puts into an instance's revision: one chart, with values and patches.
 type Edition struct {
 	// ID is a digest of the chart's content, the values and the patches.
-	ID    string      `json:"id"`
+	ID string `json:"id"`
+	// Chart describes its chart.
 	Chart ChartStatus `json:"chart"`
 	// Source is the ChartAPI's when it was fetched.
 	// +kubebuilder:validation:Schemaless
@@ -78,11 +79,13 @@ type Edition struct {
 	Tag string `json:"tag,omitempty"`
 	// Content is the digest of the chart's files.
 	Content string `json:"content"`
-	// Values and OverrideValues are JSON, as text so that their nulls are kept.
+	// Values are the ChartAPI's in JSON, as text so that their nulls are kept.
 	// +optional
 	Values string `json:"values,omitempty"`
+	// OverrideValues are the ChartAPI's, in the same form as values.
 	// +optional
 	OverrideValues string `json:"overrideValues,omitempty"`
+	// Patches are those of the ChartAPI's template.
 	// +optional
 	Patches []Patch `json:"patches,omitempty"`
 }
@@ -104,8 +107,10 @@ func (s *ChartAPISpec) Edition() Edition {
 
 // Turn is an instance in a wave.
 type Turn struct {
+	// Namespace is the instance's.
 	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
+	// Name is the instance's.
+	Name string `json:"name"`
 	// Unwell says that it was failing before, so that its failure halts nothing.
 	// +optional
 	Unwell bool `json:"unwell,omitempty"`

@@ -91,10 +91,13 @@ type EnvironmentStatus struct {
 type CandidateStatus struct {
 	// ID is a digest of both.
 	ID string `json:"id"`
+	// Version is the chart's.
 	// +optional
 	Version string `json:"version,omitempty"`
+	// Digest is that of the chart's content.
 	// +optional
 	Digest string `json:"digest,omitempty"`
+	// Commit is set for a chart from git.
 	// +optional
 	Commit string `json:"commit,omitempty"`
 }
@@ -104,14 +107,18 @@ type TargetStatus struct {
 	// Cluster is the name of the kubeconfig's Secret, or empty for this cluster.
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
+	// APIVersion is the resource's.
 	// +optional
 	APIVersion string `json:"apiVersion,omitempty"`
+	// Kind is the resource's.
 	// +optional
 	Kind string `json:"kind,omitempty"`
+	// Namespace is the resource's.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 	// Name is the resource's name.
 	Name string `json:"name"`
+	// Optional says that nothing waits for it.
 	// +optional
 	Optional bool `json:"optional,omitempty"`
 	// Ready says that the target is healthy at its current generation.
@@ -132,6 +139,7 @@ type TargetStatus struct {
 
 // HistoryEntry is one thing that happened to a candidate in an environment.
 type HistoryEntry struct {
+	// Time is when it happened.
 	// +kubebuilder:validation:XValidation:rule="self.getFullYear() > 0",message="must be an RFC 3339 time, such as 2030-01-02T15:04:05Z"
 	Time metav1.Time `json:"time"`
 	// Reason is that of the event.
@@ -139,6 +147,7 @@ type HistoryEntry struct {
 	// ID is the candidate's.
 	// +optional
 	ID string `json:"id,omitempty"`
+	// Version is the candidate's.
 	// +optional
 	Version string `json:"version,omitempty"`
 	// Message says what happened, and who approved it.

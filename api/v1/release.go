@@ -157,19 +157,25 @@ type Patch struct {
 
 // Selector picks the objects that match all of its fields, as a Kustomize target does.
 type Selector struct {
+	// Group is a regular expression that must match the whole API group.
 	// +optional
 	Group string `json:"group,omitempty"`
+	// Version is a regular expression that must match the whole API version.
 	// +optional
 	Version string `json:"version,omitempty"`
+	// Kind is a regular expression that must match the whole kind.
 	// +optional
 	Kind string `json:"kind,omitempty"`
 	// Name is a regular expression that must match the whole name.
 	// +optional
 	Name string `json:"name,omitempty"`
+	// Namespace is a regular expression that must match the whole namespace.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
+	// LabelSelector is a Kubernetes selector, such as tier=web.
 	// +optional
 	LabelSelector string `json:"labelSelector,omitempty"`
+	// AnnotationSelector is a Kubernetes selector over annotations.
 	// +optional
 	AnnotationSelector string `json:"annotationSelector,omitempty"`
 }

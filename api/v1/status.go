@@ -43,10 +43,13 @@ type ReleaseStatus struct {
 
 // ChartStatus says what a revision was made from.
 type ChartStatus struct {
+	// Name is the chart's.
 	// +optional
 	Name string `json:"name,omitempty"`
+	// Version is the chart's.
 	// +optional
 	Version string `json:"version,omitempty"`
+	// AppVersion is the one in its Chart.yaml.
 	// +optional
 	AppVersion string `json:"appVersion,omitempty"`
 	// Digest is the value for spec.source.digest that pins this content.

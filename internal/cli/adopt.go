@@ -35,7 +35,8 @@ func newAdopt() *cobra.Command {
 		Short: "Write a Release that takes over a release of the helm CLI",
 		Long: `Write a Release with the version and the values of a release that the helm CLI made. Helm does not
 record where a chart came from, so say that with --chart. Values that the chart puts into Secrets go into
-a Secret beside the Release. If taking over would change anything, that is shown, and nothing is created.`,
+the Secret RELEASE-values, which --export prints too. If taking over would change anything, that is shown,
+and nothing is created.`,
 		Example: `  windvane adopt shop --chart https://charts.example.com/shop
   windvane adopt shop --chart oci://registry.example.com/charts/shop --export > shop.yaml`,
 		Args: names(1, 1),

@@ -24,7 +24,7 @@ func Main() int {
 	pflag.CommandLine = pflag.NewFlagSet("windvane", pflag.ContinueOnError)
 	captureLibraryLogs(slog.DiscardHandler)
 
-	root := newRoot()
+	root := Root()
 	asInvoked(root, os.Args)
 	cmd, err := root.ExecuteContextC(context.Background())
 	if code, silent := errors.AsType[exitCode](err); silent || err == nil {
@@ -45,10 +45,18 @@ type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
 
-func newRoot() *cobra.Command {
+// Root returns the command with all others below it.
+func Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "windvane",
 		Short: "Windvane installs, upgrades and heals Helm releases on Kubernetes",
+		Long: `Windvane installs, upgrades and heals Helm releases on Kubernetes.
+
+A cluster is chosen as for kubectl: --kubeconfig, then $KUBECONFIG, then ~/.kube/config, then, in a pod,
+its service account. NAME is a Release, and KIND/NAME a release of any kind that Windvane serves. KIND may
+be a plural or a short name, and is written KIND.GROUP where two groups have it.
+
+A command that fails prints one line to standard error, and exits with 1 unless its help says otherwise.`,
 		Example: `  # Try it, with no cluster and no Docker
   windvane sandbox --demo
 
@@ -59,22 +67,32 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newGet(), newStatus(), newApprove(), newPromote(), newInstall(), newUninstall(), newMigrate(), newRun(), newSandbox(), newScaffold(), newVersion())
-
-	root.AddCommand(newDiff(), newRender(), newCreate(), newAdopt(), newHistory(), newWait())
-	root.AddCommand(newSync(), newSuspend(), newResume(), newRollback(), newUI())
+	addGroup(root, "Look:", newGet(), newStatus(), newWait(), newHistory(), newDiff(), newRender(), newUI())
+	addGroup(root, "Steer:", newSync(), newSuspend(), newResume(), newRollback(), newApprove(), newPromote())
+	addGroup(root, "Write:", newCreate(), newAdopt(), newMigrate(), newScaffold())
+	addGroup(root, "Operate:", newSandbox(), newInstall(), newUninstall(), newRun())
+	root.AddCommand(newVersion())
 
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for _, cmd := range root.Commands() {
 		switch addCompletions(cmd); cmd.Name() {
 		case "completion":
+			cmd.Long = "Print a script for bash, zsh, fish or powershell that completes commands, flags and the names of releases."
 			cmd.Example = "  source <(windvane completion bash)"
 		case "help":
 			cmd.Example = "  windvane help status"
 		}
 	}
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }
 
 func usageError(cmd *cobra.Command, problem string) error {

@@ -40,7 +40,7 @@ func (a *author) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&a.chart.PlainHTTP, "plain-http", false, "reach the registry without TLS")
 	flags.StringVar(&a.secret, "secret", "", "the Secret with the source's credentials")
 	flags.StringVar(&a.account, "service-account", "", "the account that the release acts as")
-	flags.BoolVar(&a.export, "export", false, "print the manifest, and create nothing")
+	flags.BoolVar(&a.export, "export", false, "print the manifests, and create nothing")
 }
 
 func isArchive(address string) bool {
@@ -125,6 +125,8 @@ func newCreate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create NAME --chart REF",
 		Short: "Write a Release, and follow it until it is ready",
+		Long: `Write a Release, and follow it until it is ready. Without --version it follows the newest stable
+version. A null in the values becomes an entry of spec.unset.`,
 		Example: `  windvane create shop --chart https://charts.example.com/shop --version 1.x -f values.yaml
   windvane create shop --chart oci://registry.example.com/charts/shop --export > shop.yaml`,
 		Args: names(1, 1),

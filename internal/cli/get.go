@@ -21,6 +21,12 @@ func newGet() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "get [NAME | pipelines [NAME]]",
 		Short: "List releases and whether they are ready, or pipelines",
+		Long: `List the releases of all kinds, and name the kinds that you may not list. A resource that is in no
+namespace is listed in that of its release. For pipelines, list each environment with what it runs,
+what is next and what it waits for.
+
+The wide table adds the last good revision, the app's version, the source and the reason, or a pipeline's
+candidates' ids, and cuts no message. JSON and YAML are the resources, inline values included.`,
 		Example: `  # All releases in the cluster
   windvane get -A
 

@@ -28,7 +28,7 @@ func newInstall() *cobra.Command {
 		Short: "Install or upgrade Windvane in a cluster",
 		Long: `Apply the operator's namespace, its CRDs and the admission policies that keep a resource's author
 from gaining rights; then its account and its Deployment, or with --shards a StatefulSet, and wait
-until that is ready. Run it again to upgrade, or to change the number of shards.`,
+until that is ready. Run it again to upgrade, to change the number of shards, or to undo edits to the policies.`,
 		Example: `  windvane install --image registry.example.com/windvane:v1.0.0
 
   # Three processes that share the releases
@@ -54,9 +54,9 @@ until that is ready. Run it again to upgrade, or to change the number of shards.
 	flags := cmd.Flags()
 	c.cluster.addFlags(flags)
 	addSystemNamespaceFlag(flags, &c.Namespace)
-	flags.BoolVar(&c.crdsOnly, "crds-only", false, "install the namespace, the CRDs and the admission policies, and no operator")
+	flags.BoolVar(&c.crdsOnly, "crds-only", false, "install the namespace, the CRDs and the admission policies, and no operator; returns once they are in force")
 	addServeFlag(flags, &c.Serve, "serve other tools' resources, and add their CRDs where the cluster lacks them")
-	flags.StringVar(&c.image, "image", "", "the operator's image (default windvane:"+install.Tag(c.Version)+")")
+	flags.StringVar(&c.image, "image", "", "the operator's image (default windvane, with this program's version as its tag)")
 	flags.IntVar(&c.shards, "shards", 1, "how many processes share the resources")
 	flags.BoolVar(&c.monitoring, "monitoring", false, "add a ServiceMonitor, alert rules and a Grafana dashboard")
 	flags.StringArrayVarP(&c.files, "values", "f", nil, "a `file` with further values of the chart")

@@ -36,7 +36,8 @@ func newMigrate() *cobra.Command {
 below comments that say what it cannot carry over. That changes nothing.
 
 With --hand-over, create the Releases and move each live release to its own, with no new
-revision. The old resource can then be deleted. After an interruption, run it again.`,
+revision. The old resource can then be deleted. After an interruption, run it again.
+Use --preview=false for sources that only the operator can reach.`,
 		Example: `  # See what a cluster's resources, or a folder of manifests, would become
   windvane migrate -A
   windvane migrate -f clusters/prod > releases.yaml

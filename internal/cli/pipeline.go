@@ -160,7 +160,8 @@ func newPromote() *cobra.Command {
 		Short: "Let promotions into an environment go on, or skip its gates",
 		Long: `Promotion needs no command, until an environment is held, a check has failed or a candidate is barred.
 This ends the hold, repeats the check and lifts the bar. The gates still apply, unless you skip them:
-that needs the verb approve, and is recorded.`,
+that needs the verb approve, and is recorded. It waits up to ten seconds for the operator, and says how
+the environment stands.`,
 		Example: `  windvane promote pipeline/shop --environment prod
 
   # Now, without soak, checks, approvals or window

@@ -37,6 +37,7 @@ func defaultOptions() operator.Options {
 		MetricsAddress:  "127.0.0.1:8080",
 		ProbeAddress:    "127.0.0.1:8081",
 		WebhookAddress:  listenerOff,
+		ProfileAddress:  listenerOff,
 		Version:         version(),
 	}
 }
@@ -52,7 +53,8 @@ func newRun() *cobra.Command {
 		Use:   "run",
 		Short: "Run the operator",
 		Long: `Run the operator until it is interrupted. It logs to standard error.
-The cluster must have been prepared with "windvane install --crds-only".`,
+It refuses to start unless this version's "windvane install" has prepared the cluster, but needs none
+of that with --watches-file.`,
 		Example: `  # Serve all Releases of the current context's cluster
   windvane run
 
@@ -92,7 +94,7 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 	s.given = flags.Changed
 	s.cluster.addFlags(flags)
 	addSystemNamespaceFlag(flags, &options.SystemNamespace)
-	flags.VarP(namespaceName{&namespace}, "namespace", "n", "serve only the resources of this namespace (default all)")
+	flags.VarP(namespaceName{&namespace}, "namespace", "n", "serve only the resources of this namespace (default all, whatever the context's is)")
 	flags.StringVarP(&options.Scope.Selector, "selector", "l", "", "serve only the resources with these labels, such as tier=web")
 	flags.IntVar(&options.Workers, "workers", options.Workers, "how many releases are worked on at once")
 	flags.Var(listener{&options.MetricsAddress}, "metrics-bind-address", "the `address` of /metrics; 0 turns it off")
@@ -110,7 +112,7 @@ The cluster must have been prepared with "windvane install --crds-only".`,
 	addLimitFlag(flags, &options.Limits)
 	renderTimeout := time.Duration(options.Limits.Of(limits.RenderTimeout).Max)
 	flags.DurationVar((*time.Duration)(&options.Limits[limits.RenderTimeout]), "render-timeout", renderTimeout, "how long one chart may take to render; the same as the limit of that name")
-	flags.Var(choice{&s.logLevel, []string{"debug", "info", "warn", "error"}}, "log-level", "the least that is logged")
+	flags.Var(choice{&s.logLevel, []string{"debug", "info", "warn", "error"}}, "log-level", "the least that is logged; above debug, libraries log only errors")
 	flags.Var(choice{&s.logFormat, []string{"text", "json", "fmt"}}, "log-format", "how log lines are written; fmt is text")
 	addServeFlag(flags, &s.serve, "also serve the resources of other tools")
 	configureTools = toolFlags(cmd, s)

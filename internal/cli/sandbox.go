@@ -66,7 +66,7 @@ are simulated. It needs no Docker, and leaves no process and no file behind.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the `file` to write an administrator's kubeconfig to, once all is ready (default a temporary one)")
-	flags.BoolVar(&s.noOperator, "no-operator", false, "install the CRD and the admission policy, but run no operator")
+	flags.BoolVar(&s.noOperator, "no-operator", false, "install the CRDs and the admission policies, but run no operator")
 	addLimitFlag(flags, &s.limits)
 	flags.BoolVar(&s.demo, "demo", false, "release an example chart, set up a pipeline of it, and suggest what to try")
 	return cmd

@@ -60,7 +60,7 @@ RBAC, manifests, a Dockerfile, a Makefile and a README. It needs no cluster.`,
 	flags.StringVar(&project.Kind.Group, "group", "", "the kind's API group, such as cache.example.com")
 	flags.StringVar(&project.Kind.Version, "api-version", "v1alpha1", "the kind's version")
 	flags.StringVar(&project.Kind.Kind, "kind", "", "the kind (default the chart's name, capitalised)")
-	flags.StringVar(&project.Plural, "plural", "", "the kind's plural, in lower case")
+	flags.StringVar(&project.Plural, "plural", "", "the kind's plural, in lower case (default made from the kind)")
 	addLimitFlag(flags, &project.Limits)
 	flags.BoolVar(&update, "update", false, "write only the CRDs and the role of the project in DIR again, from its watches file and its charts")
 	return cmd

@@ -63,6 +63,8 @@ func newSync() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sync NAME",
 		Short: "Fetch a release's source now, and try again what has failed",
+		Long: `Fetch a release's source now, and try again what has failed. A release that is named is then followed,
+if its kind's status can tell that the request was heard.`,
 		Example: `  windvane sync shop
   windvane sync shop --force
   windvane sync -l tier=web -A`,
@@ -95,6 +97,7 @@ func newSuspend() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "suspend NAME",
 		Short:   "Stop upgrading and healing a release",
+		Long:    "Stop upgrading and healing a release. This sets an annotation, so a spec that is kept in git does not undo it.",
 		Example: `  windvane suspend shop --reason "restoring the database" --for 2h`,
 		Args:    names(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -125,6 +128,7 @@ func newResume() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "resume NAME",
 		Short:   "Lift a release's suspension, and a rollback's pin",
+		Long:    "Lift a release's suspension, and a rollback's pin. It leaves spec.suspend alone, and says so.",
 		Example: "  windvane resume shop",
 		Args:    names(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

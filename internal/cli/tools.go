@@ -29,6 +29,22 @@ func tools() []tool {
 	}
 }
 
+// FlagGroup is the flags that `windvane run` has only with another flag. The hidden ones have no effect.
+type FlagGroup struct {
+	With  string
+	Flags *pflag.FlagSet
+}
+
+// ToolFlags returns a group for each tool, named as the tool is.
+func ToolFlags() (groups []FlagGroup) {
+	for _, t := range tools() {
+		flags := pflag.NewFlagSet(t.name, pflag.ContinueOnError)
+		t.flags(flags, &runSettings{Options: defaultOptions()})
+		groups = append(groups, FlagGroup{t.String(), flags})
+	}
+	return groups
+}
+
 // toolFlags adds the tools' flags to a command, each under a heading in its help. The function
 // that it returns configures the tools that are asked for, and refuses the flags of the others.
 func toolFlags(cmd *cobra.Command, settings *runSettings) func() error {

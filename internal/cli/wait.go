@@ -80,8 +80,8 @@ func newWait() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait NAME",
 		Short: "Show a release's progress until it is ready",
-		Long: `Show each object's progress until the release is ready at its present spec. The exit code is 1
-if it stalls, or if the time runs out.`,
+		Long: `Show each object's progress until the release is ready at its present spec: redrawn on a terminal,
+and one line for each change in a pipe. The exit code is 1 if it stalls, or if the time runs out.`,
 		Example: "  kubectl apply -f shop.yaml && windvane wait shop --timeout 5m",
 		Args:    names(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
