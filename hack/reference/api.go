@@ -107,7 +107,7 @@ func (w *apiWriter) rows(path, prefix string, object schema) (rows [][]string) {
 		case name == "conditions":
 			kind += "conditions"
 		case len(element.Properties) > smallObject:
-			kind += link("object", w.section(path+"."+prefix+name, element))
+			kind += link("object", w.section(path+"."+strings.ReplaceAll(prefix, "[]", "")+name, element))
 		default:
 			kind, inner = kind+typeOf(element), w.rows(path, label+".", element)
 		}
@@ -154,5 +154,5 @@ func typeOf(s schema) string {
 }
 
 func link(text, heading string) string {
-	return fmt.Sprintf("[%s](#%s)", text, strings.NewReplacer(".", "", "[]", "").Replace(strings.ToLower(heading)))
+	return fmt.Sprintf("[%s](#%s)", text, strings.ReplaceAll(strings.ToLower(heading), ".", ""))
 }

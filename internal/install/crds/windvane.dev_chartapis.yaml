@@ -550,20 +550,32 @@ spec:
                                 rule is for all.
                               properties:
                                 annotationSelector:
+                                  description: AnnotationSelector is a Kubernetes
+                                    selector over annotations.
                                   type: string
                                 group:
+                                  description: Group is a regular expression that
+                                    must match the whole API group.
                                   type: string
                                 kind:
+                                  description: Kind is a regular expression that must
+                                    match the whole kind.
                                   type: string
                                 labelSelector:
+                                  description: LabelSelector is a Kubernetes selector,
+                                    such as tier=web.
                                   type: string
                                 name:
                                   description: Name is a regular expression that must
                                     match the whole name.
                                   type: string
                                 namespace:
+                                  description: Namespace is a regular expression that
+                                    must match the whole namespace.
                                   type: string
                                 version:
+                                  description: Version is a regular expression that
+                                    must match the whole API version.
                                   type: string
                               type: object
                           required:
@@ -648,20 +660,32 @@ spec:
                             patch may name its object itself instead.
                           properties:
                             annotationSelector:
+                              description: AnnotationSelector is a Kubernetes selector
+                                over annotations.
                               type: string
                             group:
+                              description: Group is a regular expression that must
+                                match the whole API group.
                               type: string
                             kind:
+                              description: Kind is a regular expression that must
+                                match the whole kind.
                               type: string
                             labelSelector:
+                              description: LabelSelector is a Kubernetes selector,
+                                such as tier=web.
                               type: string
                             name:
                               description: Name is a regular expression that must
                                 match the whole name.
                               type: string
                             namespace:
+                              description: Namespace is a regular expression that
+                                must match the whole namespace.
                               type: string
                             version:
+                              description: Version is a regular expression that must
+                                match the whole API version.
                               type: string
                           type: object
                       required:
@@ -787,6 +811,7 @@ spec:
                 description: Chart describes the newest edition.
                 properties:
                   appVersion:
+                    description: AppVersion is the one in its Chart.yaml.
                     type: string
                   commit:
                     description: Commit is set for a git source.
@@ -796,8 +821,10 @@ spec:
                       this content.
                     type: string
                   name:
+                    description: Name is the chart's.
                     type: string
                   version:
+                    description: Version is the chart's.
                     type: string
                 type: object
               conditions:
@@ -870,9 +897,10 @@ spec:
                     revision: one chart, with values and patches.'
                   properties:
                     chart:
-                      description: ChartStatus says what a revision was made from.
+                      description: Chart describes its chart.
                       properties:
                         appVersion:
+                          description: AppVersion is the one in its Chart.yaml.
                           type: string
                         commit:
                           description: Commit is set for a git source.
@@ -882,8 +910,10 @@ spec:
                             that pins this content.
                           type: string
                         name:
+                          description: Name is the chart's.
                           type: string
                         version:
+                          description: Version is the chart's.
                           type: string
                       type: object
                     content:
@@ -894,8 +924,11 @@ spec:
                         and the patches.
                       type: string
                     overrideValues:
+                      description: OverrideValues are the ChartAPI's, in the same
+                        form as values.
                       type: string
                     patches:
+                      description: Patches are those of the ChartAPI's template.
                       items:
                         description: Patch is a strategic merge patch or a JSON patch.
                         properties:
@@ -908,20 +941,32 @@ spec:
                               patch may name its object itself instead.
                             properties:
                               annotationSelector:
+                                description: AnnotationSelector is a Kubernetes selector
+                                  over annotations.
                                 type: string
                               group:
+                                description: Group is a regular expression that must
+                                  match the whole API group.
                                 type: string
                               kind:
+                                description: Kind is a regular expression that must
+                                  match the whole kind.
                                 type: string
                               labelSelector:
+                                description: LabelSelector is a Kubernetes selector,
+                                  such as tier=web.
                                 type: string
                               name:
                                 description: Name is a regular expression that must
                                   match the whole name.
                                 type: string
                               namespace:
+                                description: Namespace is a regular expression that
+                                  must match the whole namespace.
                                 type: string
                               version:
+                                description: Version is a regular expression that
+                                  must match the whole API version.
                                 type: string
                             type: object
                         required:
@@ -937,8 +982,8 @@ spec:
                         if it had a choice.
                       type: string
                     values:
-                      description: Values and OverrideValues are JSON, as text so
-                        that their nulls are kept.
+                      description: Values are the ChartAPI's in JSON, as text so that
+                        their nulls are kept.
                       type: string
                   required:
                   - chart
@@ -971,8 +1016,10 @@ spec:
                   description: Turn is an instance in a wave.
                   properties:
                     name:
+                      description: Name is the instance's.
                       type: string
                     namespace:
+                      description: Namespace is the instance's.
                       type: string
                     unwell:
                       description: Unwell says that it was failing before, so that

@@ -738,13 +738,16 @@ spec:
                           with the carried values.
                         properties:
                           commit:
+                            description: Commit is set for a chart from git.
                             type: string
                           digest:
+                            description: Digest is that of the chart's content.
                             type: string
                           id:
                             description: ID is a digest of both.
                             type: string
                           version:
+                            description: Version is the chart's.
                             type: string
                         required:
                         - id
@@ -755,13 +758,16 @@ spec:
                         is here. An Approval names its id.
                       properties:
                         commit:
+                          description: Commit is set for a chart from git.
                           type: string
                         digest:
+                          description: Digest is that of the chart's content.
                           type: string
                         id:
                           description: ID is a digest of both.
                           type: string
                         version:
+                          description: Version is the chart's.
                           type: string
                       required:
                       - id
@@ -771,13 +777,16 @@ spec:
                         they agree.
                       properties:
                         commit:
+                          description: Commit is set for a chart from git.
                           type: string
                         digest:
+                          description: Digest is that of the chart's content.
                           type: string
                         id:
                           description: ID is a digest of both.
                           type: string
                         version:
+                          description: Version is the chart's.
                           type: string
                       required:
                       - id
@@ -800,12 +809,14 @@ spec:
                             description: Reason is that of the event.
                             type: string
                           time:
+                            description: Time is when it happened.
                             format: date-time
                             type: string
                             x-kubernetes-validations:
                             - message: must be an RFC 3339 time, such as 2030-01-02T15:04:05Z
                               rule: self.getFullYear() > 0
                           version:
+                            description: Version is the candidate's.
                             type: string
                         required:
                         - message
@@ -830,6 +841,7 @@ spec:
                         description: TargetStatus is what one target shows.
                         properties:
                           apiVersion:
+                            description: APIVersion is the resource's.
                             type: string
                           candidate:
                             description: Candidate is the id of what it runs.
@@ -842,6 +854,7 @@ spec:
                             description: Error says why it cannot be read.
                             type: string
                           kind:
+                            description: Kind is the resource's.
                             type: string
                           message:
                             description: Message says why it is not ready.
@@ -850,8 +863,10 @@ spec:
                             description: Name is the resource's name.
                             type: string
                           namespace:
+                            description: Namespace is the resource's.
                             type: string
                           optional:
+                            description: Optional says that nothing waits for it.
                             type: boolean
                           ready:
                             description: Ready says that the target is healthy at

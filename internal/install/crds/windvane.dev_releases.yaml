@@ -185,20 +185,32 @@ spec:
                             is for all.
                           properties:
                             annotationSelector:
+                              description: AnnotationSelector is a Kubernetes selector
+                                over annotations.
                               type: string
                             group:
+                              description: Group is a regular expression that must
+                                match the whole API group.
                               type: string
                             kind:
+                              description: Kind is a regular expression that must
+                                match the whole kind.
                               type: string
                             labelSelector:
+                              description: LabelSelector is a Kubernetes selector,
+                                such as tier=web.
                               type: string
                             name:
                               description: Name is a regular expression that must
                                 match the whole name.
                               type: string
                             namespace:
+                              description: Namespace is a regular expression that
+                                must match the whole namespace.
                               type: string
                             version:
+                              description: Version is a regular expression that must
+                                match the whole API version.
                               type: string
                           type: object
                       required:
@@ -307,20 +319,32 @@ spec:
                         may name its object itself instead.
                       properties:
                         annotationSelector:
+                          description: AnnotationSelector is a Kubernetes selector
+                            over annotations.
                           type: string
                         group:
+                          description: Group is a regular expression that must match
+                            the whole API group.
                           type: string
                         kind:
+                          description: Kind is a regular expression that must match
+                            the whole kind.
                           type: string
                         labelSelector:
+                          description: LabelSelector is a Kubernetes selector, such
+                            as tier=web.
                           type: string
                         name:
                           description: Name is a regular expression that must match
                             the whole name.
                           type: string
                         namespace:
+                          description: Namespace is a regular expression that must
+                            match the whole namespace.
                           type: string
                         version:
+                          description: Version is a regular expression that must match
+                            the whole API version.
                           type: string
                       type: object
                   required:
@@ -781,6 +805,7 @@ spec:
                 description: Chart describes the newest revision.
                 properties:
                   appVersion:
+                    description: AppVersion is the one in its Chart.yaml.
                     type: string
                   commit:
                     description: Commit is set for a git source.
@@ -790,8 +815,10 @@ spec:
                       this content.
                     type: string
                   name:
+                    description: Name is the chart's.
                     type: string
                   version:
+                    description: Version is the chart's.
                     type: string
                 type: object
               conditions:
