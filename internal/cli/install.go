@@ -72,7 +72,7 @@ func (c *installCommand) run(cmd *cobra.Command) (err error) {
 	if c.chartDir != "" {
 		return c.writeChart(cmd)
 	}
-	if c.Values, err = readValues(c.files, cmd.InOrStdin()); err != nil {
+	if c.Values, err = readValues(cmd, c.files); err != nil {
 		return err
 	}
 	if c.image != "" {

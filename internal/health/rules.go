@@ -68,7 +68,7 @@ func (r Rule) Assess(ctx context.Context, object *unstructured.Unstructured) clu
 	}
 	for _, check := range []struct {
 		test  *expr.Program
-		state cluster.State
+		state cluster.HealthState
 		words string
 	}{{r.waiting, cluster.Progressing, "is in progress: "}, {r.failed, cluster.Failed, "has failed: "}} {
 		if check.test == nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source"
 )
@@ -28,14 +29,14 @@ func FuzzPush(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body, forged, address string) {
 		sources := &oneSource{url: address}
 		for _, header := range []string{"X-Signature", "X-Gitlab-Token"} {
-			if status := post(NewHandler(sources), header, forged, body); forged != "ours" && (status != http.StatusUnauthorized || sources.refreshed) {
+			if status := post(NewHandler(sources, nil, limits.Set{}), header, forged, body); forged != "ours" && (status != http.StatusUnauthorized || sources.refreshed) {
 				t.Fatalf("%s: %q got %d", header, forged, status)
 			}
 		}
 		own, _ := json.Marshal(map[string]any{"project": map[string]string{"git_ssh_url": address}})
 		for _, body := range []string{body, string(own)} {
 			sources.refreshed = false
-			if status := post(NewHandler(sources), "X-Signature", sign("ours", body), body); status != http.StatusAccepted {
+			if status := post(NewHandler(sources, nil, limits.Set{}), "X-Signature", sign("ours", body), body); status != http.StatusAccepted {
 				t.Fatalf("%q got %d", body, status)
 			}
 		}

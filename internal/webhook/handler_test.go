@@ -101,7 +101,7 @@ func TestFormsOfTokensAndURLsInAPush(t *testing.T) {
 			Source: release.Source{Git: &release.GitSource{URL: followed}}, WebhookSecret: map[string][]byte{"token": []byte(token)},
 		})
 		sources, body := &recorder{Manager: manager}, `{"url": "`+pushed+`"}`
-		if status := post(NewHandler(sources), "X-Signature", sign("ours", body), body); len(sources.refreshed) != 1 {
+		if status := post(NewHandler(sources, nil, limits.Set{}), "X-Signature", sign("ours", body), body); len(sources.refreshed) != 1 {
 			t.Errorf("a push to %s got status %d, and refreshed %v", pushed, status, sources.refreshed)
 		}
 	}

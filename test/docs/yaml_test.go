@@ -18,6 +18,7 @@ import (
 
 	"windvane.dev/windvane/internal/dialect/native"
 	"windvane.dev/windvane/internal/health"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
 )
@@ -155,7 +156,7 @@ func understood(object *unstructured.Unstructured) error {
 	case releases.Kind():
 		intent, err := releases.Intent(must(resources.Decode(releases, object)), release.NoOthers)
 		if err == nil {
-			_, err = health.Compile(intent.Health)
+			_, err = health.Compile(intent.Health, limits.Set{})
 		}
 		return err
 	case pipelines.Kind():

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"windvane.dev/windvane/internal/source/cache"
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/remote"
 )
 
@@ -54,7 +54,7 @@ func (a api) call(ctx context.Context, method, path string, in, out any) (http.H
 		return nil, a.client.Explain(err)
 	}
 	defer resp.Body.Close()
-	data, err := io.ReadAll(cache.Limit(resp.Body, maxAnswer))
+	data, err := io.ReadAll(limits.Fixed(maxAnswer).Reader(resp.Body))
 	switch {
 	case err != nil:
 		return nil, a.client.Explain(err)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/written/writtentest"
@@ -60,7 +61,7 @@ func TestAGeneratorsFilesStayByteForByte(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		root, _ := UnpackChart(newCache(t), cache.Bytes(a.Archive))
+		root, _ := UnpackChart(newCache(t), limits.Set{}, cache.Bytes(a.Archive))
 		if got, err := (&tree{root: root}).read("run.bat"); string(got) != all["run.bat"] {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}

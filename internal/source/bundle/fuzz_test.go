@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/source/cache"
 )
@@ -25,7 +26,7 @@ func FuzzUnpack(f *testing.F) {
 		}
 		w.Close()
 		for _, archive := range [][]byte{raw, []byte(made.String())} {
-			u, err := NewUnpacker(c)
+			u, err := NewUnpacker(c, limits.Set{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -52,13 +53,14 @@ func FuzzKustomization(f *testing.F) {
 	f.Add("resources: [a.yaml, ../base]\npatches: [{path: p.yaml}]", "resources: [b.yaml]")
 	f.Add("configMapGenerator: [{files: [k=../base/b.yaml]}]\ntransformers: [../base]", "resources: [../top/p.yaml]")
 	f.Add("resources: [../../a.yaml, /a.yaml, ../top]", "")
+	c := newCache(f)
 	f.Fuzz(func(t *testing.T, top, base string) {
 		root := NewFolder()
 		for name, text := range (files{"top/kustomization.yaml": top, "base/kustomization.yaml": base, "top/a.yaml": "a", "top/p.yaml": "path: a.yaml", "base/b.yaml": "b"}) {
 			root.put(name, &Node{Data: cache.Bytes([]byte(text))})
 		}
 		digest := func(root *Node, dir string) (*Node, string, string, error) {
-			taken, dir, err := kustomization(&tree{root: root}, dir)
+			taken, dir, err := Builder{Cache: c}.kustomization(&tree{root: root}, dir)
 			if err != nil {
 				return nil, "", "", err
 			}

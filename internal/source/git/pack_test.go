@@ -62,8 +62,8 @@ func TestDeltasMayComeBeforeTheirBases(t *testing.T) {
 func TestASmallPackCannotClaimAHugeObject(t *testing.T) {
 	base, patch := []byte("a"), binary.AppendUvarint([]byte{1}, 1<<40)
 	for name, entry := range map[string][]byte{
-		"blob":  packed(t, plumbing.BlobObject, maxInflated+1, nil, nil),
-		"tree":  packed(t, plumbing.TreeObject, maxInMemory+1, nil, nil),
+		"blob":  packed(t, plumbing.BlobObject, int(limits.Set{}.Of(limits.GitExpandedSize).Max)+1, nil, nil),
+		"tree":  packed(t, plumbing.TreeObject, int(limits.Set{}.Of(limits.GitDeltaSize).Max)+1, nil, nil),
 		"delta": packed(t, plumbing.REFDeltaObject, len(patch), base, patch),
 	} {
 		_, err := unpackAll(t, packed(t, plumbing.BlobObject, 1, nil, base), entry)

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/version"
 )
@@ -19,7 +20,7 @@ func FuzzIndex(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		q := query{chart: "shop", want: version.Want{Range: "1.x"}}
 		var got entry
-		x, err := newIndex(cache.Bytes([]byte(text)))
+		x, err := newIndex(cache.Bytes([]byte(text)), limits.Set{})
 		if err == nil {
 			got, err = x.find(q)
 		}
