@@ -30,7 +30,18 @@ tools:
 test: tools build
 	WINDVANE_BIN="$(CURDIR)/bin/windvane" go test -tags $(TAGS) -ldflags=-w -p 2 -timeout 12m ./...
 
-.PHONY: fuzz
+.PHONY: race soak fuzz
+# The operator under faults, and the packages whose own tests share memory between goroutines.
+race: tools
+	go build -race -tags $(TAGS) -ldflags=-w -o bin/windvane-race ./cmd/windvane
+	WINDVANE_BIN="$(CURDIR)/bin/windvane-race" go test -tags $(TAGS) -ldflags=-w -run '^TestRandomSchedule$$' ./test/faults
+	go test -race -tags $(TAGS) -ldflags=-w -p 2 ./internal/source/cache ./internal/source/remote ./internal/notify ./internal/resources ./internal/webhook
+
+SEED ?= $(shell date +%s)
+LENGTH ?= 30m
+soak: tools build
+	WINDVANE_BIN="$(CURDIR)/bin/windvane" go test -tags $(TAGS) -ldflags=-w -count=1 -timeout 0 -v ./test/faults -seed $(SEED) -soak $(LENGTH)
+
 fuzz:
 	hack/fuzz
 
@@ -49,8 +60,9 @@ generate:
 	rm internal/install/crds/flux-sources/*_buckets.yaml internal/install/crds/flux-sources/*_externalartifacts.yaml
 	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./internal/foreign/rukpak/... output:crd:dir=internal/install/crds/rukpak
 	go run -tags $(TAGS) ./hack/reference
+	go test -tags $(TAGS) -ldflags=-w -count=1 -run '^TestNothingThatWasOfferedBreaks$$' ./test/promises -update
 
 bench: tools build
-	go run ./test/bench -windvane bin/windvane $(BENCH_FLAGS)
+	go run ./test/bench -windvane bin/windvane -flux "$(FLUX)" -redis "$(REDIS)" -docs docs $(BENCH_FLAGS)
 
 include hack/corpus.mk

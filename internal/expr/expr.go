@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types/ref"
@@ -56,14 +57,19 @@ func (p *Program) plan(cost int64) (*plan, error) {
 	return made, nil
 }
 
-func (p *Program) run(ctx context.Context, limit limits.Bound, variables map[string]any) (ref.Val, error) {
-	program, err := p.plan(limit.Max)
+func (p *Program) run(ctx context.Context, l limits.Set, variables map[string]any) (ref.Val, error) {
+	cost, timeout := l.Of(limits.ExpressionCost), l.Of(limits.ExpressionTimeout)
+	program, err := p.plan(cost.Max)
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(timeout.Max), timeout.Refusal())
+	defer cancel()
 	out, _, err := program.ContextEval(ctx, variables)
 	if stop, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && stop.Cause == interpreter.CostLimitExceeded {
-		return nil, limit.Refusal()
+		return nil, cost.Refusal()
+	} else if cause := context.Cause(ctx); err != nil && limits.Exceeded(cause) {
+		return nil, cause
 	}
 	return out, err
 }
@@ -117,7 +123,7 @@ func notTruth(t ref.Type) error {
 
 // Holds runs a test. Its error may quote the variables' values.
 func (p *Program) Holds(ctx context.Context, l limits.Set, variables map[string]any) (bool, error) {
-	out, err := p.run(ctx, l.Of(limits.ExpressionCost), variables)
+	out, err := p.run(ctx, l, variables)
 	if err != nil {
 		return false, err
 	}
@@ -130,7 +136,7 @@ func (p *Program) Holds(ctx context.Context, l limits.Set, variables map[string]
 
 // Value runs an expression, and returns its result as a JSON value in which whole numbers are int64.
 func (p *Program) Value(ctx context.Context, l limits.Set, variables map[string]any) (any, error) {
-	out, err := p.run(ctx, l.Of(limits.ExpressionCost), variables)
+	out, err := p.run(ctx, l, variables)
 	if err != nil {
 		return nil, err
 	}

@@ -67,3 +67,14 @@ func TestTheCacheTellsVariablesApart(t *testing.T) {
 		t.Error("an undeclared variable was accepted")
 	}
 }
+
+func TestAnExpressionThatMayCostAnythingEndsInTime(t *testing.T) {
+	p, err := CompileTest("self.all(a, self.all(b, self.all(c, self.all(d, true))))", "self")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = p.Holds(t.Context(), limits.Set{limits.ExpressionCost: 1 << 48, limits.ExpressionTimeout: 1e6}, map[string]any{"self": make([]any, 1000)})
+	if err == nil || !strings.Contains(err.Error(), "the expression-timeout limit of 1ms") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -3,10 +3,13 @@ package install
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,6 +67,36 @@ func check(ctx context.Context, client dynamic.Interface, namespace string, more
 		return &IncompleteError{Namespace: namespace, Flaws: flaws}
 	}
 	return nil
+}
+
+// ownCRDFlaw allows a later version's CRD, so that the operator can be rolled back.
+func ownCRDFlaw(want, live *unstructured.Unstructured) string {
+	for _, version := range typed[apiextensionsv1.CustomResourceDefinition](want).Spec.Versions {
+		served, _ := apihelpers.GetSchemaForVersion(new(typed[apiextensionsv1.CustomResourceDefinition](live)), version.Name)
+		if served == nil || served.OpenAPIV3Schema == nil {
+			return "lacks the version " + version.Name
+		}
+		if path := lacking(version.Schema.OpenAPIV3Schema, served.OpenAPIV3Schema); path != "" {
+			return "is of an older version, which would drop " + path[1:]
+		}
+	}
+	return crdFlaw(want, live)
+}
+
+// lacking returns the path of the first field that only the wanted schema has, or "".
+func lacking(want, have *apiextensionsv1.JSONSchemaProps) string {
+	if want.Items != nil && have.Items != nil {
+		return lacking(want.Items.Schema, have.Items.Schema)
+	}
+	for _, name := range slices.Sorted(maps.Keys(want.Properties)) {
+		field, ok := have.Properties[name]
+		if !ok {
+			return "." + name
+		} else if path := lacking(new(want.Properties[name]), &field); path != "" {
+			return "." + name + path
+		}
+	}
+	return ""
 }
 
 func crdFlaw(_, live *unstructured.Unstructured) string {

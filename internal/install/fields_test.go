@@ -63,7 +63,7 @@ func TestEveryDurationHasTheSameRule(t *testing.T) {
 			}
 		}
 	})
-	want := rules["releases.timeout"]
+	want, _, _ := strings.Cut(rules["releases.timeout"], " && ") // the least value may differ
 	if _, found := rules["pipelines.environments.entry.windows.duration"]; !found || want == "" {
 		t.Fatalf("found only %v", rules)
 	}

@@ -8,6 +8,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -91,4 +92,13 @@ func TestAWeakenedPolicyIsNoticedAndRepaired(t *testing.T) {
 			must(t, install.Check(t.Context(), shared.Config(), v1.SystemNamespace))
 		})
 	}
+}
+
+func TestAnOlderCRDIsNoticedAndUpgraded(t *testing.T) {
+	const older = `[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/valuesFrom/items/properties/optional"}]`
+	_, err := admin().Resource(crds).Patch(t.Context(), guardName, types.JSONPatchType, []byte(older), metav1.PatchOptions{})
+	must(t, err)
+	wantError(t, install.Check(t.Context(), shared.Config(), v1.SystemNamespace), "is of an older version, which would drop spec.valuesFrom.optional")
+	must(t, install.CRDs(t.Context(), shared.Config(), v1.SystemNamespace, nil))
+	must(t, install.Check(t.Context(), shared.Config(), v1.SystemNamespace))
 }

@@ -66,14 +66,14 @@ func guarded() []object {
 			embedded(names.Replace(read("policies/"+g.file)), "validatingadmissionpolicies", policyFlaw),
 			embedded(names.Replace(bindingText), "validatingadmissionpolicybindings", bindingFlaw))
 	}
-	return append(all, crds("crds")...)
+	return append(all, crds("crds", ownCRDFlaw)...)
 }
 
-func crds(folder string) []object {
+func crds(folder string, flaw func(want, live *unstructured.Unstructured) string) []object {
 	names, _ := fs.Glob(files, folder+"/*.yaml") // the pattern is well-formed
 	all := make([]object, len(names))
 	for i, name := range names {
-		all[i] = embedded(read(name), "customresourcedefinitions", crdFlaw)
+		all[i] = embedded(read(name), "customresourcedefinitions", flaw)
 	}
 	return all
 }
@@ -82,7 +82,7 @@ func crds(folder string) []object {
 func borrowed(tools []string) []object {
 	var all []object
 	for _, tool := range tools {
-		all = slices.Concat(all, crds("crds/"+tool))
+		all = slices.Concat(all, crds("crds/"+tool, crdFlaw))
 	}
 	return all
 }

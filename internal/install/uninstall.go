@@ -104,7 +104,7 @@ func dropBindings(ctx context.Context, client dynamic.Interface, namespace strin
 
 // inUse names what still needs the CRDs.
 func inUse(ctx context.Context, client dynamic.Interface) (users []string, err error) {
-	for _, crd := range crds("crds") {
+	for _, crd := range crds("crds", nil) {
 		plural := manifest.Text(crd.Object, "spec", "names", "plural")
 		list, err := client.Resource(v1.GroupVersion.WithResource(plural)).List(ctx, metav1.ListOptions{Limit: 1})
 		if err != nil && !apierrors.IsNotFound(err) {

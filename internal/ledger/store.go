@@ -162,7 +162,7 @@ func (s *Store) doubt(name string, owner release.Owner) {
 
 // Blank returns what [Store.For] would if this ledger did not exist. It cannot be saved while it does.
 func (e *Entry) Blank(owner release.Owner, id release.Identity) *Entry {
-	return &Entry{Ledger: &release.Ledger{Owner: owner, Release: id, Cluster: e.Cluster}, store: e.store, name: e.name}
+	return &Entry{Ledger: &release.Ledger{Owner: owner, Release: id, Cluster: e.Cluster}, store: e.store, name: e.name, confirmed: true}
 }
 
 // Claimed says whether the ledger is stored.

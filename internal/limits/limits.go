@@ -26,6 +26,7 @@ const (
 	RenderTimeout
 	RenderMemory
 	ExpressionCost
+	ExpressionTimeout
 	WebhookBodySize
 	WebhookRate
 	count
@@ -36,25 +37,26 @@ var table = [count]struct {
 	unit     unit
 	standard int64
 }{
-	DownloadSize:    {"download-size", size, 64 << 20},
-	ExpandedSize:    {"expanded-size", size, 100 << 20}, // Helm's own
-	Files:           {"files", number, 50_000},
-	IndexSize:       {"index-size", size, 512 << 20},
-	GitDownloadSize: {"git-download-size", size, 512 << 20},
-	GitExpandedSize: {"git-expanded-size", size, 1 << 30},
-	GitDeltaSize:    {"git-delta-size", size, 64 << 20},
-	GitFiles:        {"git-files", number, 200_000},
-	GitObjects:      {"git-objects", number, 500_000},
-	Nesting:         {"nesting", number, 100},
-	AliasSize:       {"alias-size", size, 4 << 20},
-	ValuesSize:      {"values-size", size, 4 << 20},
-	RenderedSize:    {"rendered-size", size, 32 << 20},
-	Objects:         {"objects", number, 5_000},
-	RenderTimeout:   {"render-timeout", duration, int64(20 * time.Second)},
-	RenderMemory:    {"render-memory", size, 512 << 20},
-	ExpressionCost:  {"expression-cost", number, 1_000_000}, // the API server's own for one validation rule
-	WebhookBodySize: {"webhook-body-size", size, 2 << 20},
-	WebhookRate:     {"webhook-rate", number, 600},
+	DownloadSize:      {"download-size", size, 64 << 20},
+	ExpandedSize:      {"expanded-size", size, 100 << 20}, // Helm's own
+	Files:             {"files", number, 50_000},
+	IndexSize:         {"index-size", size, 512 << 20},
+	GitDownloadSize:   {"git-download-size", size, 512 << 20},
+	GitExpandedSize:   {"git-expanded-size", size, 1 << 30},
+	GitDeltaSize:      {"git-delta-size", size, 64 << 20},
+	GitFiles:          {"git-files", number, 200_000},
+	GitObjects:        {"git-objects", number, 500_000},
+	Nesting:           {"nesting", number, 100},
+	AliasSize:         {"alias-size", size, 4 << 20},
+	ValuesSize:        {"values-size", size, 4 << 20},
+	RenderedSize:      {"rendered-size", size, 32 << 20},
+	Objects:           {"objects", number, 5_000},
+	RenderTimeout:     {"render-timeout", duration, int64(20 * time.Second)},
+	RenderMemory:      {"render-memory", size, 512 << 20},
+	ExpressionCost:    {"expression-cost", number, 1_000_000}, // the API server's own for one validation rule
+	ExpressionTimeout: {"expression-timeout", duration, int64(10 * time.Second)},
+	WebhookBodySize:   {"webhook-body-size", size, 2 << 20},
+	WebhookRate:       {"webhook-rate", number, 600},
 }
 
 // All returns every limit.

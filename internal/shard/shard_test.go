@@ -75,7 +75,7 @@ func TestTheHashIsAStoredFormat(t *testing.T) {
 	for _, count := range []int{2, 3, 10, 100, Most} {
 		got = append(got, indexOf(t, release.Owner{Group: "windvane.dev", Kind: "Release", Namespace: "team", Name: "shop"}, count))
 	}
-	if fmt.Sprint(got) != "PIN" {
+	if fmt.Sprint(got) != "[1 2 7 50 331]" {
 		t.Errorf("got %v", got)
 	}
 }

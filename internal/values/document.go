@@ -92,8 +92,8 @@ func syntaxError(text []byte, err error) error {
 		before, _, _ := bytes.Cut(text, []byte("*"+anchor))
 		return fmt.Errorf("line %d: unknown anchor; quote a value that begins with *", bytes.Count(before, []byte("\n"))+1)
 	}
-	// The parser leaves out the number of the first line, and has none for bad encodings.
-	if strings.HasPrefix(message, "line ") || strings.Contains(message, "UTF-") || strings.Contains(message, "control characters") {
+	// The parser leaves out the number of the first line, and has none for control characters.
+	if strings.HasPrefix(message, "line ") || strings.Contains(message, "control characters") {
 		return errors.New(message)
 	}
 	return errors.New("line 1: " + message)

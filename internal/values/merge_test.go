@@ -114,7 +114,7 @@ func TestErrorsNameThePlaceAndNeverTheData(t *testing.T) {
 		{from: one(document("MARKER: .nan")), want: "Secret db, key k: line 1: the number is not finite"},
 		{from: one(document("MARKER")), want: "Secret db, key k: line 1: values must be a map"},
 		{from: one(document("a: 1\n--- {b: MARKER}")), want: "Secret db, key k: it is not YAML that Helm can read"},
-		{from: one(document("a: MARKER\xff")), want: "Secret db, key k: invalid leading UTF-8 octet"},
+		{from: one(document("a: MARKER\xff")), want: "Secret db, key k: line 1: it is neither UTF-8 nor UTF-16 with a byte order mark; save it as UTF-8"},
 		{from: one(yamlAt("a", "- 1\n- MARKER: x: y")), want: "Secret db, key k: line 2: mapping values"},
 		{file: encrypted, want: "values file prod.yaml: it is still encrypted with SOPS"},
 		{from: one(yamlAt("a", encrypted)), want: "Secret db, key k: it is still encrypted with SOPS"},

@@ -39,6 +39,7 @@ var scenarios = []scenario{
 	{"scale", scale},
 	{"clutter", clutter},
 	{"shards", shards},
+	{"sizes", alone(sizes)},
 	{"stuck", alone(behindStuck)},
 	{"fix", alone(fixOntoStuck)},
 	{"index", alone(largeIndex)},

@@ -16,6 +16,7 @@ func wantNoLeak(h *harness.H, secrets ...string) {
 	h.T.Helper()
 	for place, text := range map[string]string{
 		"a Release": fmt.Sprint(h.List("Release."+v1.GroupVersion.Group, "")), "an event": fmt.Sprint(h.List("Event", "")), "the log": h.Operator.Log(),
+		"a ledger": h.In(h.Operator.SystemNamespace).Kubectl("get", "secrets", "-o", `go-template={{range .items}}{{range .data}}{{base64decode .}}{{end}}{{end}}`),
 	} {
 		for _, secret := range secrets {
 			for _, form := range []string{secret, base64.RawStdEncoding.EncodeToString([]byte(secret))} {

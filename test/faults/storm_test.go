@@ -135,7 +135,7 @@ func (s *storm) plantForeignObjects() (untouched func()) {
 	// The label is the one that the operator's watches select on.
 	h.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: impostor, labels: {windvane.dev/release: shop001}}}")
 	claimant := h.Release("squatter", fmt.Sprintf("{source: {%s}, values: {edition: 1}}", s.origins[0].spec))
-	claimant.AwaitReason("Conflict", "ConfigMap/squatter")
+	claimant.AwaitReason("OwnershipConflict", "ConfigMap/squatter")
 
 	versions := func() (all []string) {
 		for _, name := range []string{"ConfigMap/neighbour", "ConfigMap/squatter", "ConfigMap/impostor", "Secret/sh.helm.release.v1.neighbour.v1"} {

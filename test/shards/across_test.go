@@ -42,7 +42,7 @@ func TestTwoShardsClaimOneRelease(t *testing.T) {
 	first := claim(f.on(0, "first"), "")
 	first.AwaitReady(1)
 	second := claim(f.on(1, "second"), "")
-	second.AwaitReason("Conflict", "belongs to Release "+f.Namespace+"/"+first.Name)
+	second.AwaitReason("OwnershipConflict", "belongs to Release "+f.Namespace+"/"+first.Name)
 
 	// One that loses its finalizer leaves its ledger, in the memory of its shard too.
 	f.shards[0].Stop()
@@ -53,7 +53,7 @@ func TestTwoShardsClaimOneRelease(t *testing.T) {
 	f.shards[1].Start()
 	second.AwaitReady(1)
 	first = claim(first.Name, "")
-	first.AwaitReason("Conflict", second.Name)
+	first.AwaitReason("OwnershipConflict", second.Name)
 
 	// The heir's shard has seen none of the records, nor the objects, but looks after them all the same.
 	second.Patch("values: {round: 2}")
@@ -63,7 +63,7 @@ func TestTwoShardsClaimOneRelease(t *testing.T) {
 	f.AwaitField("ConfigMap", "shop", "data.value", "1.0.0 2")
 
 	third := claim(f.on(2, "third"), "")
-	third.AwaitReason("Conflict", second.Name)
+	third.AwaitReason("OwnershipConflict", second.Name)
 	third.Delete()
 	third.AwaitGone()
 	f.WantField("ConfigMap", "shop", "data.value", "1.0.0 2")

@@ -40,13 +40,6 @@ func newFleet(t *testing.T, count int) *fleet {
 	for i := 1; i < count; i++ {
 		f.shards = append(f.shards, f.start(i, count))
 	}
-	t.Cleanup(func() {
-		for _, o := range f.all[1:] {
-			if log := o.Log(); t.Failed() {
-				t.Logf("== The log of %v\n%s", o.Flags, log[max(0, len(log)-6000):])
-			}
-		}
-	})
 	return f
 }
 
@@ -56,8 +49,14 @@ func (f *fleet) start(index, count int) *harness.Operator {
 	config := f.Operator.OperatorConfig
 	config.Name = fmt.Sprintf("%s-%d", config.Name, len(f.all))
 	config.Flags = append(slices.Clone(config.Flags), "--shard", fmt.Sprintf("%d/%d", index, count))
-	f.all = append(f.all, harness.StartOperator(f.T, f.Cluster, config))
-	return f.all[len(f.all)-1]
+	o := harness.StartOperator(f.T, f.Cluster, config)
+	f.all = append(f.all, o)
+	f.T.Cleanup(func() {
+		if log := o.Log(); f.T.Failed() {
+			f.T.Logf("== The log of %v\n%s", o.Flags, log[max(0, len(log)-6000):])
+		}
+	})
+	return o
 }
 
 func (f *fleet) owner(kind, name string) release.Owner {

@@ -7,16 +7,27 @@ type login struct{ username, password string }
 // parseNetrc returns the first login for each machine. It leaves the default
 // entry out: any author could have that sent to a server of their own.
 func parseNetrc(text string) map[string]*login {
+	logins := map[string]*login{}
 	var words []string
 	macro := false
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
-		if macro = len(fields) > 0 && (macro || fields[0] == "macdef"); len(fields) > 0 && !macro && !strings.HasPrefix(fields[0], "#") {
-			words = append(words, fields...)
+		if macro = len(fields) > 0 && (macro || fields[0] == "macdef"); len(fields) == 0 || macro || strings.HasPrefix(fields[0], "#") {
+			continue
 		}
+		// Otherwise a key that lacks its value would take this word, and its machine the next one's login.
+		if fields[0] == "machine" || fields[0] == "default" {
+			addLogins(logins, words)
+			words = nil
+		}
+		words = append(words, fields...)
 	}
-	logins, current := map[string]*login{}, &login{}
-	for len(words) > 1 {
+	addLogins(logins, words)
+	return logins
+}
+
+func addLogins(logins map[string]*login, words []string) {
+	for current := (&login{}); len(words) > 1; {
 		key, value, rest := words[0], words[1], words[2:]
 		switch key {
 		case "machine":
@@ -32,5 +43,4 @@ func parseNetrc(text string) map[string]*login {
 		}
 		words = rest
 	}
-	return logins
 }
