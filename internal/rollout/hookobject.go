@@ -76,6 +76,7 @@ func (r *Run) start(ctx context.Context, hook manifest.Hook, run string) error {
 	if _, err := r.Put(ctx, req); err != nil {
 		return fmt.Errorf("hook %w", err)
 	}
+	item.Digest, item.Print = "", "" // a hook is never healed
 	return r.awaitServed(ctx, []manifest.Object{hook.Object})
 }
 

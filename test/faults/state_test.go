@@ -73,12 +73,12 @@ func essence(h *harness.H, object *unstructured.Unstructured) any {
 	var managers []string
 	for _, entry := range object.GetManagedFields() {
 		if entry.Subresource == "" {
-			managers = append(managers, entry.Manager+" "+string(entry.Operation))
+			managers = append(managers, entry.Manager) // our Update entry joins our Apply entry at whichever write comes next
 		}
 	}
 	slices.Sort(managers)
 	content := map[string]any{
-		"labels": object.GetLabels(), "annotations": object.GetAnnotations(), "finalizers": object.GetFinalizers(), "managers": managers,
+		"labels": object.GetLabels(), "annotations": object.GetAnnotations(), "finalizers": object.GetFinalizers(), "managers": slices.Compact(managers),
 		"generation": object.GetGeneration(), "going": object.GetDeletionTimestamp() != nil, "spec": object.Object["spec"], "data": object.Object["data"],
 	}
 	switch object.GetKind() {

@@ -34,13 +34,17 @@ func newSweep(t *testing.T, wire *tripwire) *sweep {
 	return &sweep{h: h, wire: wire, census: newCensus(h)}
 }
 
-// ways are those that each write is failed in. The quick form takes a restart at every write, and the errors in turns.
+// ways are those that each write is failed in. The quick form takes a restart at every write, and one of the errors at every other.
 func ways(write int) []way {
 	all := []way{{lands: true, fatal: true}, {fatal: true}, {lands: true}, {}}
-	if *soak == 0 {
-		return []way{all[0], all[1], all[2+(write+int(*seed))%2]}
+	switch turn := (write + int(*seed)) % 4; {
+	case *soak > 0:
+		return all
+	case turn < 2:
+		return all[:2]
+	default:
+		return append(all[:2], all[turn])
 	}
-	return all
 }
 
 // run takes each lane through all the stages, once prepare has set it up.

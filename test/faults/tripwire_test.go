@@ -48,8 +48,11 @@ func (p point) String() string {
 	return fmt.Sprintf("%s #%d after %s", p.write, p.nth, p.after)
 }
 
-// certain says whether every run makes the write. How often the ledger and the status are written depends on when events arrive.
-func (p point) certain() bool { return p.after == "" }
+// certain says whether every run makes the write. How often the ledger and the status are written depends on when events arrive,
+// and so does whether a finalizer is removed a second time.
+func (p point) certain() bool {
+	return p.after == "" && (p.write != "PATCH releases/LANE" || p.nth == 1)
+}
 
 // trap is the fault that waits in one lane. Without a point it only notes the writes.
 type trap struct {

@@ -92,7 +92,7 @@ func New(t *testing.T, options ...Option) *H {
 		t.Parallel()
 	}
 	name := freshName(t.Name())
-	h := &H{T: t, Group: name + groupSuffix, Repo: sourcetest.NewRepo(t), Patience: 90 * time.Second, home: t.TempDir()}
+	h := &H{T: t, Group: name + groupSuffix, Repo: sourcetest.NewRepo(t), Patience: *patience, home: t.TempDir()}
 	var cluster *Cluster
 	if s.privateCluster {
 		cluster = StartCluster(t)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -46,6 +47,8 @@ func init() {
 		return StartOperator(t, shared.cluster.get(t), OperatorConfig{Name: "shared", Flags: slices.Concat([]string{"--selector", "!" + OperatorLabel}, serveFlags(), Flags)})
 	}
 }
+
+var patience = flag.Duration("patience", 90*time.Second, "how long a test waits for one thing before it fails")
 
 // Flags are given to every operator that New provides. Set them before Main.
 var Flags []string

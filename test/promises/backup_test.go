@@ -88,5 +88,6 @@ func TestLossesAndRestoresChangeNothing(t *testing.T) {
 		e.destroy(b)
 		e.restore(b)
 	})
+	e.amnesic = true
 	e.unmoved("with every ledger lost", func() { e.destroy(e.ledgers()) })
 }

@@ -27,7 +27,11 @@ func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
 const instanceKind = "Shop.shops.example.com"
 
 // estate is a cluster with a release in each state that takes remembering. Its names are fixed, since ledgers hold them.
-type estate struct{ *harness.H }
+type estate struct {
+	*harness.H
+	// amnesic is set once the ledgers are lost.
+	amnesic bool
+}
 
 // newEstate has only the charts. Files in testdata/stored were made from them, so they never change.
 func newEstate(t *testing.T) estate {
@@ -46,7 +50,7 @@ func newEstate(t *testing.T) estate {
 			t.Log(log[max(0, len(log)-8000):])
 		}
 	})
-	return estate{h}
+	return estate{H: h}
 }
 
 func (e estate) populate() {
@@ -89,6 +93,10 @@ func (e estate) awaitRest() {
 		if name == "suspended" {
 			r.AwaitCondition(v1.ConditionSuspended, "True")
 			continue
+		} else if name == "pinned" && e.amnesic {
+			// No render can confirm the record of an older spec.
+			r.AwaitReason("RollbackRefused", "not one that Windvane wrote or confirmed")
+			continue
 		}
 		r.AwaitReady(revision)
 		r.Sync()
@@ -122,8 +130,10 @@ func (e estate) unmoved(what string, mishap func()) {
 	e.Operator.Start()
 	e.awaitRest()
 	for _, name := range []string{"patched-random", "pinned-random"} {
-		e.Delete("ConfigMap", name)
-		e.AwaitObject("ConfigMap", name)
+		if name != "pinned-random" || !e.amnesic {
+			e.Delete("ConfigMap", name)
+			e.AwaitObject("ConfigMap", name)
+		}
 	}
 	if diff := cmp.Diff(before, e.facts()); diff != "" {
 		e.T.Fatalf("%s (-before +after):\n%s", what, diff)

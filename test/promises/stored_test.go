@@ -56,7 +56,11 @@ func TestWhatWasStoredOpensAndUpgradesNothing(t *testing.T) {
 // wantWhole allows a later version's defaults beside what was stored.
 func wantWhole(t *testing.T, was, now unstructured.Unstructured) {
 	t.Helper()
-	added := cmp.FilterPath(func(p cmp.Path) bool { before, _ := p.Last().Values(); return !before.IsValid() }, cmp.Ignore())
+	added := cmp.FilterPath(func(p cmp.Path) bool {
+		_, isField := p.Last().(cmp.MapIndex)
+		before, _ := p.Last().Values()
+		return isField && !before.IsValid()
+	}, cmp.Ignore())
 	for _, part := range []string{"spec", "status"} {
 		if diff := cmp.Diff(was.Object[part], now.Object[part], added); diff != "" {
 			t.Errorf("the %s of %s/%s (-stored +opened):\n%s", part, was.GetKind(), was.GetName(), diff)

@@ -21,7 +21,7 @@ func (p *pass) observe(ctx context.Context) (release.Situation, error) {
 	ledger, now := p.ledger, p.now
 	s := release.Situation{Intent: p.intent, Ledger: ledger.Ledger, Want: p.wanted.inputs, Renamed: p.renamed, Now: now}
 	inherits := !ledger.Claimed() && p.intent.Succession.Failed != nil
-	if ledger.Rollout == nil && ledger.Plan == nil && s.Want == nil && !inherits && ledger.Abandoned == nil {
+	if ledger.Rollout == nil && ledger.Plan == nil && s.Want == nil && !inherits && ledger.Abandoned == nil && p.intent.Steering.Pin == 0 {
 		ledger.Sync = p.intent.Steering.Sync
 		return s, nil // nothing can be done yet, so nothing need be read
 	}
