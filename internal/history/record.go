@@ -5,14 +5,9 @@ package history
 
 import (
 	"bytes"
-	"compress/gzip"
-	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"sync"
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
@@ -20,11 +15,8 @@ import (
 	"windvane.dev/windvane/internal/values"
 )
 
-// maxExpanded bounds a record's JSON, which a tenant may have written.
-const maxExpanded = 128 << 20
-
 // Record is Helm's release record. The chart stays encoded: it is most of the
-// record, and is only ever passed on.
+// record, is only ever passed on, and may be shared with other records.
 type Record struct {
 	Name      string          `json:"name"`
 	Namespace string          `json:"namespace"`
@@ -69,50 +61,15 @@ func DeletePolicies(hook *helm.Hook) []helm.HookDeletePolicy {
 	return hook.DeletePolicies
 }
 
-// ChartInfo returns the chart's name and versions.
+// ChartInfo returns the chart's name and versions. It reads no further than them, and a chart that cannot be read has none.
 func (r *Record) ChartInfo() release.Chart {
-	var chart struct {
-		Metadata struct{ Name, Version, AppVersion string }
-	}
-	_ = json.Unmarshal(r.Chart, &chart) // a chart that cannot be read has no name
-	return release.Chart{Name: chart.Metadata.Name, Version: chart.Metadata.Version, AppVersion: chart.Metadata.AppVersion}
-}
-
-// A gzip writer is most of a megabyte.
-var compressors = sync.Pool{New: func() any {
-	w, _ := gzip.NewWriterLevel(nil, 4) // the level is valid
-	return w
-}}
-
-func encode(r *Record) ([]byte, error) {
-	var out bytes.Buffer
-	text := base64.NewEncoder(base64.StdEncoding, &out)
-	zip := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(zip)
-	zip.Reset(text)
-	defer zip.Reset(nil)
-	if err := errors.Join(json.NewEncoder(zip).Encode(r), zip.Close(), text.Close()); err != nil {
-		return nil, fmt.Errorf("encode revision %d: %w", r.Revision, err)
-	}
-	return out.Bytes(), nil
-}
-
-// ErrDamaged means that a record cannot be read. The cause is left out, because it may quote the record.
-var ErrDamaged = errors.New("the record is damaged")
-
-func decode(encoded []byte) (*Record, error) {
-	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
-	if err != nil {
-		return nil, ErrDamaged
-	}
-	if zip, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		if data, err = io.ReadAll(io.LimitReader(zip, maxExpanded)); err != nil {
-			return nil, ErrDamaged
+	var metadata struct{ Name, Version, AppVersion string }
+	fields := json.NewDecoder(bytes.NewReader(r.Chart))
+	for _, err := fields.Token(); err == nil && fields.More(); err = fields.Decode(new(json.RawMessage)) {
+		if key, _ := fields.Token(); key == "metadata" {
+			_ = fields.Decode(&metadata)
+			break
 		}
 	}
-	r := &Record{}
-	if err := json.Unmarshal(data, r); err != nil || slices.Contains(r.Hooks, nil) {
-		return nil, ErrDamaged
-	}
-	return r, nil
+	return release.Chart{Name: metadata.Name, Version: metadata.Version, AppVersion: metadata.AppVersion}
 }

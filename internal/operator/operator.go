@@ -72,6 +72,8 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	o.SystemNamespace, o.Workers = cmp.Or(o.SystemNamespace, v1.SystemNamespace), cmp.Or(o.Workers, DefaultWorkers)
 	config = rest.CopyConfig(config)
 	config.UserAgent, config.QPS = "windvane/"+cmp.Or(o.Version, "dev"), -1
+	// The API server is near, and its large answers are Helm's records, which are compressed already.
+	config.DisableCompression = true
 	if !o.Standalone {
 		if err := install.Check(ctx, config, o.SystemNamespace); err != nil {
 			return err

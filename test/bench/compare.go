@@ -51,8 +51,8 @@ func (c contender) race() (o outcome) {
 	}
 	if listed(*chosenWork, "redis") && hasOperator && *redisDir != "" {
 		c.on(func(r *rig) {
-			// No pods, as with the small chart. The annotation changes every object.
-			idle := values{"master": values{"count": 0}, "replica": values{"replicaCount": 0}}
+			// All of the chart's objects, and only the one pod that it cannot do without. The annotation changes every object.
+			idle := values{"master": values{"persistence": values{"enabled": false}}, "replica": values{"replicaCount": 0}}
 			o.redisInstall, o.redisUpgrade = r.rollOut(numbered("cache", redisReleases), order{chart: "redis", values: idle}, values{"commonAnnotations": values{"round": "two"}})
 		})
 	}
