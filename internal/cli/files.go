@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -54,11 +55,23 @@ func (p *proposal) subjects(cmd *cobra.Command, session *inquiry.Session, known 
 	case err != nil:
 		return nil, err
 	case len(subjects) == 0:
-		return nil, fmt.Errorf("%s has no Release, nor a resource of another kind that Windvane serves", strings.Join(p.files, ", "))
+		return nil, fmt.Errorf("%s has no Release, nor a resource of another kind that Windvane serves%s", strings.Join(p.files, ", "), kindsIn(objects))
 	case len(subjects) > 1 && p.chart != "":
 		return nil, errors.New("--chart stands in for one source, and the files declare several releases; give a file with only one")
 	}
 	return subjects, p.standIn(subjects[0])
+}
+
+// kindsIn shows a kind or a version that is misspelt.
+func kindsIn(objects []*unstructured.Unstructured) string {
+	var kinds []string
+	for _, object := range objects {
+		kinds = append(kinds, fmt.Sprintf("%q of %q", object.GetKind(), object.GetAPIVersion()))
+	}
+	if slices.Sort(kinds); len(kinds) == 0 {
+		return ""
+	}
+	return "; it has " + release.List(slices.Compact(kinds), ", ", 5)
 }
 
 func (p *proposal) standIn(subject *inquiry.Subject) (err error) {

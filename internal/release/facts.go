@@ -41,6 +41,8 @@ type Event struct {
 	Warning bool
 	Reason  string
 	Message string
+	// Action is what has ended, if the event tells of a revision that became good.
+	Action Action
 	// Annotations and Component are for a [Narrator] to set.
 	Annotations map[string]string
 	Component   string

@@ -89,7 +89,7 @@ func (r *Run) finish(ctx context.Context) error {
 	}
 	revision.Good, revision.Ended, r.Ledger.Established, rollout.Failure = true, time.Now(), true, nil
 	r.trim(ctx)
-	r.Observer.Notify(release.Event{Reason: v1.EventSynced, Message: event})
+	r.Observer.Notify(release.Event{Reason: v1.EventSynced, Message: event, Action: rollout.Action})
 	return nil
 }
 

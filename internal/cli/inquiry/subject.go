@@ -59,6 +59,8 @@ func (s *Session) Proposed(ctx context.Context, dialects []release.Dialect, obje
 		at := slices.IndexFunc(dialects, func(d release.Dialect) bool { return d.Kind() == o.GroupVersionKind() })
 		if at < 0 {
 			continue
+		} else if o.GetName() == "" {
+			return nil, fmt.Errorf("a %s has no metadata.name; give it one", o.GetKind())
 		}
 		subject, err := s.propose(ctx, dialects[at], o.DeepCopy(), objects)
 		if err != nil {

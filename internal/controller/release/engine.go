@@ -71,7 +71,7 @@ type Engine struct {
 
 	queue   priorityqueue.PriorityQueue[release.Owner]
 	graph   graph
-	others  others
+	readers *resources.Readers
 	ledgers *ledger.Store
 	records *history.Cache
 	metrics *metrics
@@ -101,7 +101,7 @@ func New(config Config) *Engine {
 			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[release.Owner](20*time.Millisecond, 30*time.Second)
 		}),
 	}
-	e.metrics = newMetrics(e)
+	e.metrics, e.readers = newMetrics(e), resources.NewReaders(config.Resources, e.Wake)
 	return e
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/drift"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/manifest"
@@ -61,7 +60,7 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 	}
 	if resource == nil {
 		e.forget(owner)
-		e.others.retain(owner, nil)
+		e.readers.Retain(owner, nil)
 		return nil, nil
 	}
 	s, err := e.resume(ctx, kind, owner, resource)
@@ -76,7 +75,7 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 		}
 	}
 	t := e.translate(ctx, kind, resource)
-	e.others.retain(owner, t.consulted)
+	e.readers.Retain(owner, t.consulted)
 	if t.Ignored {
 		e.forget(owner)
 		return nil, nil
@@ -229,46 +228,4 @@ func (p *pass) heal(ctx context.Context) error {
 		p.alarm.Set(time.Now()) // our own writes wake nobody, and the rollout may have been waiting for this one
 	}
 	return healer.Stale
-}
-
-// circumstances are what makes a failed part of a pass worth another attempt at once.
-type circumstances struct {
-	generation int64
-	steering   release.Steering
-	references uint64
-	more       any
-}
-
-// attempt runs a part of the pass under its back-off, and returns what stands in
-// its way. A wait is no failure: whatever it waits for wakes the release. An error means that the pass must end.
-func (p *pass) attempt(ctx context.Context, retry *release.Backoff, more any, part func(context.Context) error) (*release.Problem, error) {
-	now := func() circumstances {
-		return circumstances{p.intent.Generation, p.intent.Steering, p.references.stamp(p.home), more}
-	}
-	var apis *cluster.APIs
-	if p.target != nil {
-		apis = p.target.Connection().APIs()
-	}
-	if retry.Problem == nil || !retry.Holds(now(), time.Now()) || retry.Worth(apis) {
-		p.outcome.draft, p.outcome.cost = nil, 0
-		err := part(ctx)
-		if errors.Is(err, ledger.ErrStale) || ctx.Err() != nil {
-			return nil, errors.Join(err, ctx.Err())
-		}
-		if err == nil || release.HasReason(err, release.ReasonAwaitingApproval) {
-			*retry = release.Backoff{}
-			return release.AsProblem(err, ""), nil
-		}
-		problem := p.Explain(ctx, err, p.outcome.draft)
-		if problem.IsWait() && retry.Stands(now()) {
-			return retry.Problem, nil // the cause stands until this attempt has another outcome
-		} else if problem.IsWait() {
-			return problem, nil
-		}
-		retry.Fail(now(), problem, time.Now(), p.outcome.cost)
-		retry.Surroundings = apis
-	}
-	p.alarm.Set(retry.At)
-	p.outcome.nextAttempt.Set(retry.At)
-	return retry.Problem, nil
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,12 +45,11 @@ type Controller struct {
 
 	queue   workqueue.TypedRateLimitingInterface[release.Owner]
 	kinds   map[schema.GroupKind]served
+	readers *resources.Readers
 	started atomic.Bool
 
 	mu       sync.Mutex
 	sessions map[release.Owner]*session
-	// others has a watch for each kind that was ever looked up.
-	others map[schema.GroupKind]*resources.Watch
 }
 
 type served struct {
@@ -61,18 +59,17 @@ type served struct {
 
 // session is what outlasts a pass.
 type session struct {
-	// consulted are the resources that the latest pass looked up; one without
-	// a name stands for all in its namespace. The controller's lock guards it.
-	consulted []release.Owner
-	secrets   *cluster.Subscription
+	secrets *cluster.Subscription
 }
 
 // New returns a controller that does nothing until it is started.
 func New(config Config) *Controller {
-	return &Controller{
-		Config: config, kinds: map[schema.GroupKind]served{}, sessions: map[release.Owner]*session{}, others: map[schema.GroupKind]*resources.Watch{},
+	c := &Controller{
+		Config: config, kinds: map[schema.GroupKind]served{}, sessions: map[release.Owner]*session{},
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[release.Owner](20*time.Millisecond, 30*time.Second)),
 	}
+	c.readers = resources.NewReaders(config.Resources, c.Wake)
+	return c
 }
 
 // Wake asks for a pass over a resource, if it is this shard's.
@@ -129,6 +126,7 @@ func (c *Controller) work(ctx context.Context) {
 
 // begin returns an owner's session, with nothing consulted yet.
 func (c *Controller) begin(owner release.Owner) *session {
+	c.readers.Retain(owner, nil)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.sessions[owner]
@@ -136,41 +134,17 @@ func (c *Controller) begin(owner release.Owner) *session {
 		s = &session{}
 		c.sessions[owner] = s
 	}
-	s.consulted = nil
 	return s
 }
 
 func (c *Controller) forget(owner release.Owner) {
 	c.Sources.Forget(owner)
+	c.readers.Retain(owner, nil)
 	c.mu.Lock()
 	s := c.sessions[owner]
 	delete(c.sessions, owner)
 	c.mu.Unlock()
 	if s != nil && s.secrets != nil {
 		s.secrets.Close()
-	}
-}
-
-// consult notes a resource before it is read, so that no change to it is missed, and returns the watch of its kind.
-func (c *Controller) consult(s *session, kind release.Kind, other release.Owner) *resources.Watch {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s.consulted = append(s.consulted, other)
-	if c.others[other.GroupKind()] == nil {
-		c.others[other.GroupKind()] = c.Resources.Watch(kind, c.Scope.Unselected(), func(old, now release.Object) {
-			c.wakeReaders(release.OwnerOf(other.GroupKind(), cmp.Or(now, old)))
-		})
-	}
-	return c.others[other.GroupKind()]
-}
-
-func (c *Controller) wakeReaders(other release.Owner) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	all := release.Owner{Group: other.Group, Kind: other.Kind, Namespace: other.Namespace}
-	for owner, s := range c.sessions {
-		if slices.Contains(s.consulted, other) || slices.Contains(s.consulted, all) {
-			c.Wake(owner)
-		}
 	}
 }

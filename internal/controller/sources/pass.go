@@ -82,7 +82,7 @@ func (p *pass) lookUp(ctx context.Context, kind release.Kind, namespace, name st
 	if found, ok := p.seen[other]; ok {
 		return found
 	}
-	watch := p.consult(p.session, kind, other)
+	watch := p.readers.Consult(p.owner, kind, p.Scope.Unselected(), other)
 	p.again = cmp.Or(p.again, watch.Synced(ctx))
 	// One that is unreadable says so in its own status.
 	p.seen[other], _ = watch.Get(namespace, name)
@@ -90,7 +90,7 @@ func (p *pass) lookUp(ctx context.Context, kind release.Kind, namespace, name st
 }
 
 func (p *pass) list(ctx context.Context, kind release.Kind, namespace string) []release.Object {
-	watch := p.consult(p.session, kind, release.Owner{Group: kind.Kind().Group, Kind: kind.Kind().Kind, Namespace: namespace})
+	watch := p.readers.Consult(p.owner, kind, p.Scope.Unselected(), release.Owner{Group: kind.Kind().Group, Kind: kind.Kind().Kind, Namespace: namespace})
 	p.again = cmp.Or(p.again, watch.Synced(ctx))
 	return slices.DeleteFunc(watch.List(), func(other release.Object) bool { return other.GetNamespace() != namespace })
 }

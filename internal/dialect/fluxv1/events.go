@@ -2,7 +2,6 @@ package fluxv1
 
 import (
 	"fmt"
-	"strings"
 
 	v1 "windvane.dev/windvane/api/v1"
 	api "windvane.dev/windvane/internal/foreign/fluxv1"
@@ -14,7 +13,7 @@ func (Dialect) Retell(resource release.Object, event release.Event) []release.Ev
 	hr := resource.(*api.HelmRelease)
 	subject := fmt.Sprintf("release '%s' in namespace '%s'", hr.ReleaseName(), hr.TargetNamespace())
 	switch {
-	case event.Reason == v1.EventSynced && strings.HasPrefix(event.Message, "rolled back"):
+	case event.Action == release.Rollback:
 		event.Reason = string(api.RolledBack) // a sync that ends so has not succeeded
 	case event.Reason == v1.EventSynced:
 		event.Message = "managed " + subject + " synchronized"
