@@ -17,7 +17,7 @@ var (
 	errCollection = errors.New("the marker follows a map or a list; put the one value to set on a line of its own")
 
 	// properties are the anchor and the tag in front of a value.
-	properties = regexp.MustCompile(`^(?:!\S*\s*)?(&\S+\s*)?`)
+	properties = regexp.MustCompile(`^(?:!\S*\s*)?(&[\w-]+\s*)?`)
 
 	commentOrEnd = regexp.MustCompile(`[ \t]+#|$`)
 )

@@ -66,6 +66,8 @@ func unpack(ctx context.Context, pack cache.Blob, spool *cache.Spool, l limits.S
 		switch {
 		case err != nil:
 			return nil, err
+		case data.Size() != header.Length:
+			return nil, errors.New("the server sent an object that is not of the size it claims")
 		case header.Type.IsDelta():
 			deltas = append(deltas, delta{header: header, patch: data})
 		default:
