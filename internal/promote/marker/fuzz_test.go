@@ -27,7 +27,7 @@ func FuzzSet(f *testing.F) {
 		if err != nil {
 			return
 		}
-		old, now := bytes.Split(before, []byte("\n")), bytes.Split(after, []byte("\n"))
+		old, now := anyLine.FindAll(before, -1), anyLine.FindAll(after, -1)
 		if len(old) != len(now) {
 			t.Fatalf("the number of lines changed: %q", after)
 		}
