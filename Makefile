@@ -26,21 +26,25 @@ dist-check: tools
 tools:
 	@hack/tools
 
-# Two packages at a time, because most of them start a control plane.
+GO_TEST := go test -tags $(TAGS) -ldflags=-w
+# The linker and the control planes then collect garbage less often.
+test race soak: export GOGC := 300
+
+# Few packages at a time, because most of them start a control plane.
 test: tools build
-	WINDVANE_BIN="$(CURDIR)/bin/windvane" go test -tags $(TAGS) -ldflags=-w -p 2 -timeout 12m ./...
+	WINDVANE_BIN="$(CURDIR)/bin/windvane" $(GO_TEST) -p 3 -timeout 12m ./...
 
 .PHONY: race soak fuzz
 # The operator under faults, and the packages whose own tests share memory between goroutines.
 race: tools
 	go build -race -tags $(TAGS) -ldflags=-w -o bin/windvane-race ./cmd/windvane
-	WINDVANE_BIN="$(CURDIR)/bin/windvane-race" go test -tags $(TAGS) -ldflags=-w -run '^TestRandomSchedule$$' ./test/faults
-	go test -race -tags $(TAGS) -ldflags=-w -p 2 ./internal/source/cache ./internal/source/remote ./internal/notify ./internal/resources ./internal/webhook
+	WINDVANE_BIN="$(CURDIR)/bin/windvane-race" $(GO_TEST) -run '^TestRandomSchedule$$' ./test/faults
+	$(GO_TEST) -race -p 2 ./internal/source/cache ./internal/source/remote ./internal/notify ./internal/resources ./internal/webhook
 
 SEED ?= $(shell date +%s)
 LENGTH ?= 30m
 soak: tools build
-	WINDVANE_BIN="$(CURDIR)/bin/windvane" go test -tags $(TAGS) -ldflags=-w -count=1 -timeout 0 -v ./test/faults -seed $(SEED) -soak $(LENGTH)
+	WINDVANE_BIN="$(CURDIR)/bin/windvane" $(GO_TEST) -count=1 -timeout 0 -v ./test/faults -seed $(SEED) -soak $(LENGTH)
 
 fuzz:
 	hack/fuzz
@@ -60,7 +64,7 @@ generate:
 	rm internal/install/crds/flux-sources/*_buckets.yaml internal/install/crds/flux-sources/*_externalartifacts.yaml
 	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./internal/foreign/rukpak/... output:crd:dir=internal/install/crds/rukpak
 	go run -tags $(TAGS) ./hack/reference
-	go test -tags $(TAGS) -ldflags=-w -count=1 -run '^TestNothingThatWasOfferedBreaks$$' ./test/promises -update
+	$(GO_TEST) -count=1 -run '^TestNothingThatWasOfferedBreaks$$' ./test/promises -update
 
 bench: tools build
 	go run ./test/bench -windvane bin/windvane -flux "$(FLUX)" -redis "$(REDIS)" -docs docs $(BENCH_FLAGS)
