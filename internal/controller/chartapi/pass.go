@@ -68,6 +68,12 @@ func (p *pass) steer(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	// With the CRD gone nothing may be made any more: the watch may still show a ChartAPI that has been let go.
+	if crd, err := p.look(ctx, p.definition()); err != nil {
+		return err
+	} else if !crd.exists && p.api.DeletionTimestamp != nil {
+		return p.withdraw(ctx, nil)
+	}
 	guarding := p.enforce(ctx, p.authorPolicy())
 	if guarding != nil && !isWait(guarding) {
 		return guarding

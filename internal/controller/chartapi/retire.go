@@ -16,9 +16,6 @@ func (p *pass) retire(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !crd.exists {
-		return p.withdraw(ctx, nil)
-	}
 	left, err := p.remaining(ctx, crd)
 	if err != nil {
 		return err

@@ -126,7 +126,9 @@ func TestInterruptedDownloadInstallsNothing(t *testing.T) {
 	_, cache := isolate(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := serve(t, func(http.ResponseWriter, string) { cancel() }).find(ctx)
+	returned := make(chan struct{})
+	defer close(returned)
+	_, err := serve(t, func(http.ResponseWriter, string) { cancel(); <-returned }).find(ctx)
 	assertFails(t, err, context.Canceled.Error(), cache)
 }
 
