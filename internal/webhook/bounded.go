@@ -48,12 +48,17 @@ func Bounded(l limits.Set, route func(http.ResponseWriter, *http.Request, []byte
 	})
 }
 
-// ReadBody reads nothing of a body that is announced as too large.
-func ReadBody(r *http.Request, size limits.Bound) ([]byte, error) {
-	if err := size.Check(r.ContentLength); err != nil {
+// ReadBody keeps nothing of a body that is too large. It discards up to twice the limit of one,
+// since a sender that is still writing sees a broken connection, and not the refusal.
+func ReadBody(r *http.Request, size limits.Bound) (body []byte, err error) {
+	if err = size.Check(r.ContentLength); err == nil {
+		body, err = io.ReadAll(size.Reader(r.Body))
+	}
+	if limits.Exceeded(err) {
+		_, _ = io.CopyN(io.Discard, r.Body, 2*size.Max) // the refusal stands, whatever this meets
 		return nil, err
 	}
-	return io.ReadAll(size.Reader(r.Body))
+	return body, err
 }
 
 // Rate counts calls by the address of the connection, since any header can be made up.
