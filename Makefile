@@ -32,7 +32,7 @@ test race soak: export GOGC := 300
 
 # Few packages at a time, because most of them start a control plane.
 test: tools build
-	WINDVANE_BIN="$(CURDIR)/bin/windvane" $(GO_TEST) -p 3 -timeout 12m ./...
+	WINDVANE_BIN="$(CURDIR)/bin/windvane" $(GO_TEST) -p 2 -timeout 12m ./...
 
 .PHONY: race soak fuzz
 # The operator under faults, and the packages whose own tests share memory between goroutines.

@@ -93,7 +93,9 @@ func TestWhatCannotMoveIsLeftAsItIs(t *testing.T) {
 	stranger.Delete()
 	stranger.AwaitGone()
 
-	// One that cannot move stops no other.
+	// One that cannot move stops no other. It must not name the same release, or it may claim that before the heir does.
+	h.Patch(fluxV1, "second", "spec: {releaseName: other, valuesFrom: [{secretKeyRef: {name: absent}}]}", harness.FieldManager)
+	h.AwaitField(fluxV1, "second", "status.observedGeneration", "2")
 	out, err := h.Try("windvane", "migrate", "--hand-over")
 	h.Contains(fmt.Sprint(out, err), "/second: not handed over: ", "/shop: can be deleted: ", "  Note: ", "1 of 2 releases were handed over")
 }
