@@ -142,7 +142,8 @@ func TestBadInputIsNamed(t *testing.T) {
 	r := helmRelease{h, "render"}
 	mark := h.Mark()
 	r.awaitSyncs()
-	want(h, "writes while failing", h.Writes(mark).To("helmreleases").String(), "")
+	own := func(q harness.Request) bool { return q.Name == "render" } // the others may still be reporting their fetches
+	want(h, "writes while failing", h.Writes(mark).To("helmreleases").Where(own).String(), "")
 	r.patch("{values: {colour: red}}")
 	want(h, "conditions", truths(r.await(api.Succeeded)), "ChartFetched=True Deployed=True Released=True")
 }
