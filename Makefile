@@ -49,6 +49,8 @@ soak: tools build
 fuzz:
 	hack/fuzz
 
+# One cache for each checkout: findings are cached with their paths, and another checkout's would miss their nolint comments.
+lint: export GOLANGCI_LINT_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/golangci-lint$(CURDIR)
 lint: tools
 	go vet -tags corpus ./...
 	"$(TOOLS)/golangci-lint" run ./...
