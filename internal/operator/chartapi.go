@@ -2,8 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
@@ -31,5 +29,6 @@ func (chartAPIs) start(_ context.Context, p *parts) error {
 		},
 	})
 	p.wakers[chartapi.Kind.GVK.GroupKind()] = c.Wake
-	return errors.Join(p.lead(c.Start), p.readyWhen("chartapis", c.Started))
+	p.lead(c.Start)
+	return p.readyWhen("chartapis", c.Started)
 }

@@ -18,5 +18,6 @@ func (f FluxCommon) start(_ context.Context, p *parts) error {
 	}
 	forwarder := fluxevent.New(f.EventsAddress, p.Log)
 	p.events.Listen(forwarder.Hear)
-	return p.lead(forwarder.Start)
+	p.lead(forwarder.Start)
+	return nil
 }

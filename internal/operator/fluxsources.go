@@ -2,8 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
-
 	"windvane.dev/windvane/internal/controller/sources"
 	"windvane.dev/windvane/internal/dialect/fluxsource"
 )
@@ -21,5 +19,6 @@ func (FluxSources) start(_ context.Context, p *parts) error {
 		}
 		p.wakers[d.Kind().GroupKind()] = controller.Wake
 	}
-	return errors.Join(p.lead(controller.Start), p.readyWhen("flux-sources", controller.Started))
+	p.lead(controller.Start)
+	return p.readyWhen("flux-sources", controller.Started)
 }

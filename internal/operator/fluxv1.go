@@ -54,10 +54,11 @@ func (f FluxV1) start(_ context.Context, p *parts) error {
 	if err := p.listen("flux-v1", f.Listen, routes); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	return p.lead(func(ctx context.Context) error {
+	p.lead(func(ctx context.Context) error {
 		keys.Follow(ctx, min(f.SyncInterval, time.Minute), serve, func(err error) {
 			p.Log.Warn("The credentials cannot be read again, so the last ones stay in use", "error", err)
 		})
 		return nil
 	})
+	return nil
 }

@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -42,7 +41,8 @@ func (f FluxV2) start(_ context.Context, p *parts) error {
 		Templates: f.Dialect, Charts: fluxsource.HelmChart, Resources: p.resources, Scope: p.Scope, Shard: p.Shard,
 		Client: client, Manager: fluxv2.Controller, Events: p.events, Log: p.Log,
 	})
-	return errors.Join(p.lead(charts.Start), p.readyWhen("helmcharts", charts.Started))
+	p.lead(charts.Start)
+	return p.readyWhen("helmcharts", charts.Started)
 }
 
 // passTimer keeps helm-controller's metric.

@@ -34,10 +34,7 @@ func (p *parts) elect() error {
 }
 
 // lead runs a controller while this process leads. It must return when its context ends.
-func (p *parts) lead(run func(context.Context) error) error {
-	p.controllers = append(p.controllers, run)
-	return nil
-}
+func (p *parts) lead(run func(context.Context) error) { p.controllers = append(p.controllers, run) }
 
 func (p *parts) work(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)

@@ -2,8 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
-
 	"windvane.dev/windvane/internal/notify"
 )
 
@@ -17,5 +15,6 @@ func (notifiers) start(_ context.Context, p *parts) error {
 	})
 	p.events.Listen(service.Hear)
 	p.measure(service.Metrics())
-	return errors.Join(p.lead(service.Start), p.readyWhen("notifiers", service.Started))
+	p.lead(service.Start)
+	return p.readyWhen("notifiers", service.Started)
 }

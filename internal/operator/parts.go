@@ -102,10 +102,9 @@ func (p *parts) open(ctx context.Context) (err error) {
 	p.webhooks = http.NewServeMux()
 	p.webhooks.Handle("/", webhook.NewHandler(p.sources, p.relay("webhooks"), p.Limits))
 	p.measure(p.engine.Metrics(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return errors.Join(
-		p.lead(p.engine.Start), p.lead(p.sources.Start),
-		p.manager.AddHealthzCheck("ping", healthz.Ping), p.readyWhen("engine", p.engine.Started),
-	)
+	p.lead(p.engine.Start)
+	p.lead(p.sources.Start)
+	return errors.Join(p.manager.AddHealthzCheck("ping", healthz.Ping), p.readyWhen("engine", p.engine.Started))
 }
 
 func (p *parts) atClose(closer func()) { p.closers = append(p.closers, closer) }

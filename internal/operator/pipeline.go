@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
 
 	pipelines "windvane.dev/windvane/internal/controller/pipeline"
 	"windvane.dev/windvane/internal/dialect/app"
@@ -28,7 +27,8 @@ func (p *parts) servePipelines(kind pipelines.Served) error {
 			},
 		})
 		p.measure(p.pipelines.Metrics()...)
-		err = errors.Join(p.lead(p.pipelines.Start), p.readyWhen("pipelines", p.pipelines.Started))
+		p.lead(p.pipelines.Start)
+		err = p.readyWhen("pipelines", p.pipelines.Started)
 	}
 	p.pipelines.Serve(kind)
 	return err

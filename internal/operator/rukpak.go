@@ -35,5 +35,6 @@ func (r RukPak) start(ctx context.Context, p *parts) error {
 	}
 	p.Log.Info("Serving BundleDeployments", "version", r.Version, "namespace", r.Namespace)
 	p.serve(r.Dialect)
-	return p.lead(func(ctx context.Context) error { return bundle.Run(ctx, p.resources, p.Shard, p.Log) })
+	p.lead(func(ctx context.Context) error { return bundle.Run(ctx, p.resources, p.Shard, p.Log) })
+	return nil
 }

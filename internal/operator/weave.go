@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -64,9 +63,9 @@ func (w Weave) start(_ context.Context, p *parts) error {
 				forwarder.Send(n)
 			}
 		})
-		err = p.lead(forwarder.Start)
+		p.lead(forwarder.Start)
 	}
-	return errors.Join(err, p.servePipelines(pipelines.Served{Dialect: w.Dialect, Scope: p.Scope, Witness: server.Witness}))
+	return p.servePipelines(pipelines.Served{Dialect: w.Dialect, Scope: p.Scope, Witness: server.Witness})
 }
 
 // weaveCluster implements [routes.Cluster].
