@@ -60,6 +60,10 @@ func TestNothingThatWasOfferedBreaks(t *testing.T) {
 	now.addCRDs(t, "../../internal/install/crds")
 	now.addGo(t, "../../api/v1")
 	now.addCommands()
+	now.addSources(t, "../../internal")
+	for command, output := range printed {
+		now.addJSON("json "+command, output)
+	}
 	switch breaks := promised.breaks(now); {
 	case len(breaks) > 0:
 		t.Errorf("these would break programs that work today:\n%s\nIf a new condition only loosens an old one, write it into %s by hand.", strings.Join(breaks, "\n"), surfaceFile)
