@@ -32,7 +32,7 @@ type Failures struct {
 	Phase   Phase     `json:"phase,omitempty"`
 	At      time.Time `json:"at,omitzero"`
 	Problem *Problem  `json:"problem,omitempty"`
-	// Generation is that of the resource when it was found to be given up by another tool.
+	// Generation is that of the resource when it was found to be given up already.
 	Generation int64 `json:"generation,omitempty"`
 }
 
@@ -126,13 +126,13 @@ func (l *Ledger) Vacated() {
 	*l = next
 }
 
-// Inherit notes that another tool has given up the present spec. Its inputs may be known only later.
-func (l *Ledger) Inherit(intent *Intent) {
-	l.Abandoned, l.Failures = intent.Succession.Failed, Failures{Generation: intent.Generation}
+// Inherit notes that the present spec was given up before there was this ledger. Its inputs may be known only later.
+func (l *Ledger) Inherit(intent *Intent, failure *Problem) {
+	l.Abandoned, l.Failures = failure, Failures{Generation: intent.Generation}
 	l.Sync, l.Force = intent.Steering.Sync, intent.Steering.Force
 }
 
-// Bequeathed says whether what was given up is another tool's release, which may still be running.
+// Bequeathed says whether what was given up is a release from before this ledger, which may still be running.
 func (l *Ledger) Bequeathed() bool { return l.Abandoned != nil && l.Failures.Generation != 0 }
 
 // Wanted notes the inputs as they are now. Where they need no revision, they become the attempted ones.

@@ -90,7 +90,7 @@ func TestASpecThatAnotherToolGaveUpIsLeftAlone(t *testing.T) {
 		s := deployed()
 		s.Ledger, s.Head = &Ledger{}, Head{Revision: 3, Deployed: true}
 		s.Intent.Generation, s.Intent.Succession.Failed = 4, Problemf(ReasonRolledBack, "it failed")
-		s.Ledger.Inherit(s.Intent)
+		s.Ledger.Inherit(s.Intent, s.Intent.Succession.Failed)
 		if s.Ledger.Wanted(*s.Want, generation); Next(s).Do != want {
 			t.Errorf("with inputs first known at generation %d: got %s, want %s", generation, Next(s).Do, want)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -78,6 +79,16 @@ func (f *Findings) Verdict(intent *Intent, ledger *Ledger, before Report, now ti
 		ready.Message += ", and pinned: the spec is not followed"
 	}
 	return ready, StateReady
+}
+
+// GivenUp returns the failure that the report is stalled on, unless the spec has changed or a sync was asked for since.
+// It keeps what has failed from being tried again when the ledger is lost.
+func (r Report) GivenUp(intent *Intent) *Problem {
+	message, givenUp := strings.CutSuffix(r.Message, "; "+howToRetry)
+	if sync := intent.Steering.Sync; !givenUp || r.Generation != intent.Generation || (sync != "" && sync != r.Sync) {
+		return nil
+	}
+	return &Problem{r.Reason, message}
 }
 
 // refusesNews says whether the report is of this generation, and tells of a newer chart that could not be released.

@@ -39,3 +39,29 @@ func TestVerdict(t *testing.T) {
 		}
 	}
 }
+
+func TestGivenUp(t *testing.T) {
+	s := deployed()
+	s.Ledger.Rollout.Undoes = Problemf(ReasonRolledBack, "revision 2 failed")
+	problem, state := new(Findings).Verdict(s.Intent, s.Ledger, Report{}, s.Now)
+	report := Report{Generation: s.Intent.Generation, State: state, Reason: problem.Reason, Message: problem.Message}
+	for name, c := range map[string]struct {
+		since func(*Report, *Intent)
+		want  bool
+	}{
+		"nothing":          {func(*Report, *Intent) {}, true},
+		"an old sync":      {func(r *Report, i *Intent) { r.Sync, i.Steering.Sync = "1", "1" }, true},
+		"a new sync":       {func(r *Report, i *Intent) { r.Sync, i.Steering.Sync = "1", "2" }, false},
+		"a new spec":       {func(_ *Report, i *Intent) { i.Generation++ }, false},
+		"it was not final": {func(r *Report, _ *Intent) { r.Message = "crashing" }, false},
+	} {
+		report, intent := report, *s.Intent
+		c.since(&report, &intent)
+		failure := report.GivenUp(&intent)
+		if (failure != nil) != c.want {
+			t.Errorf("%s: got %v", name, failure)
+		} else if again, _ := new(Findings).Verdict(&intent, &Ledger{Abandoned: failure}, report, s.Now); c.want && *again != *problem {
+			t.Errorf("%s: the report becomes %q", name, again)
+		}
+	}
+}

@@ -1,7 +1,9 @@
 package promises
 
 import (
+	"encoding/base64"
 	"slices"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -90,4 +92,32 @@ func TestLossesAndRestoresChangeNothing(t *testing.T) {
 	})
 	e.amnesic = true
 	e.unmoved("with every ledger lost", func() { e.destroy(e.ledgers()) })
+}
+
+func TestWhatWasRolledBackIsNotTriedAgainWithoutItsLedger(t *testing.T) {
+	e := newEstate(t)
+	r := e.Release("shop", "{source: {helm: {chart: shop, version: 1.0.0}}, onFailure: Rollback}")
+	r.AwaitReady(1)
+	r.Patch("{timeout: 3s, values: {image: sandbox/pull-error}}")
+	r.AwaitReason("RolledBack", "rolled back to revision 1")
+	before := r.Condition(v1.ConditionReady).Message
+
+	e.Operator.Kill()
+	e.destroy(e.ledgers())
+	e.Operator.Start()
+	e.Eventually("a new ledger that knows the inputs", func() bool {
+		ledgers := e.ledgers()
+		if len(ledgers) == 0 {
+			return false
+		}
+		text, err := base64.StdEncoding.DecodeString(e.FieldOf(&ledgers[0], `data.ledger\.json`))
+		return err == nil && strings.Contains(string(text), `"attempted"`)
+	})
+	r.AwaitHistory("1 superseded, 2 failed, 3 deployed")
+	if after := r.Condition(v1.ConditionReady).Message; after != before {
+		t.Errorf("the status said %q, and now says %q", before, after)
+	}
+
+	r.Patch("{timeout: 5m, values: {image: sandbox/ok, edition: 2}}")
+	r.AwaitReady(4)
 }

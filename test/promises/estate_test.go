@@ -95,7 +95,7 @@ func (e estate) awaitRest() {
 			continue
 		} else if name == "pinned" && e.amnesic {
 			// No render can confirm the record of an older spec.
-			r.AwaitReason("RollbackRefused", "not one that Windvane wrote or confirmed")
+			r.AwaitReason("RollbackRefused", "its ledger is lost")
 			continue
 		}
 		r.AwaitReady(revision)

@@ -153,8 +153,12 @@ func (p *pass) refuseRollback(target int) error {
 		why = "its record is not one that Windvane wrote or confirmed, so it is not applied"
 		fix += "; if you trust it, suspend the release and use `helm rollback`"
 	}
-	if p.intent.Steering.Pin == 0 {
+	switch {
+	case p.intent.Steering.Pin == 0:
 		fix = "correct the spec"
+	case p.ledger.Rollout == nil && p.had():
+		return release.Problemf(release.ReasonRollbackRefused, "the release stays as it is, and is not healed: its ledger is lost, so no record of it "+
+			"is trusted; restore the Secrets of the operator's namespace, or remove the annotation %s to follow the spec", v1.AnnotationRollbackTo)
 	}
 	return release.Problemf(release.ReasonRollbackRefused, "cannot roll back to revision %d: %s; %s", target, why, fix)
 }

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,8 +21,11 @@ const unwatchedHistoryAge = time.Minute
 func (p *pass) observe(ctx context.Context) (release.Situation, error) {
 	ledger, now := p.ledger, p.now
 	s := release.Situation{Intent: p.intent, Ledger: ledger.Ledger, Want: p.wanted.inputs, Renamed: p.renamed, Now: now}
-	inherits := !ledger.Claimed() && p.intent.Succession.Failed != nil
-	if ledger.Rollout == nil && ledger.Plan == nil && s.Want == nil && !inherits && ledger.Abandoned == nil && p.intent.Steering.Pin == 0 {
+	var theirs, ours *release.Problem // what was given up, by another tool or under a ledger that is lost
+	if !ledger.Claimed() {
+		theirs, ours = p.intent.Succession.Failed, p.dialect.ReadStatus(p.resource).GivenUp(p.intent)
+	}
+	if ledger.Rollout == nil && ledger.Plan == nil && s.Want == nil && cmp.Or(theirs, ours, ledger.Abandoned) == nil && p.intent.Steering.Pin == 0 {
 		ledger.Sync = p.intent.Steering.Sync
 		return s, nil // nothing can be done yet, so nothing need be read
 	}
@@ -30,16 +34,16 @@ func (p *pass) observe(ctx context.Context) (release.Situation, error) {
 		p.unlisted = err // go on to render, so that all missing rights are told at once
 	} else if err != nil {
 		return s, err
-	} else if inherits {
-		if err := p.inherit(ctx, s.Head); err != nil {
+	} else if theirs != nil || (ours != nil && s.Head.Revision != 0) {
+		if err := p.inherit(ctx, s.Head, cmp.Or(theirs, ours)); err != nil {
 			return s, err
 		}
 	}
 	return s, p.note(ctx, &s)
 }
 
-// inherit claims a release that another tool has given up, as it stands.
-func (p *pass) inherit(ctx context.Context, head release.Head) error {
+// inherit claims a release that has been given up, as it stands.
+func (p *pass) inherit(ctx context.Context, head release.Head, failure *release.Problem) error {
 	if head.Revision != 0 {
 		record, err := p.run.History.Get(ctx, head.Revision)
 		if err == nil {
@@ -49,7 +53,7 @@ func (p *pass) inherit(ctx context.Context, head release.Head) error {
 			return err
 		}
 	}
-	p.ledger.Inherit(p.intent)
+	p.ledger.Inherit(p.intent, failure)
 	return p.ledger.Save(ctx)
 }
 
