@@ -17,7 +17,8 @@ const (
 
 // The annotations with which a release moves from one resource to another.
 const (
-	// AnnotationHandedTo makes a resource let go of its release, and remove nothing. Its value names the new owner.
+	// AnnotationHandedTo makes a resource let go of its release, and remove nothing. Its value names the new owner,
+	// as in "Release team-a/shop". While the resource exists, no other can claim the release.
 	AnnotationHandedTo = "windvane.dev/handed-to"
 	// AnnotationReplaces on a Release names the resource of another tool whose release it takes over. It then
 	// judges that release by its objects alone, and makes no revision of it unless it is forced.

@@ -63,7 +63,7 @@ func (c *Cluster) Begin(ctx context.Context, plan *Plan) (*HandOver, error) {
 }
 
 // Heir names the Release.
-func (h *HandOver) Heir() string { return "Release " + h.heir.Namespace + "/" + h.heir.Name }
+func (h *HandOver) Heir() string { return release.Owner(h.heir.Key).String() }
 
 func (h *HandOver) annotate(ctx context.Context, ref release.Ref, key, value string) error {
 	patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": map[string]string{key: value}}}) // plain data

@@ -39,7 +39,7 @@ type Ledger struct {
 	// Failures are those of the Attempted inputs, since the last sync.
 	Failures Failures `json:"failures,omitzero"`
 	// Abandoned is why the Attempted inputs have no revision of ours: it was
-	// uninstalled for failing, or another tool had given them up.
+	// uninstalled for failing, or they had been given up before there was this ledger.
 	Abandoned *Problem `json:"abandoned,omitempty"`
 
 	// Inherited is set once someone else has made a revision, whose hooks carry no marks.
@@ -262,6 +262,11 @@ func (l *Ledger) Preparing() bool {
 func (l *Ledger) Disown(next Owner) {
 	held := slices.DeleteFunc(l.Inventory, func(item *Item) bool { return !item.Held })
 	*l = Ledger{Owner: next, Release: l.Release, Cluster: l.Cluster, Inventory: held}
+}
+
+// Bare says whether the ledger is a claim on the release, and nothing more.
+func (l *Ledger) Bare() bool {
+	return l.Rollout == nil && l.Plan == nil && l.Abandoned == nil && len(l.Inventory)+len(l.Kept) == 0
 }
 
 // LiveItems returns the objects of the live revision.

@@ -69,5 +69,5 @@ func (r *Run) Leave(ctx context.Context) error {
 			failure = cmp.Or(failure, r.LetGo(ctx, item))
 		}
 	}
-	return cmp.Or(failure, r.Unlock(ctx, "Left unfinished when its resource was deleted"))
+	return cmp.Or(failure, r.Unlock(ctx, "Left unfinished when its resource let go of it"))
 }

@@ -57,6 +57,34 @@ func TestInterruptedHandOverIsFinished(t *testing.T) {
 	o.move()
 }
 
+func TestOnlyTheHeirGetsARelease(t *testing.T) {
+	h := harness.New(t, harness.Private())
+	o := released(h, "values: {colour: red}")
+	before := o.state()
+	h.Kubectl("annotate", fluxV1, "shop", v1.AnnotationHandedTo+"=Release "+h.Namespace+"/shop")
+	h.AwaitField(fluxV1, "shop", "metadata.finalizers", "")
+
+	rival := h.Release("rival", "{releaseName: shop, source: {helm: {chart: shop}}}")
+	rival.AwaitReason("OwnershipConflict", "hands it to another", `"Release `+h.Namespace+`/rival"`)
+	rival.Delete()
+	rival.AwaitGone()
+	o.wantState(before)
+
+	h.Delete(fluxV1, "shop")
+	h.Eventually("the claim to go with its resource", func() bool { return len(h.In(h.Operator.SystemNamespace).List("Secret", "")) == 0 })
+	o.wantState(before)
+}
+
+func TestHandingOverUnlocksAPendingRevision(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", harness.Templates(harness.ScaledDeployment("web", "sandbox/pull-error", "1")))
+	r := h.Release("shop", "source: {helm: {chart: shop}}")
+	r.AwaitHistory("1 pending-install")
+	r.Annotate(v1.AnnotationHandedTo, "the helm CLI")
+	r.AwaitReason("HandedOver")
+	r.AwaitHistory("1 failed")
+}
+
 func TestLedgerOfAKindThatIsNoLongerServedIsTaken(t *testing.T) {
 	h := harness.New(t, harness.Private())
 	o := released(h, "values: {colour: red}")
@@ -93,9 +121,7 @@ func TestWhatCannotMoveIsLeftAsItIs(t *testing.T) {
 	stranger.Delete()
 	stranger.AwaitGone()
 
-	// One that cannot move stops no other. It must not name the same release, or it may claim that before the heir does.
-	h.Patch(fluxV1, "second", "spec: {releaseName: other, valuesFrom: [{secretKeyRef: {name: absent}}]}", harness.FieldManager)
-	h.AwaitField(fluxV1, "second", "status.observedGeneration", "2")
+	// One that cannot move stops no other.
 	out, err := h.Try("windvane", "migrate", "--hand-over")
 	h.Contains(fmt.Sprint(out, err), "/second: not handed over: ", "/shop: can be deleted: ", "  Note: ", "1 of 2 releases were handed over")
 }

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -22,15 +23,8 @@ func (p *pass) handOver(ctx context.Context) error {
 		p.outcome.Failure = release.AsProblem(err, release.ReasonApplyFailed)
 		return errors.Join(p.publish(ctx, p.compose()), p.outcome.Failure)
 	}
-	if own := p.ledger; own != nil {
-		if problem, err := p.openUnderBackoff(ctx); err != nil {
-			return err
-		} else if problem != nil || p.run.Leave(ctx) != nil {
-			p.unhold(ctx)
-		}
-		if err := own.Delete(ctx); err != nil {
-			return err
-		}
+	if err := p.letGo(ctx); err != nil {
+		return err
 	}
 	p.ledger, p.run = nil, nil
 	p.rest()
@@ -40,6 +34,40 @@ func (p *pass) handOver(ctx context.Context) error {
 	}
 	p.outcome.Failure = release.Problemf(release.ReasonHandedOver, "the release was handed to %s; this resource can be deleted", p.intent.Steering.HandedTo)
 	return p.publish(ctx, p.compose())
+}
+
+// letGo leaves the release in a state that the helm CLI can work with, and forgets it.
+// The claim stays while the resource does, so that nobody but the heir gets the release.
+func (p *pass) letGo(ctx context.Context) error {
+	own := p.ledger
+	if own == nil {
+		return nil
+	}
+	if !own.Bare() {
+		problem, err := p.openUnderBackoff(ctx)
+		if err != nil {
+			return err
+		}
+		if problem != nil || errors.Join(p.run.History.List(ctx), p.run.Leave(ctx)) != nil {
+			p.unhold(ctx)
+		}
+		own = cmp.Or(p.ledger, own) // opening reads it anew
+	}
+	if !p.intent.Deleted.IsZero() {
+		return own.Delete(ctx)
+	}
+	own.Inventory = nil
+	own.Disown(own.Owner)
+	return own.Save(ctx)
+}
+
+// dropClaim deletes the ledger of a resource that is gone, if that knows nothing which would be of use to a restored one.
+func (e *Engine) dropClaim(ctx context.Context, owner release.Owner) error {
+	own, err := e.ledgers.Owned(ctx, owner)
+	if own == nil || !own.Bare() {
+		return err
+	}
+	return own.Delete(ctx)
 }
 
 // detach takes the resource's owner references off its release, which would otherwise be

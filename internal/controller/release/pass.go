@@ -61,7 +61,7 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 	if resource == nil {
 		e.forget(owner)
 		e.readers.Retain(owner, nil)
-		return nil, nil
+		return nil, e.dropClaim(ctx, owner)
 	}
 	s, err := e.resume(ctx, kind, owner, resource)
 	if err != nil {

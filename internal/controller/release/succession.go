@@ -125,13 +125,22 @@ func (p *pass) namedOwner(ctx context.Context, labels map[string]string) error {
 	return p.vacatedBy(ctx, p.intent.Release, other)
 }
 
-// vacatedBy returns a conflict unless a release's owner is gone, or has handed it on.
+// vacatedBy returns a conflict unless a release's owner is gone, or has handed it to this resource.
 func (p *pass) vacatedBy(ctx context.Context, id release.Identity, other release.Owner) error {
 	owner, err := p.Home.Client().Get(ctx, release.NewRef(other.GroupKind().WithVersion(""), other.Namespace, other.Name))
-	if apierrors.IsForbidden(err) || (owner != nil && owner.GetAnnotations()[v1.AnnotationHandedTo] == "") {
+	if apierrors.IsForbidden(err) {
+		return belongsTo(id, other)
+	} else if owner == nil {
+		return err
+	}
+	switch owner.GetAnnotations()[v1.AnnotationHandedTo] {
+	case p.intent.Owner.String():
+		return nil
+	case "":
 		return belongsTo(id, other)
 	}
-	return err
+	return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s, which hands it to another; "+release.AdviceRename+
+		", or set that one's annotation %s to %q", id, other, v1.AnnotationHandedTo, p.intent.Owner.String())
 }
 
 func belongsTo(id release.Identity, owner release.Owner) error {
