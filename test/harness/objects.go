@@ -162,14 +162,33 @@ func (h *H) AwaitGone(kind, name string) {
 	})
 }
 
-// Act waits until a label selector matches a pod that has not ended, and makes all such pods behave so.
+// live says whether a pod has not ended, and is not about to be collected with its owner.
+func (h *H) live(pod *unstructured.Unstructured) bool {
+	if phase := h.FieldOf(pod, "status.phase"); phase == "Succeeded" || phase == "Failed" {
+		return false
+	}
+	for object := pod; object.GetDeletionTimestamp() == nil; {
+		owner := metav1.GetControllerOf(object)
+		if owner == nil {
+			return true
+		}
+		if object = h.Get(owner.Kind, owner.Name); object == nil || object.GetUID() != owner.UID {
+			return false
+		} else if owner.Kind == "Job" || owner.Kind == "Deployment" {
+			return object.GetDeletionTimestamp() == nil
+		}
+	}
+	return false
+}
+
+// Act waits until a label selector matches a live pod, and makes all such pods behave so.
 // A Job's pods have the label job-name.
 func (h *H) Act(selector string, act simulate.Act) {
 	h.T.Helper()
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, simulate.ActAnnotation, act)
 	h.Eventually("a live pod with "+selector, func() (found bool) {
 		for _, pod := range h.List("Pod", selector) {
-			if phase := h.FieldOf(&pod, "status.phase"); phase == "Succeeded" || phase == "Failed" || pod.GetDeletionTimestamp() != nil {
+			if !h.live(&pod) {
 				continue
 			}
 			_, err := h.Resource("Pod").Patch(h.T.Context(), pod.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
