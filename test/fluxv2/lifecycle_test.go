@@ -242,3 +242,27 @@ func TestATenantsNamespaceCanBeDeleted(t *testing.T) {
 	h.AwaitGone(kind, "shop")
 	h.AwaitGone(chartKind, h.Namespace+"-shop")
 }
+
+func TestARemoteCluster(t *testing.T) {
+	h := begin(t)
+	remote := h.Remote()
+	h.KubeConfigSecret("eu", remote)
+	r := helmRelease(h, "shop", "{kubeConfig: {secretRef: {name: eu}}, serviceAccountName: deployer, driftDetection: {mode: enabled}}")
+	// As in Flux, the account is one of the remote cluster.
+	r.AwaitConditions("Ready=False")
+	h.Contains(h.Field(kind, "shop", `status.conditions[?(@.type=="Ready")].message`), "deployer")
+	remote.ServiceAccount("deployer", harness.Rule("*", "secrets configmaps deployments"))
+	r.Reconcile()
+	r.AwaitReady(1)
+	remote.WantField("Deployment", "web", nameLabel, "shop")
+	if h.Get("Deployment", "web") != nil {
+		t.Error("the release is in the operator's cluster too")
+	}
+
+	remote.Delete("ConfigMap", "settings")
+	r.Reconcile()
+	remote.AwaitObject("ConfigMap", "settings")
+	h.Delete(kind, "shop")
+	h.AwaitGone(kind, "shop")
+	remote.AwaitGone("Deployment", "web")
+}

@@ -1,6 +1,7 @@
 package fluxv2
 
 import (
+	"fmt"
 	"testing"
 
 	"windvane.dev/windvane/internal/source/sourcetest"
@@ -93,4 +94,26 @@ func TestHelmChartsOfOneName(t *testing.T) {
 	longer.Delete(kind, "c")
 	longer.AwaitGone(kind, "c")
 	h.WantField(chartKind, h.Namespace+"-b-c", "spec.version", "*")
+}
+
+func TestExternalArtifact(t *testing.T) {
+	const external = "ExternalArtifact.source.toolkit.fluxcd.io"
+	h := harness.New(t, harness.PrivateCluster(), harness.Private("--feature-gates", "ExternalArtifact=true"))
+	h.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: externalartifacts.source.toolkit.fluxcd.io}, spec: {
+		group: source.toolkit.fluxcd.io, scope: Namespaced, names: {kind: ExternalArtifact, plural: externalartifacts},
+		versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
+	source(h, "ExternalArtifact", "shop", "")
+	r := helmRelease(h, "shop", "chartRef: {kind: ExternalArtifact, name: shop}")
+	r.AwaitReason("SourceNotReady", "has no artifact")
+
+	for i, colour := range []string{"green", "blue"} {
+		chart := sourcetest.Merge(shop, harness.Values("{image: sandbox/ok, colour: "+colour+"}"))
+		published := h.Repo.PublishRaw(colour, "1.0.0", sourcetest.Archive(t, sourcetest.In("shop", chart)))
+		h.Patch(external, "shop", fmt.Sprintf("status: {artifact: {url: %q, path: %q, digest: %q, revision: 'latest@%[3]s', lastUpdateTime: '2026-01-01T00:00:00Z'}}",
+			published.URL, published.Path, published.Digest), "generator")
+		if got, want := r.AwaitReady(i + 1).Status.History[0].ChartVersion, "1.0.0+"+published.Digest[len("sha256:"):][:12]; got != want {
+			t.Errorf("the chart's version is %s, want %s", got, want)
+		}
+		h.WantField("ConfigMap", "settings", "data.value", colour)
+	}
 }
