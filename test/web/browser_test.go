@@ -88,10 +88,29 @@ func (b *browser) open(path string) {
 	do(b, chromedp.Navigate(b.root+path))
 }
 
+// with waits until a function of an element is true. It finds the element in the same
+// turn of the page, since a live update may replace it between two.
+func (b *browser) with(selector, function string) {
+	b.T.Helper()
+	b.holds(fmt.Sprintf("document.readyState == 'complete' && [document.querySelector(%q)].some(e => e != null && (%s)(e))", selector, function))
+}
+
+// click requires that a pointer could reach the element.
 func (b *browser) click(selector string) {
 	b.T.Helper()
-	b.holds(fmt.Sprintf("document.readyState == 'complete' && document.querySelector(%q) != null", selector))
-	do(b, chromedp.Click(chromedp.CSS(selector)))
+	b.with(selector, `e => {
+		e.scrollIntoView({block: "center"})
+		const box = e.getClientRects()[0]
+		if (!box || e.disabled || !e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))) return false
+		e.focus()
+		e.click()
+		return true
+	}`)
+}
+
+func (b *browser) focus(selector string) {
+	b.T.Helper()
+	b.with(selector, "e => (e.focus(), e == document.activeElement)")
 }
 
 func (b *browser) press(keys string) {
@@ -102,7 +121,7 @@ func (b *browser) press(keys string) {
 // choose picks an option of a list by typing it.
 func (b *browser) choose(name, option string) {
 	b.T.Helper()
-	b.holds(fmt.Sprintf("document.readyState == 'complete' && !document.querySelector('select[name=%s]').focus()", name))
+	b.focus("select[name=" + name + "]")
 	b.press(option)
 }
 

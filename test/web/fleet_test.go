@@ -49,7 +49,7 @@ func TestTheFleetByKeyboard(t *testing.T) {
 	b.press(" nothing")
 	b.shows("main", "No release matches")
 	b.open("")
-	do(b, chromedp.Focus(chromedp.CSS(".tile input")))
+	b.focus(".tile input")
 	b.press(kb.ArrowRight)
 	b.lists("beta")
 	b.press(kb.ArrowRight)
@@ -59,7 +59,7 @@ func TestTheFleetByKeyboard(t *testing.T) {
 	b.press("j" + kb.Enter)
 	b.shows("h1", "gamma Needs approval")
 
-	do(b, chromedp.Focus(chromedp.CSS("#sync")))
+	b.focus("#sync")
 	b.press(kb.Tab + kb.Enter)
 	b.shows("dialog[open]", "Suspend gamma?")
 	b.press(kb.Escape)
