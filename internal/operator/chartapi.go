@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 

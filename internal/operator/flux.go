@@ -12,6 +12,8 @@ type FluxCommon struct {
 	EventsAddress string
 }
 
+var _ Service = FluxCommon{}
+
 func (f FluxCommon) start(_ context.Context, p *parts) error {
 	if f.EventsAddress == "" {
 		return nil

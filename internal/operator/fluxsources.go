@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+
 	"windvane.dev/windvane/internal/controller/sources"
 	"windvane.dev/windvane/internal/dialect/fluxsource"
 )
