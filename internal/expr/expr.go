@@ -99,6 +99,7 @@ func Compile(text string, variables ...string) (*Program, error) {
 		first := issues.Errors()[0]
 		return nil, fmt.Errorf("column %d: %s", first.Location.Column()+1, first.Message)
 	}
+	straighten(ast.NativeRep())
 	compiled := &Program{text: text, env: env, ast: ast, result: ast.OutputType()}
 	// Planning finds mistakes of its own.
 	if _, err := compiled.plan(limits.Set{}.Of(limits.ExpressionCost).Max); err != nil {
