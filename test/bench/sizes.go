@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"net/http"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -55,28 +56,72 @@ var dimensions = []struct {
 	{"100 objects", func(times int) harness.Files { return configMaps(times*100, 100) }},
 }
 
-// sizes installs each input in a new process, at its usual size and at ten times that, and then what has no end.
-func sizes(r *rig) {
-	alone := func(name string, files harness.Files, ended func(*sighting) bool) phase {
-		whole := harness.Chart(name, "1.0.0", harness.Templates(harness.ConfigMap(name, "x")))
-		maps.Copy(whole, files)
-		r.repo.Publish(whole)
-		r.program.Stop()
-		r.program.Start()
-		r.settle()
-		p := r.phase(name, func() {
-			r.declare([]string{name}, order{chart: name})
-			r.releases.await([]string{name}, ended)
+// afresh measures work in a new process.
+func (r *rig) afresh(name string, work func()) phase {
+	r.program.Stop()
+	r.program.Start()
+	r.settle()
+	return r.phase(name, work)
+}
+
+// installAlone measures one release, of a chart that has a ConfigMap and these files.
+func (r *rig) installAlone(name string, files harness.Files, health []v1.HealthRule, ended func(*sighting) bool) phase {
+	whole := harness.Chart(name, "1.0.0", harness.Templates(harness.ConfigMap(name, "x")))
+	maps.Copy(whole, files)
+	r.repo.Publish(whole)
+	defer r.kubectl("delete", "release", name, "--namespace", namespace)
+	return r.afresh(name, func() {
+		r.create([]string{name}, func(int) (spec v1.ReleaseSpec) {
+			spec.Source.Helm, spec.Health = &v1.HelmSource{URL: r.repo.URL, Chart: name}, health
+			return spec
 		})
-		r.kubectl("delete", "release", name, "--namespace", namespace)
-		return p
-	}
+		r.releases.await([]string{name}, ended)
+	})
+}
+
+// judge measures a health rule that goes through a list.
+func (r *rig) judge(name string, items int) phase {
+	rule := v1.HealthRule{APIVersion: "v1", Kind: "ConfigMap", Ready: fmt.Sprintf("lists.range(%d).all(i, i >= 0)", items)}
+	return r.installAlone(name, nil, []v1.HealthRule{rule}, readyAt(1))
+}
+
+// push measures webhooks that are read whole: they have the token, and are JSON.
+func (r *rig) push(name string, size int) phase {
+	r.kubectl("create", "secret", "generic", name, "--from-literal", "token=bench", "--namespace", namespace)
+	r.create([]string{name}, func(int) (spec v1.ReleaseSpec) {
+		spec.Source.Helm, spec.Source.WebhookSecretRef = &v1.HelmSource{URL: r.repo.URL, Chart: chartName}, &v1.LocalReference{Name: v1.ObjectName(name)}
+		return spec
+	})
+	defer r.kubectl("delete", "release", name, "--namespace", namespace)
+	r.releases.await([]string{name}, readyAt(1))
+	const commit = `{"message": "a short text here"},`
+	body := `{"commits": [` + strings.Repeat(commit, size/len(commit)) + `{}]}`
+	return r.afresh(name, func() {
+		for range 100 {
+			request, err := http.NewRequestWithContext(r.ctx, http.MethodPost, r.operator.WebhookURL, strings.NewReader(body))
+			r.must(err)
+			request.Header.Set("X-Gitlab-Token", "bench")
+			response, err := http.DefaultClient.Do(request)
+			r.must(err)
+			if r.must(response.Body.Close()); response.StatusCode != http.StatusAccepted {
+				r.t.Fatalf("a webhook was answered with %s", response.Status)
+			}
+		}
+	})
+}
+
+// sizes gives each input to a new process, at its usual size and at ten times that, and then what has no end.
+func sizes(r *rig) {
 	cost := func(p phase) string { return fmt.Sprintf("%.2f s of CPU, %s", p.cpu.Seconds(), p.memory) }
-	report("A release of one ConfigMap", cost(alone("least", nil, readyAt(1))), "none")
-	for i, d := range dimensions {
-		usual, tenfold := alone(fmt.Sprint("usual-", i), d.files(1), readyAt(1)), alone(fmt.Sprint("tenfold-", i), d.files(10), readyAt(1))
-		report("With "+d.usual+", and with ten times that", cost(usual)+"; "+cost(tenfold), "ten times at most")
+	grows := func(what string, usual, tenfold phase) {
+		report("With "+what+", and with ten times that", cost(usual)+"; "+cost(tenfold), "ten times at most")
 	}
+	report("A release of one ConfigMap", cost(r.installAlone("least", nil, nil, readyAt(1))), "none")
+	for i, d := range dimensions {
+		grows(d.usual, r.installAlone(fmt.Sprint("usual-", i), d.files(1), nil, readyAt(1)), r.installAlone(fmt.Sprint("tenfold-", i), d.files(10), nil, readyAt(1)))
+	}
+	grows("a health rule over 3,000 items", r.judge("usual-rule", 3000), r.judge("tenfold-rule", 30_000))
+	grows("100 KiB in each of 100 webhooks", r.push("usual-push", 100<<10), r.push("tenfold-push", 1000<<10))
 	refused := func(release *sighting) bool {
 		ready := meta.FindStatusCondition(release.Status.Conditions, v1.ConditionReady)
 		return ready != nil && strings.Contains(ready.Message, "--limit")
@@ -85,7 +130,7 @@ func sizes(r *rig) {
 		{"loops", "{{ range 1000000 }}{{ range 1000000 }}{{ end }}{{ end }}"},
 		{"allocates", `{{ $l := list }}{{ range 1000000 }}{{ $l = append $l (repeat 1000000 "x") }}{{ end }}`},
 	} {
-		p := alone(runaway.name, harness.Files{"templates/more.yaml": runaway.template}, refused)
+		p := r.installAlone(runaway.name, harness.Files{"templates/more.yaml": runaway.template}, nil, refused)
 		report("A template that "+runaway.name+" without end is refused", fmt.Sprintf("%.1f s, %s", p.wall.Seconds(), p.memory), "30 s, and 512 MiB more")
 	}
 }
