@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,6 +41,14 @@ func runAsInstalled(h *harness.H) {
 	h.Operator.Start()
 }
 
+// awaitPod waits until a field of any pod has a value.
+func awaitPod(h *harness.H, path, want string) {
+	h.T.Helper()
+	h.Eventually("a pod with "+want, func() bool {
+		return slices.ContainsFunc(h.List("Pod", ""), func(pod unstructured.Unstructured) bool { return h.FieldOf(&pod, path) == want })
+	})
+}
+
 // publish serves the chart in a version.
 func publish(h *harness.H, version string) {
 	h.T.Helper()
@@ -59,6 +68,9 @@ func TestItIsInstalledUpgradesItselfAndLeavesReleasesBehind(t *testing.T) {
 	if _, err := h.Try("windvane", "install", "--monitoring"); err == nil || !strings.Contains(err.Error(), "Prometheus operator") || system.Get("ServiceAccount", "windvane") != nil {
 		t.Errorf("with monitoring and no CRD for it: %v", err)
 	}
+	// The pod fails first, or it would have to do so within the timeout.
+	h.Windvane("install", "--image", "sandbox/pull-error", "--timeout", "0")
+	awaitPod(system, "status.containerStatuses[0].state.waiting.reason", "ImagePullBackOff")
 	if _, err := h.Try("windvane", "install", "--image", "sandbox/pull-error", "--timeout", "8s"); err == nil || !strings.Contains(err.Error(), "ImagePullBackOff") {
 		t.Errorf("with an image that cannot be pulled: %v", err)
 	}
@@ -78,6 +90,7 @@ func TestItIsInstalledUpgradesItselfAndLeavesReleasesBehind(t *testing.T) {
 	self.Unannotate(v1.AnnotationSuspend)
 	system.AwaitField("Deployment", "windvane", "spec.template.spec.containers[0].image", "sandbox/hang:v1.1.0")
 	runAsInstalled(h)
+	awaitPod(system, "spec.containers[0].image", "sandbox/hang:v1.1.0")
 	system.Act("app.kubernetes.io/name=windvane", "ok")
 	self.AwaitReady(2)
 	self.Delete()
