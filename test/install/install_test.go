@@ -112,7 +112,9 @@ func TestItIsInstalledUpgradesItselfAndLeavesReleasesBehind(t *testing.T) {
 	h.Contains(h.Windvane("uninstall"), "Deleted CustomResourceDefinition releases.windvane.dev", "Deleted ValidatingAdmissionPolicy releases.windvane.dev")
 
 	// The same comes of the exported manifests, and of the chart under the helm CLI.
-	h.AwaitGone("CustomResourceDefinition", "releases.windvane.dev")
+	for _, plural := range []string{"approvals", "chartapis", "notifiers", "pipelines", "releases"} {
+		h.AwaitGone("CustomResourceDefinition", plural+".windvane.dev")
+	}
 	system.Helm("uninstall", "windvane")
 	system.Helm("install", "windvane", strings.TrimSpace(h.Windvane("install", "--export-chart", t.TempDir())), "--wait")
 	h.Must(install.Check(t.Context(), h.Cluster.Config(), v1.SystemNamespace))
