@@ -160,8 +160,11 @@ func TestWithoutObservationClustersAreOnlyChecked(t *testing.T) {
 	})
 	w.Delete(clusterKind, "eu")
 	w.awaitEvent("SetStatusConditionError", "frozen")
+	// A generation's refusal is told once, so no pass may see the new spec without the cluster.
+	w.Operator.Stop()
 	cluster(w.H, "eu", "{secretRef: {name: eu}}", true)
 	w.Patch(kind, "shop", "spec: {promotion: {manual: true}}", "kubectl-edit")
+	w.Operator.Start()
 	w.awaitEvent("SetStatus", "frozen")
 }
 
