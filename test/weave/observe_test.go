@@ -201,7 +201,8 @@ func TestHelmReleasesOfEitherAgeAreRead(t *testing.T) {
 		  - {name: last, targets: [{namespace: %s}]}`, f.repo.URL, old.Namespace, current.Namespace, behind.Namespace, blank.Namespace),
 		fmt.Sprintf("windvane.dev/api-url: %q", f.APIURL))
 	w.await("status.environments.dev.targets[*].revision", "2.0.0 2.0.0")
+	w.await("status.environments.prod.targets[0].error", "")
 	w.WantField(kind, "shop", "status.environments.prod.targets[0].ready", "false")
-	w.WantField(kind, "shop", "status.environments.last.targets[0].error", "unable to find .status.lastAppliedRevision in ready target object")
+	w.await("status.environments.last.targets[0].error", "unable to find .status.lastAppliedRevision in ready target object")
 	f.awaitRequest("2.0.0")
 }
