@@ -141,6 +141,7 @@ func TestTextStaysTextAndSecretsStayHidden(t *testing.T) {
 	h.Patch("Secret", "login", "stringData: {password: "+passwords[2]+"}", "kubectl-edit")
 	visit(tab+"drift", "change Secret/login")
 	r.Patch("approval: Manual")
+	r.Await("to ask for approval from now on", func(*v1.Release) bool { return true })
 	password(2)
 	visit(tab+"plan", "change ConfigMap/settings", "<script>alert(1)</script>&amp;")
 
