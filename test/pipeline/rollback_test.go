@@ -99,7 +99,9 @@ func TestDigestAndCarriedValuesTravelAsOne(t *testing.T) {
 	}
 	p := h.Pipeline("shop", three("", "entry: {approvals: {}}")+"carry: [colour, db.pool]")
 	dev, prod := h.Existing("dev"), h.Existing("prod")
-	p.AwaitRunning("staging", "1.0.0")
+	for _, name := range []string{"dev", "staging", "prod"} {
+		p.AwaitRunning(name, "1.0.0")
+	}
 	prod.AwaitReady(1)
 
 	dev.Patch("values: {colour: red, replicas: 3}")
