@@ -25,9 +25,15 @@ func (f *fleet) create(format string, args ...any) {
 // wantWriters checks which shards have written a resource.
 func (f *fleet) wantWriters(resource, name string, want ...int) {
 	f.T.Helper()
+	wrote := func(i int) bool {
+		return len(f.Cluster.Requests(f.T, f.shards[i].User, time.Time{}).To(resource).Where(func(r harness.Request) bool { return r.IsWrite() && r.Name == name })) > 0
+	}
+	for _, i := range want {
+		f.Eventually(fmt.Sprintf("shard %d to write %s %s", i, resource, name), func() bool { return wrote(i) })
+	}
 	var got []int
-	for i, o := range f.shards {
-		if len(f.Cluster.Requests(f.T, o.User, time.Time{}).To(resource).Where(func(r harness.Request) bool { return r.IsWrite() && r.Name == name })) > 0 {
+	for i := range f.shards {
+		if wrote(i) {
 			got = append(got, i)
 		}
 	}
