@@ -75,9 +75,16 @@ func newFixture(t *testing.T, allow ...string) *fixture {
 	network, err := remote.NewNetwork(allow, "test")
 	must(t, err)
 	t.Cleanup(network.Close)
-	return &fixture{t: t, namespace: name, Runner: check.Runner{
+	f := &fixture{t: t, namespace: name, Runner: check.Runner{
 		Pipeline: &metav1.ObjectMeta{Namespace: name, Name: "shop", UID: uuid.NewUUID()}, Client: home.Client(), Network: network,
 	}}
+	// Until there is one a Job's pod is refused, and a result would name that as a cause.
+	f.eventually(func() bool {
+		_, err = admin.CoreV1().ServiceAccounts(name).Get(t.Context(), "default", metav1.GetOptions{})
+		return err == nil
+	})
+	must(t, err)
+	return f
 }
 
 func must(t *testing.T, err error) {
