@@ -129,6 +129,8 @@ func TestEndlessRendersLetOthersPass(t *testing.T) {
 		return waiting, waiting+len(p.lanes.load) == crowd
 	}
 	await(t, "all have arrived", func() bool { _, all := untried(); return all })
+	// Its time includes its child's start. If that outlasted its stay in both lanes, it would be evicted for an hour.
+	p.record.finished(new(notes("well")), maxPatience)
 	before, _ := untried()
 	wantHealthy(t, p)
 	if after, _ := untried(); before-after > crowd/2 {
