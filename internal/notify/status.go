@@ -72,15 +72,15 @@ func (d *sender) prepare(ctx context.Context, n *v1.Notifier, watch *cluster.Sub
 func (d *sender) report(ctx context.Context, n *v1.Notifier, flaw *release.Problem, alarm *release.Alarm) {
 	old := meta.FindStatusCondition(n.Status.Conditions, v1.ConditionReady)
 	found := ptr.Deref(flaw, release.Problem{})
+	// A blank is no news: another process may fill it first, and know more.
+	blank := old == nil || old.ObservedGeneration != n.Generation
 	switch {
-	case old == nil || old.ObservedGeneration != n.Generation:
-		d.news = true
 	case d.flaw == nil: // only another attempt can undo a failure from before this process
-		d.news = d.news || flaw != nil || old.Reason != string(reasonSendFailed)
+		d.news = d.news || flaw != nil || (!blank && old.Reason != string(reasonSendFailed))
 	case *d.flaw != found:
 		d.news = true
 	}
-	if d.flaw = &found; !d.news {
+	if d.flaw = &found; !d.news && !blank {
 		return
 	}
 	problem := cmp.Or(flaw, d.backoff.Problem)
