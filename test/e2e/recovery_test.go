@@ -180,7 +180,9 @@ func TestAutomaticRollbackKeepsTheCauseAndDoesNotLoop(t *testing.T) {
 	h.Publish("shop", "1.0.0", shop()...)
 	r := h.Release("shop", "onFailure: Rollback")
 	r.AwaitReady(1)
-	r.Patch("{timeout: 5s, values: {image: sandbox/pull-error}}")
+	r.Patch("values: {image: sandbox/pull-error}")
+	r.AwaitReason("Unhealthy", "ImagePullBackOff") // The cause that is kept is the one known when time runs out.
+	r.Patch("timeout: 5s")
 	r.AwaitCondition(v1.ConditionStalled, "True", "revision 2", "Deployment/web: pod web-", "container main: ImagePullBackOff", "rolled back to revision 1")
 	r.AwaitHistory("1 superseded, 2 failed, 3 deployed")
 	h.WantField("Deployment", "web", "spec.template.spec.containers[0].image", "sandbox/ok")

@@ -103,7 +103,9 @@ func TestWhatAPodReportsIsRedacted(t *testing.T) {
 	valuesSecret(h, "db", map[string]string{"values.yaml": "tag: " + marker})
 	r := h.Release("shop", "{valuesFrom: [{kind: Secret, name: db}], values: {image: sandbox/ok}}")
 	r.AwaitReady(1)
-	r.Patch("{values: {image: sandbox/pull-error}, onFailure: Rollback, timeout: 3s}")
+	r.Patch("{values: {image: sandbox/pull-error}, onFailure: Rollback}")
+	r.AwaitReason("Unhealthy", "ImagePullBackOff") // The cause that is kept is the one known when time runs out.
+	r.Patch("timeout: 3s")
 	r.AwaitReason("RolledBack", "ImagePullBackOff", "[redacted]")
 	if history := h.Helm("history", "shop"); strings.Contains(history, marker) {
 		t.Errorf("the history shows the secret:\n%s", history)
