@@ -58,6 +58,7 @@ func TestDependentWaitsForTheCurrentGeneration(t *testing.T) {
 	// A dependency that is down stops no healing.
 	h.Delete("ConfigMap", "front")
 	h.AwaitField("ConfigMap", "front", "data.value", "blue")
+	back.AwaitReason("Progressing", "Deployment/web", "running, but not ready") // Until then there is only the old pod.
 	h.Act("app=web", simulate.OK)
 	front.AwaitReady(2)
 

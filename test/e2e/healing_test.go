@@ -73,6 +73,7 @@ func TestHealingCoversEveryKindOfObject(t *testing.T) {
 		r.AwaitReady(1)
 	}
 	healthIsFollowed := func() {
+		h.Kubectl("rollout", "status", "deployment/web") // A pod that is about to be replaced would crash unseen.
 		h.Act("app=web", simulate.Crash)
 		r.AwaitCondition(v1.ConditionReady, metav1.ConditionFalse, "Deployment/web")
 		h.Act("app=web", simulate.OK)
