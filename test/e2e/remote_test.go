@@ -102,6 +102,7 @@ func TestKubeconfigMayRotateButNotLeadElsewhere(t *testing.T) {
 	r.AwaitReady(1)
 
 	h.KubeConfigSecret("eu", h)
+	r.AwaitReason("ClusterUnavailable", "another cluster") // Or the new values may be seen first, and go to the old one.
 	r.Patch("values: {greeting: moved}")
 	r.AwaitReason("ClusterUnavailable", "another cluster")
 	wantEqual(t, "installed in the other cluster", h.Get("ConfigMap", "shop") != nil, false)

@@ -67,6 +67,7 @@ func TestAPreviewWritesNothingAndMatchesTheUpgrade(t *testing.T) {
 	untouched := h.Field("Service", "web", "metadata.resourceVersion")
 	r.Annotate("windvane.dev/suspend", "for one revision")
 	h.Kubectl("apply", "--server-side", "--force-conflicts", "-f", fixed)
+	r.Sync() // It reads the Secret anew, whose watch may be behind the Release's.
 	r.Unannotate("windvane.dev/suspend")
 	r.AwaitReady(2)
 	h.WantField("Service", "web", "metadata.resourceVersion", untouched)
