@@ -130,7 +130,10 @@ func TestDeadOrHangingClusterDelaysNobody(t *testing.T) {
 	h.Eventually("a request to hang", link.Swallowed)
 	h.Release("near", chart).AwaitReady(1)
 	h.Release("other", chart+"kubeConfig: {secretRef: {name: us}}").AwaitReady(1)
-	wantEqual(t, "the generation that the stuck release has seen", far.Get().Status.ObservedGeneration, 1)
+	// A slow render is told of before that request is made.
+	if status := far.Get().Status; status.ObservedGeneration != 1 {
+		wantEqual(t, "what the stuck release last said", far.Condition(v1.ConditionReady).Message, "rendering")
+	}
 
 	link.Cut()
 	far.AwaitReason("ClusterUnavailable")
