@@ -107,6 +107,7 @@ func TestOnlyInputsMakeRevisions(t *testing.T) {
 	h.Publish("shop", "1.0.0", chart)
 	r := h.Release("shop", "source: {helm: {version: 1.0.0}}")
 	r.AwaitReady(1)
+	r.AwaitEvent(v1.EventSynced) // It may be written after the status.
 
 	mark := h.Mark()
 	for range 20 {

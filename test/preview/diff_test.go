@@ -39,6 +39,7 @@ func TestAPreviewWritesNothingAndMatchesTheUpgrade(t *testing.T) {
 	versions := func() string {
 		return h.Kubectl("get", "releases,secrets,configmaps,services,jobs", "-o", "jsonpath={range .items[*]}{.metadata.name}={.metadata.resourceVersion} {end}")
 	}
+	h.AwaitObject("ConfigMap", "kube-root-ca.crt")
 	before := versions()
 	refused := file(h, spec("2.0.0", "{ip: 10.96.0.77}"), secret)
 	for _, format := range [][]string{nil, {"-o", "json"}, {"-o", "markdown"}} {
