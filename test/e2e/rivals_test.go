@@ -97,7 +97,14 @@ func TestEachWayOfEditingIsUndone(t *testing.T) {
 				text = string(data)
 			}
 			dir := h.Files(harness.Files{"web.yaml": strings.ReplaceAll(text, "sandbox/ok", "other")})
-			h.Kubectl(append(strings.Fields(line), "-f", filepath.Join(dir, "web.yaml"))...)
+			// A replace reads the version first, and loses if the Deployment's status is written just then.
+			h.Eventually("kubectl "+line+" to meet no other write", func() bool {
+				_, err := h.Try("kubectl", append(strings.Fields(line), "-f", filepath.Join(dir, "web.yaml"))...)
+				if err != nil && !strings.Contains(err.Error(), "the object has been modified") {
+					t.Fatal(err)
+				}
+				return err == nil
+			})
 		}
 	}
 	for _, row := range []struct {
@@ -110,7 +117,13 @@ func TestEachWayOfEditingIsUndone(t *testing.T) {
 		{"replace", "Deployment", fromFile(false, "replace"), "changed by kubectl-replace"},
 		{"apply", "Deployment", fromFile(false, "apply"), "changed by kubectl-client-side-apply"},
 		{"rollout undo", "Deployment", func(string) {
+			// The edits above may have been undone before the controller saw any of them.
+			r.Patch("suspend: true")
+			r.AwaitCondition(v1.ConditionSuspended, metav1.ConditionTrue)
+			h.Kubectl("set", "image", "deployment/web", "main=other")
 			h.Eventually("an older template", func() bool { return len(h.List("ReplicaSet", "app=web")) > 1 })
+			r.Patch("suspend: false")
+			h.AwaitField("Deployment", "web", healImage, "sandbox/ok")
 			h.Eventually("the controller", func() bool {
 				web := h.Get("Deployment", "web")
 				return h.FieldOf(web, "status.observedGeneration") == h.FieldOf(web, "metadata.generation")
