@@ -199,7 +199,7 @@ func TestSelfDeletingJobsRunOnce(t *testing.T) {
 	good, bad, late := release("good", "sandbox/ok"), release("bad", "sandbox/exit-3"), release("late", "sandbox/hang")
 	good.AwaitReady(1)
 	bad.AwaitHistory("1 failed")
-	h.AwaitObject("Job", "late-plain")
+	late.AwaitReason("Progressing", "Job/late-plain", "running")
 	h.AwaitGone("Job", "good-plain")
 	h.AwaitGone("Job", "bad-plain")
 	good.Sync()
