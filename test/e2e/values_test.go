@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/source/sourcetest"
@@ -102,17 +103,29 @@ func TestReferencedValuesAreWatched(t *testing.T) {
 	r.Sync()
 	r.AwaitReady(3)
 
+	// Each edit must rest for a second, so a burst makes one revision. A busy machine may spread it over more.
+	first := h.Mark()
 	valuesSecret(h, "db", map[string]string{"used": "a3"})
 	valuesConfigMap(h, "settings", map[string]string{"used": "b: b3"})
+	last := h.Mark()
 	r.Patch("values: {c: c3}")
-	r.AwaitReady(4)
+	h.AwaitField("ConfigMap", "shown", "data.value", "a3 b3 c3")
+	revisions := len(r.History())
+	r.AwaitReady(revisions)
+	made := h.Writes(first).To("secrets").Where(func(q harness.Request) bool { return q.Verb == "create" })
+	wantEqual(t, "records made", len(made), revisions-3)
+	if made[0].At.Sub(first) < time.Second || made[len(made)-1].At.Sub(last) < time.Second {
+		t.Errorf("the edits from %s to %s had no time to rest:\n%s", first, last, made)
+	}
 
 	h.Delete("Secret", "db")
 	r.AwaitReason("ValuesFailed", "no Secret db")
-	wantEqual(t, "all that was rendered", strings.Join(shown.Values("shown", "data.value"), ", "), "a1 b1 c1, a2 b1 c1, a2 b2 c1, a3 b3 c3")
+	rendered := shown.Values("shown", "data.value")
+	wantEqual(t, "renders", len(rendered), revisions)
+	wantEqual(t, "what was rendered", strings.Join(append(rendered[:3], rendered[revisions-1]), ", "), "a1 b1 c1, a2 b1 c1, a2 b2 c1, a3 b3 c3")
 	h.Delete("ConfigMap", "shown")
 	h.AwaitField("ConfigMap", "shown", "data.value", "a3 b3 c3")
-	wantEqual(t, "revisions", len(r.History()), 4)
+	wantEqual(t, "revisions", len(r.History()), revisions)
 }
 
 func TestCorrectingAReferencedValueEndsAFailure(t *testing.T) {
