@@ -66,6 +66,9 @@ func (e estate) restore(b backup) (taken backup) {
 		e.Resource(o.GroupVersionKind().GroupKind().String())
 		object := o.DeepCopy()
 		e.Must(e.Client.Create(e.T.Context(), object, client.FieldOwner("restorer"), client.FieldValidation("Strict")))
+		if o.GetKind() == "CustomResourceDefinition" { // The harness may remember its kind from before.
+			e.AwaitField(o.GetKind(), o.GetName(), `status.conditions[?(@.type=="Established")].status`, "True")
+		}
 		if status := o.Object["status"]; status != nil && o.GroupVersionKind().Group == v1.GroupVersion.Group {
 			object.Object["status"] = status
 			e.Must(e.Client.Status().Update(e.T.Context(), object, client.FieldOwner("windvane"), client.FieldValidation("Strict")))
