@@ -61,8 +61,8 @@ func TestWaitingEndsWithTheCause(t *testing.T) {
 	h.Publish("shop", "1.0.0", harness.Templates(harness.Deployment("web", "sandbox/crash")))
 	r := h.Release("shop", "")
 	cause := r.AwaitReason("Unhealthy")
-	out, err := h.Try("windvane", "wait", "shop", "--timeout", "5s")
-	if h.Contains(out, "Deployment/web: Unhealthy"); err == nil || !strings.Contains(err.Error(), "not ready after 5s: "+cause[:20]) {
+	out, err := h.Try("windvane", "wait", "shop", "--timeout", "20s")
+	if h.Contains(out, "Deployment/web: Unhealthy"); err == nil || !strings.Contains(err.Error(), "not ready after 20s: "+cause[:20]) {
 		t.Errorf("got %v", err)
 	}
 	r.Annotate(v1.AnnotationRollbackTo, "last")

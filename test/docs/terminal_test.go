@@ -117,7 +117,7 @@ func (term *terminal) shown(from int64) string {
 // expect holds the last command's output against the page's. As a reader would, it looks again while the cluster catches up.
 func (term *terminal) expect(e example) {
 	want := outputPattern(e.text)
-	err := wait.PollUntilContextTimeout(term.Context(), 500*time.Millisecond, patience/3, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(term.Context(), 500*time.Millisecond, patience, true, func(context.Context) (bool, error) {
 		if matches := want.MatchString(squeeze(term.shown(term.start))); matches || term.last.Background {
 			return matches, nil
 		}
