@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"windvane.dev/windvane/test/harness"
 )
@@ -249,8 +250,10 @@ func TestARemoteCluster(t *testing.T) {
 	h.KubeConfigSecret("eu", remote)
 	r := helmRelease(h, "shop", "{kubeConfig: {secretRef: {name: eu}}, serviceAccountName: deployer, driftDetection: {mode: enabled}}")
 	// As in Flux, the account is one of the remote cluster.
-	r.AwaitConditions("Ready=False")
-	h.Contains(h.Field(kind, "shop", `status.conditions[?(@.type=="Ready")].message`), "deployer")
+	r.Await("the account's refusal", func(hr *helmv2.HelmRelease) bool {
+		ready := meta.FindStatusCondition(hr.Status.Conditions, "Ready")
+		return ready != nil && ready.Status == "False" && strings.Contains(ready.Message, "deployer")
+	})
 	remote.ServiceAccount("deployer", harness.Rule("*", "secrets configmaps deployments"))
 	r.Reconcile()
 	r.AwaitReady(1)
