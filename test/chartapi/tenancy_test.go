@@ -52,6 +52,8 @@ func TestWhoMayWriteAnInstance(t *testing.T) {
 
 	a.change("{expose: [colour, image.tag]}")
 	a.awaitReason("Served")
+	// The API server judges by the old schema for a moment after the CRD is written.
+	h.Eventually("the narrower schema", func() bool { return a.try(tenant, a.document("main", "{extra: []}")) != nil })
 	h.Must(a.try(tenant, a.document("main", "{colour: blue, image: {tag: b}}")))
 	refused(h, a.try(tenant, a.document("main", "{extra: []}")), ".spec.extra")
 	refused(h, a.try(tenant, a.document("main", "{image: {name: other}}")), ".spec.image.name")
