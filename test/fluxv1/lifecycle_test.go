@@ -37,6 +37,7 @@ func TestInstallUpgradeAndUninstall(t *testing.T) {
 	r.patch("{values: {colour: blue}}")
 	r.awaitHistory("2 superseded, 3 deployed")
 	r.await(api.Succeeded)
+	h.Eventually("the event of each revision", func() bool { return r.awaitEvent("ReleaseSynced", "").Count >= 3 })
 
 	r.awaitSyncs()
 	mark := h.Mark()
