@@ -67,6 +67,7 @@ func TestTakeoverChangesNothing(t *testing.T) {
 			}
 			layDown(h, droppable())
 			layDown(h, droppable(), "--values", h.Files(harness.Files{"v": "{colour: red, size: 10000000, password: hunter22}"})+"/v")
+			h.Kubectl("rollout", "status", "deployment/web") // Helm does not wait for the old pod to go
 			h.Secret("db", map[string][]byte{"values.yaml": []byte("password: hunter22")})
 			r := inherited(h, "shop", "{"+chart+"releaseName: shop, test: {enable: true}, values: {colour: red, size: 10000000}, valuesFrom: [{secretKeyRef: {name: db}}]}",
 				succeeded(h, revision))
