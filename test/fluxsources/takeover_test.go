@@ -37,6 +37,7 @@ func TestASourceIsTakenOverAndSurvivesARestart(t *testing.T) {
 	mark := h.Mark()
 	h.Operator.Start()
 	s.reconcile()
+	h.Eventually("the answer in the audit log", func() bool { return len(h.Writes(mark)) > 0 })
 	if writes := h.Writes(mark); len(writes) != 1 {
 		t.Errorf("want only the answer to the request, but the restart wrote:\n%s", writes)
 	}
