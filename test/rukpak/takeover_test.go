@@ -109,6 +109,8 @@ func checkMovedBranch(h *harness.H, d *deployment) {
 	d.awaitRevision(3)
 }
 
+const bundleKind = "Bundle.core.rukpak.io"
+
 const bundleCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: bundles.core.rukpak.io},
   spec: {group: core.rukpak.io, scope: Cluster, names: {kind: Bundle, plural: bundles}, versions: [{name: v1alpha1, served: true, storage: true,
     subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
@@ -116,11 +118,15 @@ const bundleCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDef
 func TestALeftoverBundleHoldsTheTagAndCanBeDeleted(t *testing.T) {
 	h := harness.New(t)
 	h.Apply(bundleCRD)
+	// The operator has discovered the kind once it has let a Bundle go.
+	h.Apply(fmt.Sprintf(`{apiVersion: core.rukpak.io/v1alpha1, kind: Bundle, metadata: {name: %s, finalizers: [core.rukpak.io/delete-cached-bundle]},
+  spec: {provisionerClassName: %s}}`, h.Namespace, plainClass))
+	h.Delete(bundleKind, h.Namespace)
+	h.AwaitGone(bundleKind, h.Namespace)
 	checkLeftoverBundle(h)
 }
 
 func checkLeftoverBundle(h *harness.H) {
-	const bundleKind = "Bundle.core.rukpak.io"
 	d, registry := handle(h, "image", "v1alpha1", plainClass), sourcetest.NewRegistry(h.T)
 	push := func(files harness.Files) string {
 		return registry.Push("shop", "latest", sourcetest.Layer{Data: sourcetest.Archive(h.T, files)}).Digest
