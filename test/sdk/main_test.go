@@ -62,11 +62,12 @@ func (p *project) watch(kind string, chart harness.Files, keys ...string) {
 
 func (p *project) write(files harness.Files) {
 	p.T.Helper()
+	staged := filepath.Join(p.dir, "staged") // outside the charts, which may be read at any moment
 	for name, text := range files {
 		path := filepath.Join(p.dir, name)
 		p.Must(os.MkdirAll(filepath.Dir(path), 0o700))
-		p.Must(os.WriteFile(path+"~", []byte(text), 0o600))
-		p.Must(os.Rename(path+"~", path))
+		p.Must(os.WriteFile(staged, []byte(text), 0o600))
+		p.Must(os.Rename(staged, path))
 	}
 }
 
