@@ -198,7 +198,7 @@ type Item struct {
 	// Yields is set when a field was left at another controller's value.
 	Yields bool `json:"yields,omitempty"`
 
-	// Run says which run of a hook the object is, from just before it is created.
+	// Run says which run of a hook the object is, or which rollout's held Job, from just before it is created.
 	Run string `json:"run,omitempty"`
 	// Held is set while our finalizer may be on the object.
 	Held bool `json:"held,omitempty"`

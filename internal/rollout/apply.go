@@ -88,7 +88,7 @@ func (r *Run) applyOne(ctx context.Context, writer *apply.Writer, o manifest.Obj
 	}
 	// A Job that deletes itself is held until its result is known.
 	if _, expires := manifest.Map(o.Object, "spec")["ttlSecondsAfterFinished"]; expires && item.GroupKind() == release.KindJob && !item.Held {
-		item.Held = true
+		item.Held, item.Run = true, r.Ledger.Rollout.ID
 		if err := r.Ledger.Save(ctx); err != nil {
 			return err
 		}

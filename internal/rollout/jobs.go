@@ -48,8 +48,13 @@ func (r *Run) settle(ctx context.Context, item *release.Item, explain bool) (hea
 	if hook && item.UID == "" && item.Run != "" {
 		item.UID = f.UID // the process died just after creating it
 	}
+	// The same can befall a held Job: it has come, and ended, since this rollout set out to make it.
+	unnoted := !hook && item.Run != "" && item.Run == r.Ledger.Rollout.ID && f.UID != item.UID && f.Ended()
+	if unnoted {
+		item.UID = f.UID
+	}
 	switch {
-	case !hook && item.Digest == "":
+	case !hook && item.Digest == "" && !unnoted:
 		// What is there is an earlier revision's, and its result says nothing of this one's.
 	case f.State == cluster.Succeeded:
 		item.Outcome = &release.Outcome{}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -184,11 +185,36 @@ func TestRandomOutputIsHealedWithItsFirstValue(t *testing.T) {
 	wantEqual(t, "history", r.History().String(), "1 deployed")
 }
 
+func expiring(job string) string {
+	return strings.Replace(job, "\nspec:\n", "\nspec:\n  ttlSecondsAfterFinished: 0\n", 1)
+}
+
+func TestASelfDeletingJobRunsOnceThoughItsCreationWasNeverNoted(t *testing.T) {
+	var withheld atomic.Bool
+	h := harness.New(t, harness.Behind(func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		if r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, "/jobs/seed") && !r.URL.Query().Has("dryRun") && !withheld.Swap(true) {
+			apiServer.ServeHTTP(httptest.NewRecorder(), r)
+			<-r.Context().Done()
+			return
+		}
+		apiServer.ServeHTTP(w, r)
+	}))
+	h.Publish("shop", "1.0.0", harness.Templates(expiring(harness.Job("seed", "sandbox/hang"))))
+	jobs := h.Track("Job")
+	r := h.Release("shop", "")
+	h.AwaitObject("Job", "seed")
+	h.Operator.Kill()
+	h.Act("job-name=seed", simulate.OK)
+	h.Eventually("the Job to be deleted", func() bool { return h.Field("Job", "seed", "metadata.deletionTimestamp") != "" })
+	h.Operator.Start()
+	r.AwaitReady(1)
+	h.AwaitGone("Job", "seed")
+	healNoDrift(h, r)
+	wantEqual(t, "runs", len(jobs.UIDs("seed")), 1)
+}
+
 func TestSelfDeletingJobsRunOnce(t *testing.T) {
 	h := harness.New(t, harness.Private())
-	expiring := func(job string) string {
-		return strings.Replace(job, "\nspec:\n", "\nspec:\n  ttlSecondsAfterFinished: 0\n", 1)
-	}
 	h.Publish("shop", "1.0.0", harness.Templates(
 		expiring(harness.Job("{{ .Release.Name }}-plain", "{{ .Values.plain }}")),
 		expiring(harness.HookJob("{{ .Release.Name }}-hook", "pre-install", "sandbox/ok"))))
