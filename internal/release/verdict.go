@@ -65,14 +65,17 @@ func (f *Findings) Verdict(intent *Intent, ledger *Ledger, before Report, now ti
 	if problem == nil {
 		problem = f.unmetWish(intent, ledger, now)
 	}
-	if problem != nil {
+	// A fetch under way will most likely bring what was refused before.
+	stands := f.NoInputs != nil && f.NoInputs.IsWait() && intent.Steering.Pin == 0 && before.refusesNews(intent)
+	if problem == nil {
+		if problem, state := f.rolloutVerdict(intent, ledger); problem != nil {
+			return problem, state
+		}
+	} else if problem != f.NoInputs || !stands {
 		return problem, stateOf(problem)
 	}
-	if problem, state := f.rolloutVerdict(intent, ledger); problem != nil {
-		return problem, state
-	}
-	if f.NoInputs != nil && f.NoInputs.IsWait() && intent.Steering.Pin == 0 && before.refusesNews(intent) {
-		return &Problem{before.Reason, before.Message}, before.State // the fetch will most likely bring the same
+	if stands {
+		return &Problem{before.Reason, before.Message}, before.State
 	}
 	ready := Problemf(ReasonReady, "%s is deployed as revision %d", ledger.Newest().Chart, ledger.Rollout.Revision)
 	if intent.Steering.Pin != 0 {
@@ -91,7 +94,7 @@ func (r Report) GivenUp(intent *Intent) *Problem {
 	return &Problem{r.Reason, message}
 }
 
-// refusesNews says whether the report is of this generation, and tells of a newer chart that could not be released.
+// refusesNews says whether the report is of this generation, and tells of newer inputs that could not be released.
 func (r Report) refusesNews(intent *Intent) bool {
 	switch r.Reason {
 	case ReasonVerificationFailed, ReasonRenderFailed, ReasonRefused, ReasonConflict, ReasonForbidden, ReasonDependencyNotReady, ReasonAwaitingApproval:

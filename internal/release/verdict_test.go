@@ -15,20 +15,21 @@ func TestVerdict(t *testing.T) {
 		before Report
 		want   string
 	}{
-		"all is well":             {given: func(*Findings, *Situation) {}, want: "Ready ReleaseReady"},
-		"an object is not":        {given: func(f *Findings, _ *Situation) { f.Unwell = unwell }, want: "Failing Unhealthy crashing"},
-		"a blocker comes first":   {given: func(f *Findings, _ *Situation) { f.Unwell, f.Blocker = unwell, broken }, want: "Failing RenderFailed"},
-		"no ledger":               {given: func(f *Findings, s *Situation) { f.Failure, s.Ledger = broken, nil }, want: "Failing RenderFailed"},
-		"the source is down":      {given: func(f *Findings, _ *Situation) { f.NoInputs = down }, want: "Ready"},
-		"and the spec is new":     {given: func(f *Findings, _ *Situation) { f.NoInputs, f.Declared = down, "new" }, want: "Failing SourceFailed"},
-		"but pinned":              {given: func(f *Findings, s *Situation) { f.NoInputs, f.Declared, s.Intent.Steering.Pin = down, "new", 2 }, want: "Ready"},
-		"a restart":               {given: func(f *Findings, _ *Situation) { f.NoInputs = fetching }, before: Report{Reason: ReasonReady}, want: "Ready"},
-		"a restart on a bad one":  {given: func(f *Findings, _ *Situation) { f.NoInputs = fetching }, before: Report{State: StateFailing, Reason: ReasonRenderFailed}, want: "Failing RenderFailed"},
-		"suspended as it is":      {given: func(_ *Findings, s *Situation) { s.Intent.Steering.Suspend = true }, want: "Ready"},
-		"suspended with a change": {given: func(f *Findings, s *Situation) { f.Declared, s.Intent.Steering.Suspend = "new", true }, want: "Stalled Suspended"},
-		"a recheck under way":     {given: func(f *Findings, _ *Situation) { f.Blocked(Step{Do: DoRecheck}, fetching) }, want: "Ready"},
-		"rolled back":             {given: func(_ *Findings, s *Situation) { s.Ledger.Rollout.Undoes = undo.Undoes }, want: "Stalled RolledBack revision 2 failed"},
-		"a rollback is refused":   {given: func(f *Findings, _ *Situation) { f.Blocked(undo, broken) }, want: "Failing RenderFailed revision 2 failed; it cannot be rolled back: line 3"},
+		"all is well":              {given: func(*Findings, *Situation) {}, want: "Ready ReleaseReady"},
+		"an object is not":         {given: func(f *Findings, _ *Situation) { f.Unwell = unwell }, want: "Failing Unhealthy crashing"},
+		"a blocker comes first":    {given: func(f *Findings, _ *Situation) { f.Unwell, f.Blocker = unwell, broken }, want: "Failing RenderFailed"},
+		"no ledger":                {given: func(f *Findings, s *Situation) { f.Failure, s.Ledger = broken, nil }, want: "Failing RenderFailed"},
+		"the source is down":       {given: func(f *Findings, _ *Situation) { f.NoInputs = down }, want: "Ready"},
+		"and the spec is new":      {given: func(f *Findings, _ *Situation) { f.NoInputs, f.Declared = down, "new" }, want: "Failing SourceFailed"},
+		"but pinned":               {given: func(f *Findings, s *Situation) { f.NoInputs, f.Declared, s.Intent.Steering.Pin = down, "new", 2 }, want: "Ready"},
+		"a restart":                {given: func(f *Findings, _ *Situation) { f.NoInputs = fetching }, before: Report{Reason: ReasonReady}, want: "Ready"},
+		"a restart on a bad one":   {given: func(f *Findings, _ *Situation) { f.NoInputs = fetching }, before: Report{State: StateFailing, Reason: ReasonRenderFailed}, want: "Failing RenderFailed"},
+		"a restart on a held plan": {given: func(f *Findings, _ *Situation) { f.NoInputs, f.Declared = fetching, "new" }, before: Report{State: StateProgressing, Reason: ReasonAwaitingApproval}, want: "Progressing AwaitingApproval"},
+		"suspended as it is":       {given: func(_ *Findings, s *Situation) { s.Intent.Steering.Suspend = true }, want: "Ready"},
+		"suspended with a change":  {given: func(f *Findings, s *Situation) { f.Declared, s.Intent.Steering.Suspend = "new", true }, want: "Stalled Suspended"},
+		"a recheck under way":      {given: func(f *Findings, _ *Situation) { f.Blocked(Step{Do: DoRecheck}, fetching) }, want: "Ready"},
+		"rolled back":              {given: func(_ *Findings, s *Situation) { s.Ledger.Rollout.Undoes = undo.Undoes }, want: "Stalled RolledBack revision 2 failed"},
+		"a rollback is refused":    {given: func(f *Findings, _ *Situation) { f.Blocked(undo, broken) }, want: "Failing RenderFailed revision 2 failed; it cannot be rolled back: line 3"},
 	} {
 		s, f := deployed(), Findings{Declared: "spec"}
 		s.Ledger.Declared, s.Intent.Policy.Wait = "spec", true
