@@ -185,7 +185,7 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) (err er
 		return c.remove(ctx, kind, owner)
 	}
 	p := &pass{session: c.session(kind, owner), now: time.Now()}
-	p.resource = p.newest(resource)
+	p.resource = p.written.Or(resource)
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.Log.Error("Pass panicked", "pipeline", owner.String(), "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))

@@ -136,9 +136,8 @@ func (p *pass) mark(ctx context.Context) error {
 }
 
 func (p *pass) wrote(written release.Object, err error) error {
-	if err == nil && written.GetResourceVersion() != p.resource.GetResourceVersion() {
-		p.outdated = append(p.outdated, p.resource.GetResourceVersion())
-		p.resource, p.written = written, written
+	if err == nil {
+		p.resource = p.written.Note(written)
 	}
 	return client.IgnoreNotFound(err)
 }

@@ -25,9 +25,7 @@ type session struct {
 	// home follows the Secrets and the Jobs.
 	home *cluster.Subscription
 
-	// written is the resource after our last write, which stands for the versions that it has outdated.
-	written  release.Object
-	outdated []string
+	written resources.Written
 	// unread is since when a target has not answered.
 	unread time.Time
 	// unwritable is why the status could not be written, if it could not.
@@ -72,15 +70,6 @@ func (s *session) rest() {
 	}
 	s.keepTargets(nil)
 	s.keepAccesses(nil)
-}
-
-// newest keeps a pass from acting on a view that is older than its own last write.
-func (s *session) newest(cached release.Object) release.Object {
-	if slices.Contains(s.outdated, cached.GetResourceVersion()) {
-		return s.written
-	}
-	s.written, s.outdated = nil, nil
-	return cached
 }
 
 // translate asks the dialect, and follows what that looks up.

@@ -6,8 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-
 	"windvane.dev/windvane/internal/drift"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/manifest"
@@ -67,13 +65,7 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 	if err != nil {
 		return nil, err
 	}
-	if s.written != nil {
-		if order, err := resourceversion.CompareResourceVersion(s.written.GetResourceVersion(), resource.GetResourceVersion()); err == nil && order > 0 {
-			resource = s.written
-		} else {
-			s.written = nil
-		}
-	}
+	resource = s.written.Or(resource)
 	t := e.translate(ctx, kind, resource)
 	e.readers.Retain(owner, t.consulted)
 	if t.Ignored {

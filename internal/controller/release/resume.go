@@ -33,6 +33,6 @@ func (e *Engine) resume(ctx context.Context, kind *served, owner release.Owner, 
 	}
 	e.forget(owner)
 	s = e.session(owner, cached.GetUID())
-	s.written = current
+	s.written.Note(current)
 	return s, nil
 }

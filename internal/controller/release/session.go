@@ -10,6 +10,7 @@ import (
 	"windvane.dev/windvane/internal/drift"
 	"windvane.dev/windvane/internal/health"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
 	"windvane.dev/windvane/internal/rollout"
 )
 
@@ -19,8 +20,7 @@ type session struct {
 	uid     types.UID
 	wake    func()
 	witness Witness
-	// written is the resource as our last write left it, until the cache has caught up.
-	written release.Object
+	written resources.Written
 	// overtaken is set when someone else has written the ledger.
 	overtaken bool
 	// withheld is since when a report of mere progress has been held back.

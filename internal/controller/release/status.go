@@ -48,7 +48,7 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	p.resource, p.written, p.withheld = written, written, time.Time{}
+	p.resource, p.withheld = p.written.Note(written), time.Time{}
 	if narrator, ok := p.dialect.(release.Narrator); ok {
 		p.announce(narrator.Narrate(old, written)...)
 	}
@@ -98,7 +98,7 @@ func (p *pass) setFinalizer(ctx context.Context, present bool) error {
 	written, err := p.Resources.Patch(ctx, p.dialect, p.resource, updated)
 	switch {
 	case err == nil:
-		p.resource, p.written = written, written
+		p.resource = p.written.Note(written)
 	case present:
 		return fmt.Errorf("add the finalizer: %w", err)
 	}

@@ -60,6 +60,7 @@ type served struct {
 // session is what outlasts a pass.
 type session struct {
 	secrets *cluster.Subscription
+	written resources.Written
 }
 
 // New returns a controller that does nothing until it is started.

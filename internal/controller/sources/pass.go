@@ -37,6 +37,7 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) error {
 		return c.letGo(ctx, kind, resource)
 	}
 	p := &pass{Controller: c, session: c.begin(owner), served: kind, owner: owner, seen: map[release.Owner]release.Object{}}
+	resource = p.written.Or(resource)
 	others := func(kind release.Kind, namespace, name string) release.Object {
 		return p.lookUp(ctx, kind, namespace, name)
 	}
@@ -57,9 +58,11 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) error {
 	if p.again != nil || equality.Semantic.DeepEqual(resource, updated) {
 		return p.again
 	}
-	if _, err := c.Resources.PatchStatus(ctx, kind, resource, updated); err != nil {
+	written, err := c.Resources.PatchStatus(ctx, kind, resource, updated)
+	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
+	p.written.Note(written)
 	for _, e := range events {
 		c.Log.Info(e.Message, "source", owner.String(), "reason", e.Reason)
 		c.Events.Publish(event.About(kind.Kind(), resource, e))
