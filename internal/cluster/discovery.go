@@ -19,10 +19,11 @@ const (
 	rediscoverEvery = 5 * time.Minute
 	// rediscoverGap gathers a burst of changes into one refresh.
 	rediscoverGap = 150 * time.Millisecond
-	// rediscoverEcho is when a refresh is repeated, because discovery lags behind the CRDs.
-	rediscoverEcho = time.Second
-	schemaLag      = 5 * time.Second
+	schemaLag     = 5 * time.Second
 )
+
+// rediscoverEchoes are the pauses after which a refresh is repeated, because discovery lags behind the CRDs.
+var rediscoverEchoes = []time.Duration{time.Second, 10 * time.Second}
 
 // APIs returns what the cluster serves. It is nil until the connection was ready once.
 func (c *Connection) APIs() *APIs { return c.apis.Load() }
@@ -67,6 +68,7 @@ func (c *Connection) FollowAPIs() {
 func (c *Connection) maintain() {
 	wait, retry := c.discover(), time.Second
 	close(c.contacted)
+	var echoes []time.Duration
 	for {
 		if c.Ready(c.ctx) == nil {
 			retry = time.Second
@@ -74,10 +76,9 @@ func (c *Connection) maintain() {
 			wait, retry = retry, min(2*retry, discoveryTimeout)
 		}
 		timer := time.NewTimer(wait)
-		asked := false
 		select {
 		case <-c.refresh:
-			asked = true
+			echoes = rediscoverEchoes
 		case <-timer.C:
 		case <-c.ctx.Done():
 		}
@@ -85,8 +86,8 @@ func (c *Connection) maintain() {
 		if !pause(c.ctx, rediscoverGap) {
 			return
 		}
-		if wait = c.discover(); asked {
-			wait = min(wait, rediscoverEcho)
+		if wait = c.discover(); len(echoes) > 0 {
+			wait, echoes = min(wait, echoes[0]), echoes[1:]
 		}
 	}
 }
