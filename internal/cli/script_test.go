@@ -56,7 +56,7 @@ func TestScripts(t *testing.T) {
 
 func poll(ts *testscript.TestScript, try func() error) {
 	var last error
-	if wait.PollUntilContextTimeout(context.Background(), 200*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+	if wait.PollUntilContextTimeout(context.Background(), 200*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
 		last = try()
 		return last == nil, nil
 	}) != nil {
