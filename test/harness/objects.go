@@ -79,14 +79,14 @@ func (h *H) Field(kind, name, path string) string {
 	return h.FieldOf(object, path)
 }
 
-// FieldOf prints a field as kubectl's JSONPath does, and a missing one as "". The path is as in
+// FieldOf prints a field as kubectl's JSONPath does, and a missing or null one as "". The path is as in
 // "spec.containers[0].image" or `metadata.labels.app\.kubernetes\.io/name`.
 func (h *H) FieldOf(object *unstructured.Unstructured, path string) string {
 	h.T.Helper()
 	query := jsonpath.New(path).AllowMissingKeys(true)
 	h.Must(query.Parse("{." + strings.TrimPrefix(path, ".") + "}"))
 	var out strings.Builder
-	if err := query.Execute(&out, object.Object); err != nil && !strings.Contains(err.Error(), "out of bounds") {
+	if err := query.Execute(&out, object.Object); err != nil && !strings.Contains(err.Error(), "out of bounds") && !strings.HasPrefix(err.Error(), "<nil> is not array") {
 		h.T.Fatalf("read %s: %v", path, err)
 	}
 	return out.String()
