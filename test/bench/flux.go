@@ -53,6 +53,8 @@ func (r *rig) kubectl(args ...string) {
 
 func (r *rig) installFluxCRDs() {
 	r.kubectl("apply", "--server-side", "--filename", filepath.Join(*fluxDir, "crds"))
+	// Until its names are accepted a CRD has no conditions, and kubectl fails on that.
+	r.kubectl("wait", "crd", "--all", "--for", "jsonpath={.status.acceptedNames.listKind}")
 	r.kubectl("wait", "crd", "--all", "--for", "condition=Established")
 }
 

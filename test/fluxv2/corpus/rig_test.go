@@ -45,6 +45,8 @@ func newRig(t *testing.T) *rig {
 	for _, checkout := range []string{"HELM_CONTROLLER", "SOURCE_CONTROLLER"} {
 		h.Kubectl("apply", "--server-side", "-f", given(t, checkout, "config/crd/bases"))
 	}
+	// Until its names are accepted a CRD has no conditions, and kubectl fails on that.
+	h.Kubectl("wait", "crd", "--all", "--for", "jsonpath={.status.acceptedNames.listKind}")
 	h.Kubectl("wait", "crd", "--all", "--for", "condition=Established")
 	h.Windvane("install", "--crds-only", "--serve", "flux-v2,flux-sources")
 	h.WantField("CustomResourceDefinition", "helmreleases.helm.toolkit.fluxcd.io", "metadata.generation", "1")
