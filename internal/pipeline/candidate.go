@@ -61,6 +61,22 @@ func (c Candidate) carriesSame(other Candidate) bool {
 	return maps.EqualFunc(c.Values, other.Values, slices.Equal[json.RawMessage])
 }
 
+// commits has the candidates that came from git. Targets with values files or overlays
+// of their own take different content from one commit, and still run the same candidate.
+type commits []Candidate
+
+// identify returns the first candidate that was known of the same commit.
+func (known *commits) identify(c Candidate) Candidate {
+	if c.Commit == "" {
+		return c
+	}
+	if i := slices.IndexFunc(*known, func(k Candidate) bool { return k.Commit == c.Commit && k.carriesSame(c) }); i >= 0 {
+		return (*known)[i]
+	}
+	*known = append(*known, c)
+	return c
+}
+
 // Health is how a target is doing.
 type Health int
 

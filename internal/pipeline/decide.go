@@ -75,6 +75,8 @@ func (d *decider) open(seen Seen) {
 	}
 	ensure(&d.ledger.Stages)
 	ensure(&d.ledger.Candidates)
+	d.ledger.carry(d.pipeline.App.Carry)
+	known := d.ledger.commits()
 	for name := range d.ledger.Stages {
 		if d.pipeline.Environment(name) == nil {
 			d.Dropped = append(d.Dropped, name)
@@ -89,6 +91,7 @@ func (d *decider) open(seen Seen) {
 		s := &stage{Stage: d.ledger.Stages[env.Name], d: d, env: env}
 		for _, target := range env.Targets {
 			t := TargetReport{target, seen.Targets[target.String()]}
+			t.Runs = known.identify(t.Runs)
 			if s.targets = append(s.targets, t); !t.Optional {
 				s.required = append(s.required, t)
 			}

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -349,5 +351,117 @@ func TestABusyFirstEnvironmentStarvesNoOther(t *testing.T) {
 		if len(w.stored) > 64<<10 {
 			t.Errorf("the ledger has grown to %d bytes", len(w.stored))
 		}
+	}
+}
+
+func TestARollbackByHandHoldsFromItsFirstMoment(t *testing.T) {
+	w := chain(t, soak, nil)
+	w.publish(2)
+	w.ready("staging")
+	w.publish(3)
+	w.ask("staging", version(1))
+	w.settle()
+	w.asked("3 1 1")
+	w.told("ns/staging was put back from "+version(2).String()+" to "+version(1).String(), 1)
+
+	// What is being taken back goes no further.
+	w = chain(t, nil, approval)
+	w.publish(2)
+	w.ready("staging")
+	w.ask("staging", version(1))
+	w.approve("prod", 2, "one")
+	w.settle()
+	w.asked("2 1 1")
+}
+
+func TestABarCanBeLiftedWhereverItStopsTheCandidate(t *testing.T) {
+	for _, asked := range []string{"staging", "prod"} {
+		w := chain(t, nil, rollback)
+		w.publish(2)
+		w.ready("staging")
+		w.become("prod", Failed)
+		w.settle()
+		w.ready("prod")
+		w.publish(1)
+		w.ready("staging")
+		w.publish(2)
+		w.asked("2 1 1")
+		if b := w.report("staging").Blocker; b == nil || !strings.HasSuffix(b.Message, "--environment staging` lifts the bar") {
+			t.Fatalf("staging is blocked by %v", b)
+		}
+		w.request(asked)
+		w.ready("staging")
+		w.asked("2 2 2")
+	}
+}
+
+func TestARequestWaitsUntilItsGroundsAreRead(t *testing.T) {
+	w := chain(t, nil, proposed)
+	w.publish(2)
+	w.ready("staging")
+	w.end("prod", Refused)
+	w.publish(3)
+	w.targets["staging"].Health = Unread
+	w.request("prod")
+	if got := w.report("prod").Request; got != "" {
+		t.Fatalf("the request %q counts as acted on", got)
+	}
+}
+
+func TestARequestSendsWhatARejectedCandidateHadDisplaced(t *testing.T) {
+	w := chain(t, nil, proposed)
+	for _, n := range []int{2, 3} {
+		w.publish(n)
+		w.ready("staging")
+	}
+	w.end("prod", Refused)
+	w.ask("staging", version(2))
+	w.ready("staging")
+	w.request("prod")
+	w.end("prod", Done)
+	w.asked("3 2 2")
+}
+
+func TestOneCommitIsOneCandidateWhateverEachTargetTakesFromIt(t *testing.T) {
+	w := chain(t, nil, nil)
+	// Each has a values file of its own, and the second commit changes only that of dev.
+	run := func(name, commit, content string) {
+		*w.targets[name] = Sighting{Health: Healthy, Runs: Candidate{Commit: commit, Digest: name + content}, Asks: Candidate{Commit: commit}}
+	}
+	w.stored = nil
+	for name := range w.targets {
+		run(name, "a", "1")
+	}
+	w.settle()
+	w.told("Promoted", 0)
+	run("dev", "b", "2")
+	for _, name := range []string{"staging", "prod"} {
+		if w.settle(); w.targets[name].Asks.Commit != "b" {
+			t.Fatalf("%s is not promoted to, and waits for %s", name, w.report(name).WaitingFor)
+		}
+		run(name, "b", "1")
+	}
+	w.settle()
+	w.waits("prod", "")
+	w.told("PromotionHeld", 0)
+}
+
+func TestWhatPassedWithOtherCarriedValuesGoesNoFurther(t *testing.T) {
+	w := chain(t, soak, approval)
+	w.publish(2)
+	w.ready("staging")
+	w.after(time.Hour)
+	w.App.Carry = []string{"tag"}
+	for _, s := range w.targets {
+		s.Runs.Values = map[string]json.RawMessage{"tag": json.RawMessage(`"a"`)}
+		s.Asks = s.Runs
+	}
+	w.approve("prod", 2, "one")
+	w.settle()
+	w.asked("2 2 1")
+	w.Environments[2].Approvers = 0
+	w.after(time.Hour)
+	if got := w.targets["prod"].Asks; got.ID() != w.targets["dev"].Runs.ID() {
+		t.Fatalf("prod is asked for %+v", got)
 	}
 }

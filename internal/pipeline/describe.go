@@ -90,12 +90,10 @@ func (s *stage) describeCandidate() {
 		}
 	}
 	if offers := s.offers(); len(offers) > 0 {
-		if bar, barred := s.bar(offers[0].ID); barred && slices.Contains(s.Bars, bar) {
+		if bar, barred := s.bar(offers[0].ID); barred && (slices.Contains(s.Bars, bar) || s.healthy != bar.ID) {
 			s.wait("a new candidate: %s is barred, since %s", s.candidate(bar.ID), bar.Reason)
 			s.block(ReasonCandidateBarred, "%s is barred, since %s; %s lifts the bar", s.candidate(bar.ID), bar.Reason, s.release())
 			return
-		} else if barred && s.healthy != bar.ID {
-			s.wait("a new candidate: %s is barred, since %s", s.candidate(bar.ID), bar.Reason)
 		}
 	}
 	if visit := s.subject(); visit != nil && visit.Failure != "" {

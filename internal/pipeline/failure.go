@@ -19,6 +19,13 @@ func (s *stage) bar(id string) (Bar, bool) {
 	return Bar{}, false
 }
 
+// lift removes the bars that keep a candidate out of this environment.
+func (s *stage) lift(id string) {
+	for _, other := range s.d.stages {
+		other.Bars = slices.DeleteFunc(other.Bars, func(b Bar) bool { return b.ID == id && (other == s || !b.Local) })
+	}
+}
+
 // subject returns the newest visit that a required target is on, or nil.
 func (s *stage) subject() *Visit {
 	newest := -1

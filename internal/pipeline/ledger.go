@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type Ledger struct {
 	// Candidates has those that the stages name, by ID.
 	Candidates map[string]Candidate `json:"candidates,omitempty"`
 	Stages     map[string]*Stage    `json:"stages,omitempty"`
+	// Carry is the digest of the paths by which the candidates were read.
+	Carry string `json:"carry,omitempty"`
 }
 
 // Ticket is one journey of a candidate through the pipeline. It gets a new one each time
@@ -153,6 +156,33 @@ func NewLedger(p *Pipeline, now time.Time) *Ledger {
 func (l *Ledger) next() int {
 	l.Serial++
 	return l.Serial
+}
+
+// carry notes the carried paths. What was read by others must be sent no more: it would remove a value that it knows nothing of.
+func (l *Ledger) carry(paths []string) {
+	was := l.Carry
+	if l.Carry = release.ShortDigest(slices.Sorted(slices.Values(paths)), 12); was == "" || was == l.Carry {
+		return
+	}
+	for _, s := range l.Stages {
+		s.Passed, s.Good = nil, Ticket{}
+		// An open request is withdrawn, for want of a pass.
+		if p := s.Promotion; p != nil && !p.Open {
+			s.Promotion, s.Again = nil, !s.arrived(p.ID)
+		}
+	}
+}
+
+func (l *Ledger) commits() (known commits) {
+	for _, id := range slices.Sorted(maps.Keys(l.Candidates)) {
+		known.identify(l.Candidates[id])
+	}
+	return known
+}
+
+func (s *Stage) arrived(id string) bool {
+	visit := s.visit(id)
+	return visit != nil && visit.Arrived
 }
 
 func (s *Stage) index(id string) int {

@@ -10,12 +10,20 @@ import (
 
 // obey acts on a new request: what stood against the newest candidate here is forgotten, but no gate opens.
 func (s *stage) obey() {
-	if s.env.Request == "" || s.env.Request == s.Request {
+	if s.env.Request == "" || s.env.Request == s.Request || slices.ContainsFunc(s.parents, (*stage).unread) {
 		return
 	}
 	s.Request, s.Again, s.Hold, s.Reached, s.Unready = s.env.Request, true, nil, nil, time.Time{}
 	if offers := s.offers(); len(offers) > 0 {
-		s.Bars = slices.DeleteFunc(s.Bars, func(b Bar) bool { return b.ID == offers[0].ID })
+		s.lift(offers[0].ID)
+		// A newer one may have taken its place in a pull request, and never have arrived.
+		if s.Promotion == nil && !slices.ContainsFunc(s.Visits, func(v Visit) bool { return v.Arrived && v.Serial > offers[0].Serial }) {
+			s.Taken = min(s.Taken, offers[0].Serial)
+		}
+	}
+	// This environment's bar may be holding the newest candidate further up.
+	if all := s.d.stages[0].Visits; len(all) > 0 {
+		s.Bars = slices.DeleteFunc(s.Bars, func(b Bar) bool { return b.ID == all[len(all)-1].ID })
 	}
 	for i := range s.Visits {
 		s.Visits[i].Failure = ""
@@ -46,7 +54,7 @@ func (s *stage) track() {
 			ensure(&s.Reached)
 			s.Reached[t.String()], s.moved = s.Visits[at].ID, s.moved || !t.Optional
 		case at >= 0 && at < s.index(reached):
-			s.wentBack(t, reached)
+			s.wentBack(t, reached, s.Visits[at].ID)
 		}
 	}
 	if s.Hold != nil {
@@ -73,14 +81,17 @@ func (s *stage) position(t TargetReport) int {
 	return -1
 }
 
-func (s *stage) wentBack(t TargetReport, from string) {
-	wanted := s.Promotion != nil && t.Runs.ID() == s.Promotion.ID
-	if !s.d.pipeline.HoldRollbacks || s.origin() || s.Hold != nil || t.Optional || t.Health != Healthy || wanted || t.Asks.Selects(s.candidate(from)) {
+// wentBack holds the environment as soon as a spec shows the rollback, or a waiting candidate would overwrite it.
+// A spec that asks for what never arrived may only be late in getting it.
+func (s *stage) wentBack(t TargetReport, from, to string) {
+	certain := (t.Health == Healthy || (t.Asks.content() != "" && s.arrived(to))) && !t.Asks.Selects(s.candidate(from))
+	wanted := s.Promotion != nil && to == s.Promotion.ID
+	if !s.d.pipeline.HoldRollbacks || s.origin() || s.Hold != nil || t.Optional || !certain || wanted {
 		return
 	}
 	s.revoke(from)
-	s.Hold = release.Problemf(ReasonRolledBackByHand, "%s was put back from %s to %s", t.Target, s.candidate(from), t.Runs)
-	s.record(warning(v1.EventPromotionHeld, "%s is held: %s", s.env.Name, s.Hold), t.Runs.ID())
+	s.Hold = release.Problemf(ReasonRolledBackByHand, "%s was put back from %s to %s", t.Target, s.candidate(from), s.candidate(to))
+	s.record(warning(v1.EventPromotionHeld, "%s is held: %s", s.env.Name, s.Hold), to)
 }
 
 // arrive notes the candidate that all targets are healthy on.
@@ -139,9 +150,4 @@ func (s *stage) recognize() {
 			s.Promotion.Sent = append(s.Promotion.Sent, t.String())
 		}
 	}
-}
-
-func (s *stage) arrived(id string) bool {
-	visit := s.visit(id)
-	return visit != nil && visit.Arrived
 }

@@ -19,6 +19,18 @@ func (i *Intent) Versioned(version string) string {
 	return version + "+" + i.Build
 }
 
+// Repackaged notes what the newest revision's content is now called, where a new archive or
+// a commit that the spec names has brought nothing new. That is what others must pin to get it.
+func (l *Ledger) Repackaged(intent *Intent, artifact *Artifact) {
+	newest := l.Revision(l.Newest().Number)
+	if newest == nil || newest.Inputs.Content != artifact.Content {
+		return
+	}
+	if newest.Chart.Digest = artifact.Digest; intent.Source.Git != nil && intent.Source.Git.Ref == artifact.Commit {
+		newest.Chart.Commit = artifact.Commit
+	}
+}
+
 // Delivered notes the source's artifact. The same edition by another route is
 // the same content, however it was packed on the way, and so needs no revision.
 func (l *Ledger) Delivered(intent *Intent, artifact *Artifact) {

@@ -156,3 +156,24 @@ func TestAWebhookIsCalledOnceForACandidate(t *testing.T) {
 	wantEqual(t, "calls", len(versions), 1)
 	wantEqual(t, "version", <-versions, "2.0.0")
 }
+
+func TestACommitIsPromotedToReleasesWithValuesFilesOfTheirOwn(t *testing.T) {
+	h, repo := harness.New(t), sourcetest.NewGitServer(t).Repo("shop")
+	commit := func(version, dev string) string {
+		files := sourcetest.In("chart", chart(version))
+		files["dev.yaml"], files["staging.yaml"], files["prod.yaml"] = "colour: "+dev, "colour: green", "colour: blue"
+		return repo.Commit(files)
+	}
+	first := commit("1.0.0", "red")
+	for name, ref := range map[string]string{"dev": "main", "staging": first, "prod": first} {
+		h.Release(name, fmt.Sprintf("{source: {git: {url: '%s', ref: '%s', path: chart}}, valuesFiles: [../%s.yaml]}", repo.URL, ref, name))
+	}
+	p := h.Pipeline("shop", three("", ""))
+	p.AwaitRunning("dev", "1.0.0")
+	p.AwaitRunning("prod", "1.0.0")
+	commit("2.0.0", "red")
+	h.AwaitField("ConfigMap", "prod", "data.value", "2.0.0 blue")
+
+	h.AwaitField("Release", "prod", "status.chart.commit", commit("2.0.0", "yellow"))
+	h.Existing("prod").AwaitReady(2)
+}

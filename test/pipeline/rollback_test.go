@@ -128,3 +128,16 @@ func TestDigestAndCarriedValuesTravelAsOne(t *testing.T) {
 	h.WantField("Deployment", "prod", "spec.replicas", "2")
 	p.AwaitWaiting("prod", "rolled back by hand")
 }
+
+func TestAChartThatIsPackagedAgainStillTravels(t *testing.T) {
+	h := harness.New(t)
+	p := begin(h, three("", "entry: {approvals: {}}"))
+	upgrade(h, "dev", "2.0.0")
+	p.AwaitRunning("staging", "2.0.0")
+	again := h.Repo.PublishRaw("shop", "2.0.0", sourcetest.Archive(t, sourcetest.In("elsewhere", chart("2.0.0"))))
+	h.AwaitField("Release", "staging", "status.chart.digest", again.Digest)
+	p.AwaitEnvironment("prod", "the new candidate", func(e v1.EnvironmentStatus) bool { return e.Candidate != nil && e.Candidate.Digest == again.Digest })
+	h.Windvane("approve", "pipeline/shop")
+	p.AwaitRunning("prod", "2.0.0")
+	h.Existing("staging").AwaitReady(2)
+}

@@ -23,7 +23,7 @@ const fieldManager = "windvane-pipeline"
 // gitOpsManagers apply resources from a source, and would put back what a promotion changes.
 var gitOpsManagers = []string{
 	"kustomize-controller", "helm-controller", "flux-operator", "argocd-controller", "argocd-application-controller",
-	"fleetagent", "configsync.gke.io",
+	"argocd-applicationset-controller", "fleetagent", "configsync.gke.io",
 }
 
 // patch pins a target. It is written only over the version that was decided on, so

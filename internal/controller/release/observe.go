@@ -69,6 +69,7 @@ func (p *pass) note(ctx context.Context, s *release.Situation) error {
 	}
 	if ledger.Renewed(p.intent.Steering.Renew); s.Want != nil {
 		ledger.Delivered(p.intent, p.wanted.source.Artifact)
+		ledger.Repackaged(p.intent, p.wanted.source.Artifact)
 		if ledger.Wanted(*s.Want, p.intent.Generation); *s.Want == ledger.Attempted {
 			ledger.Declared = p.wanted.declared
 		}

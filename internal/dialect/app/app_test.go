@@ -77,6 +77,11 @@ func TestRead(t *testing.T) {
 			object: ofFlux + second + "spec: {}, status: {observedGeneration: 2, history: [{version: 1, chartVersion: 1.0.0, status: deployed}], " + ready + "}",
 			health: pipeline.Healthy, runs: "1.0.0",
 		},
+		"Flux, from a registry": {
+			object: ofFlux + second + "spec: {}, status: {observedGeneration: 2, " + ready +
+				", history: [{version: 1, chartVersion: 1.0.0+0123456789ab, ociDigest: 'sha256:0123456789abc', status: deployed}]}",
+			health: pipeline.Healthy, runs: "1.0.0",
+		},
 		"Kustomization": {
 			object: ofKustomize + second + "status: {observedGeneration: 2, lastAppliedRevision: 'a/b@sha1:" + commit + "', " + ready + "}",
 			health: pipeline.Healthy, runs: commit[:7],

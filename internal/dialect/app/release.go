@@ -42,6 +42,9 @@ func readRelease(object *unstructured.Unstructured, d release.Dialect) (pipeline
 		Message: report.Message, Streak: condition(object, v1.ConditionReady).since, Suspended: intent.Steering.Suspended(time.Now()),
 		Runs: pipeline.Candidate{Version: chart.Version, Digest: chart.Digest, Commit: chart.Commit},
 	}
+	if chart.Digest != "" {
+		s.Runs.Version = Published(chart.Version) // it is only a label then, but may be written where a tag goes
+	}
 	s.Paused = report.Reason == release.ReasonAwaitingApproval
 	if s.Runs.ID() == "" {
 		s.Runs.Version = chart.Name // of a kind that has only ever one chart
