@@ -55,6 +55,10 @@ func (r Runner) job(ctx context.Context, req Request) (Result, error) {
 		return Result{}, fmt.Errorf("Job/%s is not this Pipeline's; delete it", ref.Name)
 	}
 	result := r.examine(ctx, req, live)
+	if result.Inconclusive {
+		// The next try makes it anew.
+		return result, r.Client.Delete(ctx, live, metav1.DeletePropagationBackground)
+	}
 	result.Job = ref
 	return result, nil
 }
@@ -104,6 +108,8 @@ func (r Runner) examine(ctx context.Context, req Request, live *unstructured.Uns
 	switch now := time.Now(); {
 	case state.State == cluster.Failed && state.Message != batchv1.JobReasonDeadlineExceeded:
 		return failed("%s failed%s", name, why)
+	case state.State != cluster.Failed && !now.Before(deadline) && diagnosis.Unstarted:
+		return Result{State: Failed, Cause: fmt.Sprintf("%s did not start within %s%s", name, limit, why), Inconclusive: true}
 	case state.State == cluster.Failed || !now.Before(deadline):
 		return failed("%s did not finish within %s%s", name, limit, why)
 	default:

@@ -68,7 +68,8 @@ func TestAFailedJobNamesItsCause(t *testing.T) {
 	f.await(request(t, "job: {image: sandbox/exit-3}"), "failed: Job/… failed: pod …, container check: exit code 3: simulated exit with code 3")
 	f.await(request(t, "job: {image: sandbox/exit-4, secretRef: {name: login}}"), "failed: …: exit code 4: [redacted] with code 4")
 	f.await(request(t, "job: {image: sandbox/pull-error}"), "running: Job/… has not finished: pod …: ImagePullBackOff: …")
-	f.await(request(t, "timeout: 1s, job: {image: sandbox/pull-error:2}"), "failed: Job/… did not finish within 1s: pod …: ImagePullBackOff: …")
+	f.await(request(t, "timeout: 1s, job: {image: sandbox/pull-error:2}"), "inconclusive: Job/… did not start within 1s: pod …: ImagePullBackOff: …")
+	f.await(request(t, "timeout: 1s, job: {image: sandbox/hang}"), "failed: Job/… did not finish within 1s")
 	f.want(request(t, "job: {image: a, pod: {spec: {restartPolicy: Always}}}"), "inconclusive: Job/…restartPolicy…")
 }
 

@@ -28,6 +28,8 @@ type Diagnosis struct {
 	Fault bool
 	// Running is set when one of its pods is at work.
 	Running bool
+	// Unstarted is set when none has begun.
+	Unstarted bool
 }
 
 // Diagnose looks behind an object's health, at its pods and its events. Those
@@ -49,12 +51,14 @@ func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Un
 	}
 	pods, readable := podsOf(ctx, client, live)
 	d.Running = !readable || slices.ContainsFunc(pods, isRunning)
+	d.Unstarted = !d.Running && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending })
 	for _, pod := range pods {
 		if fault := podFault(&pod); fault != "" {
 			if d.Fault && kind != release.KindPod {
 				fault += " (" + d.Cause + ")"
 			}
-			return Diagnosis{Cause: fault, Fault: true, Running: d.Running}
+			d.Cause, d.Fault = fault, true
+			return d
 		}
 	}
 	if failure := condition(live, "ReplicaFailure"); failure["status"] == "True" {
