@@ -13,12 +13,12 @@ import (
 
 type installCommand struct {
 	install.Options
-	cluster                      connection
-	crdsOnly, export, monitoring bool
-	image, chartDir              string
-	files                        []string
-	shards                       int
-	timeout                      time.Duration
+	cluster                             connection
+	crdsOnly, export, monitoring, reset bool
+	image, chartDir                     string
+	files                               []string
+	shards                              int
+	timeout                             time.Duration
 }
 
 func newInstall() *cobra.Command {
@@ -28,7 +28,8 @@ func newInstall() *cobra.Command {
 		Short: "Install or upgrade Windvane in a cluster",
 		Long: `Apply the operator's namespace, its CRDs and the admission policies that keep a resource's author
 from gaining rights; then its account and its Deployment, or with --shards a StatefulSet, and wait
-until that is ready. Run it again to upgrade, to change the number of shards, or to undo edits to the policies.`,
+until that is ready. Run it again to upgrade, to change the number of shards, or to undo edits to the policies.
+The flags and values of the last install are kept, unless you give others or --reset-values.`,
 		Example: `  windvane install --image registry.example.com/windvane:v1.0.0
 
   # Three processes that share the releases
@@ -60,6 +61,7 @@ until that is ready. Run it again to upgrade, to change the number of shards, or
 	flags.IntVar(&c.shards, "shards", 1, "how many processes share the resources")
 	flags.BoolVar(&c.monitoring, "monitoring", false, "add a ServiceMonitor, alert rules and a Grafana dashboard")
 	flags.StringArrayVarP(&c.files, "values", "f", nil, "a `file` with further values of the chart")
+	flags.BoolVar(&c.reset, "reset-values", false, "keep nothing of the last install: its --image, --shards, --monitoring, --serve and -f")
 	flags.DurationVar(&c.timeout, "timeout", 5*time.Minute, "how long to wait for the operator; 0 does not wait")
 	flags.BoolVar(&c.export, "export", false, "print the manifests, and touch no cluster")
 	flags.StringVar(&c.chartDir, "export-chart", "", "write the Helm chart's archive into this `folder`, and touch no cluster")
@@ -81,8 +83,8 @@ func (c *installCommand) run(cmd *cobra.Command) (err error) {
 	if cmd.Flags().Changed("shards") {
 		c.Values["shards"] = c.shards
 	}
-	if c.monitoring {
-		c.Values["monitoring"] = true
+	if cmd.Flags().Changed("monitoring") {
+		c.Values["monitoring"] = c.monitoring
 	}
 	// Values that cannot be rendered are refused before anything is applied.
 	objects, err := install.Manifests(c.Options, c.crdsOnly)
@@ -94,6 +96,11 @@ func (c *installCommand) run(cmd *cobra.Command) (err error) {
 	cfg, _, err := c.cluster.load()
 	if err != nil {
 		return err
+	}
+	if !c.crdsOnly && !c.reset {
+		if err := c.Recall(ctx, cfg, out); err != nil {
+			return err
+		}
 	}
 	if err := install.CRDs(ctx, cfg, c.Namespace, out, c.Serve...); err != nil || c.crdsOnly {
 		return err

@@ -58,6 +58,9 @@ func put(ctx context.Context, cfg *rest.Config, o Options, progress io.Writer, w
 	if err != nil {
 		return err
 	}
+	if err := remember(o, all); err != nil {
+		return err
+	}
 	client, err := connect(cfg)
 	if err != nil {
 		return err

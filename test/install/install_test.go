@@ -74,7 +74,14 @@ func TestItIsInstalledUpgradesItselfAndLeavesReleasesBehind(t *testing.T) {
 	if _, err := h.Try("windvane", "install", "--image", "sandbox/pull-error", "--timeout", "8s"); err == nil || !strings.Contains(err.Error(), "ImagePullBackOff") {
 		t.Errorf("with an image that cannot be pulled: %v", err)
 	}
-	h.Contains(h.Windvane("install"), "The operator is ready")
+	narrow := h.Files(harness.Files{"values.yaml": "{repository: sandbox/ok, clusterRole: view}"}) + "/values.yaml"
+	h.Windvane("install", "-f", narrow, "--serve", "weave", "--timeout", "0")
+	h.Contains(h.Windvane("install", "--timeout", "0"), "Keeping from the last install: clusterRole, repository, serve")
+	h.Contains(system.Field("Deployment", "windvane", "spec.template.spec.containers[0]"), "sandbox/ok:", "--serve=weave")
+	if roles := h.Kubectl("get", "clusterrolebindings", "-o", `jsonpath={.items[?(@.subjects[0].name=="windvane")].roleRef.name}`); strings.Contains(roles, "cluster-admin") {
+		t.Errorf("after an upgrade the operator has the roles %s", roles)
+	}
+	h.Contains(h.Windvane("install", "--reset-values"), "The operator is ready")
 	runAsInstalled(h)
 	h.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("settings", "a")))
 	shop := h.Release("shop", "")

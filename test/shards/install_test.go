@@ -42,11 +42,11 @@ func TestInstallGoesToShardsAndBack(t *testing.T) {
 	if _, err := install("--shards", "3", "--image", "sandbox/pull-error", "--timeout", "1s"); err == nil || h.Get("Deployment", "windvane") == nil {
 		t.Fatalf("shards that do not start must leave the Deployment at work: %v", err)
 	}
-	h.Contains(succeed("--shards", "3"), "The operator is ready", "Deleted Deployment windvane")
+	h.Contains(succeed("--shards", "3", "--reset-values"), "The operator is ready", "Deleted Deployment windvane")
 	awaitPods("0/3", "1/3", "2/3")
 	succeed("-f", h.Files(harness.Files{"values.yaml": "{shards: 2, replicas: 2}"})+"/values.yaml")
 	awaitPods("0/2", "1/2", "0/2", "1/2")
-	h.Contains(succeed(), "Deleted StatefulSet windvane")
+	h.Contains(succeed("--reset-values"), "Deleted StatefulSet windvane")
 	awaitPods("0/1")
 	h.Eventually("the StatefulSet's history to go", func() bool { return len(h.List("ControllerRevision", "")) == 0 })
 

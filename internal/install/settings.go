@@ -1,0 +1,67 @@
+package install
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+)
+
+// settingsAnnotation is on the operator's account, which stays when its workload changes kind. It is a stored format.
+const settingsAnnotation = "windvane.dev/install-settings"
+
+type settings struct {
+	Serve  []string       `json:"serve,omitempty"`
+	Values map[string]any `json:"values,omitempty"`
+}
+
+func remember(o Options, objects []*unstructured.Unstructured) error {
+	text, err := json.Marshal(settings{o.Serve, o.Values})
+	if err != nil {
+		return err
+	}
+	account := objects[slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "ServiceAccount" })]
+	return unstructured.SetNestedField(account.Object, string(text), "metadata", "annotations", settingsAnnotation)
+}
+
+// Recall lays the options over those of the last install, so that an upgrade widens no role and stops serving no tool.
+func (o *Options) Recall(ctx context.Context, cfg *rest.Config, progress io.Writer) error {
+	client, err := corev1.NewForConfig(cfg)
+	if err != nil {
+		return err
+	}
+	account, err := client.ServiceAccounts(o.Namespace).Get(ctx, operatorName, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || (err == nil && account.Annotations[settingsAnnotation] == "") {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("read the settings of the last install: %w", err)
+	}
+	var last settings
+	if err := json.Unmarshal([]byte(account.Annotations[settingsAnnotation]), &last); err != nil {
+		return fmt.Errorf("the annotation %s of the ServiceAccount %s is damaged: %w; give all settings again, with --reset-values", settingsAnnotation, operatorName, err)
+	}
+	if _, moved := o.Values["repository"]; moved {
+		delete(last.Values, "image") // it would take the repository's place
+	}
+	if len(o.Serve) > 0 {
+		delete(last.Values, "serve")
+	}
+	kept := slices.DeleteFunc(slices.Sorted(maps.Keys(last.Values)), func(key string) bool { _, given := o.Values[key]; return given })
+	if len(o.Serve) == 0 && len(last.Serve) > 0 {
+		o.Serve, kept = last.Serve, append(kept, "serve")
+	}
+	if o.Values = loader.MergeMaps(last.Values, o.Values); len(kept) > 0 {
+		fmt.Fprintf(progress, "Keeping from the last install: %s\n", strings.Join(kept, ", "))
+	}
+	return nil
+}
