@@ -138,7 +138,7 @@ type InstanceStatus struct {
 
 	// ReleaseName is what the helm CLI calls it.
 	ReleaseName string `json:"releaseName,omitempty"`
-	// Edition is the ID of the ChartAPI's edition that the report is about.
+	// Edition is the ID of the ChartAPI's edition that the report is about, or "none" if the instance was rolled back from an earlier one.
 	Edition string                `json:"edition,omitempty"`
 	Outputs *runtime.RawExtension `json:"outputs,omitempty"`
 }

@@ -53,7 +53,7 @@ func (f follower) follow(cmd *cobra.Command, reader *fleet.Reader, entry fleet.E
 		} else if err != nil && ctx.Err() == nil {
 			last = err.Error()
 		} else if status := reader.Inspect(ctx, now); ctx.Err() == nil {
-			heard := now.Reported() && !now.Stale() && answered(now, status)
+			heard := now.Reported() && !now.Stale() && !now.Resuming(time.Now()) && answered(now, status)
 			if last = now.Report.Message; !heard {
 				status.State, last = string(release.StateProgressing), "waiting for the operator"
 			}

@@ -64,6 +64,8 @@ type Finding struct {
 	Message string
 }
 
+const pinnedAt = "held at revision %d"
+
 // Conditions returns the report as kstatus conditions, without their times.
 // Those that are abnormal when true are there only when they are.
 func (r Report) Conditions() []metav1.Condition {
@@ -97,12 +99,12 @@ func (r Report) Conditions() []metav1.Condition {
 	}
 	if r.Pin != 0 {
 		add(v1.ConditionPinned, Finding{true, ReasonPinned,
-			fmt.Sprintf("held at revision %d until the annotation %s is removed", r.Pin, v1.AnnotationRollbackTo)})
+			fmt.Sprintf(pinnedAt+" until the annotation %s is removed", r.Pin, v1.AnnotationRollbackTo)})
 	}
 	return conditions
 }
 
-// ReadConditions is the reverse of [Report.Conditions], but for the pin.
+// ReadConditions is the reverse of [Report.Conditions].
 func (r *Report) ReadConditions(conditions []metav1.Condition) {
 	r.State = StateProgressing
 	for _, c := range conditions {
@@ -123,6 +125,8 @@ func (r *Report) ReadConditions(conditions []metav1.Condition) {
 			r.Drift = &f
 		case c.Type == v1.ConditionSuspended && f.True:
 			r.Suspended = f.Message
+		case c.Type == v1.ConditionPinned && f.True:
+			_, _ = fmt.Sscanf(f.Message, pinnedAt, &r.Pin) // another's words leave it unknown
 		}
 	}
 }

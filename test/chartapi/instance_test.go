@@ -15,10 +15,11 @@ func TestHealthAndOutputs(t *testing.T) {
 	h.Publish("shop", "1.0.0", harness.Templates(
 		harness.Deployment("web", "sandbox/hang"), h.Custom("Widget", "part", "{}"),
 		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}",
-		"{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: open-sesame-42}}"))
+		"{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: open-sesame-42, host: 'web.{{ .Release.Namespace }}.svc'}}"))
 	a := serve(h, "Shop", `
 		outputs:
 		  address: objects.filter(o, o.kind == 'Service')[0].spec.clusterIP
+		  host: objects.filter(o, o.kind == 'Service').map(o, o.metadata.name + '.' + o.metadata.namespace + '.svc')[0]
 		  password: objects.filter(o, o.kind == 'Secret')[0].data.password`)
 	a.put("main", "{}")
 	widget := func(status string) {
@@ -33,6 +34,7 @@ func TestHealthAndOutputs(t *testing.T) {
 	h.Kubectl("wait", "--for=condition=Ready", "--timeout=90s", "shops."+h.Group+"/main")
 	h.WantField("Shop", "main", "status.observedGeneration", "1")
 	h.WantField("Shop", "main", "status.outputs.address", h.Field("Service", "web", "spec.clusterIP"))
+	h.WantField("Shop", "main", "status.outputs.host", "web."+h.Namespace+".svc")
 	h.Contains(h.Field("Shop", "main", `status.conditions[?(@.type=="OutputsReady")].message`), "outputs.password")
 	for _, secret := range []string{"open-sesame", "b3Blbi1zZXNhbWU", "kind: Deployment"} {
 		if status := h.Field("Shop", "main", "status"); strings.Contains(status, secret) {

@@ -1,6 +1,7 @@
 package chartapi
 
 import (
+	"strings"
 	"testing"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -107,6 +108,11 @@ func TestSuspension(t *testing.T) {
 	a.awaitReason("Suspended", "shop 1.1.0")
 	a.sync("b")
 	a.awaitReady("b", "1.0.0", 1)
+	a.change(`{validations: [{rule: "self.replicas <= 2"}]}`)
+	h.Eventually("the new rule", func() bool {
+		err := a.try(h.Client, a.document("c", "{replicas: 3}"))
+		return err != nil && strings.Contains(err.Error(), "self.replicas <= 2")
+	})
 
 	h.Kubectl("annotate", "chartapi", a.name, v1.AnnotationSuspend+"-")
 	a.awaitReason("Served", "shop 1.1.0", "1 suspended")
@@ -116,6 +122,34 @@ func TestSuspension(t *testing.T) {
 	a.awaitReady("a", "1.1.0", 2)
 	a.annotate("a", v1.AnnotationRollbackTo, "'1'")
 	a.awaitReady("a", "1.0.0", 3)
+
+	// Once there is a newer edition, the one that was rolled back is not brought back on the way to it.
+	h.Publish("shop", "1.2.0", settings)
+	a.awaitReady("b", "1.2.0", 3)
+	a.awaitReason("Served", "shop 1.2.0")
+	h.Kubectl("annotate", "chartapi", a.name, v1.AnnotationSuspend+"=freeze")
+	a.sync("a")
+	a.annotate("a", v1.AnnotationRollbackTo, "null")
+	a.awaitInstance("a", "Progressing", "waiting for its turn")
+	h.Kubectl("annotate", "chartapi", a.name, v1.AnnotationSuspend+"-")
+	a.awaitReady("a", "1.2.0", 4)
+}
+
+func TestARollbackInAWaveHaltsOnlyThatEdition(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", running("sandbox/ok:1"))
+	a := serve(h, "Shop", "")
+	a.put("a", "{}")
+	a.put("b", "{}")
+	a.awaitReady("a", "1.0.0", 1)
+	a.awaitReady("b", "1.0.0", 1)
+	h.Publish("shop", "1.1.0", running("sandbox/crash"))
+	a.awaitReason("RolloutHalted", "shop 1.1.0")
+	a.annotate("a", v1.AnnotationRollbackTo, "'1'")
+	a.awaitReady("a", "1.0.0", 3)
+	a.awaitReason("RolloutHalted", "shop 1.1.0", "pinned")
+	h.Publish("shop", "1.2.0", running("sandbox/ok:2"))
+	a.awaitReady("b", "1.2.0", 2)
 }
 
 // Each kind of source has its own way to keep an instance at its chart while the source moves on.

@@ -28,6 +28,12 @@ func (e Entry) Name() string { return e.Prefix + e.Intent.Owner.Name }
 // Stale says whether the report is about an older spec, or about none.
 func (e Entry) Stale() bool { return e.Report.Generation != e.Intent.Generation }
 
+// Resuming says whether the report is from before a suspension or a pin ended. Neither has a generation.
+func (e Entry) Resuming(now time.Time) bool {
+	steering := e.Intent.Steering
+	return (e.Report.Suspended != "" && !steering.Suspended(now)) || (e.Report.Pin != 0 && steering.Pin == 0)
+}
+
 // Reported says whether an operator has ever reported on the release.
 func (e Entry) Reported() bool { return e.Report.Generation > 0 }
 

@@ -39,6 +39,10 @@ func (p *pass) takeNews(ctx context.Context, unguarded error) error {
 	if p.plan.invalid != nil {
 		return p.plan.invalid
 	}
+	// Rules are in force at once, whatever holds the chart back.
+	if unguarded = cmp.Or(p.enforceRules(ctx), unguarded); unguarded != nil && !isWait(unguarded) {
+		return unguarded
+	}
 	edition := p.newEdition(artifact)
 	if p.suspended() && (len(p.status.Editions) == 0 || p.status.Editions[0].ID != edition.ID) {
 		return release.Problemf(release.ReasonSuspended, "a new edition, with %s %s, waits until the ChartAPI is resumed", p.chart.Name, p.chart.Version)
@@ -60,7 +64,18 @@ func (p *pass) standing() error {
 	return nil
 }
 
-// define writes the validations, and once both policies are in force, the CRD.
+func (p *pass) enforceRules(ctx context.Context) error {
+	if len(p.api.Spec.Validations) == 0 {
+		return p.remove(ctx, p.policyParts(rules)...)
+	}
+	err := p.enforce(ctx, p.plan.rules)
+	if apierrors.IsInvalid(err) {
+		return explainRule(err)
+	}
+	return err
+}
+
+// define writes the CRD, once both policies are in force.
 func (p *pass) define(ctx context.Context, unguarded error) error {
 	live, err := p.look(ctx, p.plan.crd)
 	if err != nil {
@@ -74,15 +89,10 @@ func (p *pass) define(ctx context.Context, unguarded error) error {
 			return err
 		}
 	}
-	if len(p.api.Spec.Validations) == 0 {
-		err = p.remove(ctx, p.policyParts(rules)...)
-	} else if err = p.enforce(ctx, p.plan.rules); apierrors.IsInvalid(err) {
-		return explainRule(err)
+	if unguarded != nil {
+		return unguarded
 	}
-	if err = cmp.Or(err, unguarded); err == nil {
-		err = p.ensure(ctx, p.plan.crd)
-	}
-	if apierrors.IsInvalid(err) {
+	if err = p.ensure(ctx, p.plan.crd); apierrors.IsInvalid(err) {
 		return release.Problemf(release.ReasonRefused, "the API server refuses the CRD for %s %s: %s", p.chart.Name, p.chart.Version, release.Shorten(err.Error(), 2000))
 	}
 	return err

@@ -39,7 +39,7 @@ func (p *pass) roll(ctx context.Context) error {
 			names = append(names, m.String())
 		}
 		return release.Problemf(reasonHalted, "the rollout of %s is halted, with %d waiting, by %s: %s; it goes on with another chart or values, "+
-			"or when those are ready, suspended or deleted", chart, now.waiting, release.List(names, ", ", 3), release.Shorten(now.failed[0].message, 500))
+			"or when those are ready on it, suspended or deleted", chart, now.waiting, release.List(names, ", ", 3), release.Shorten(now.failed[0].message, 500))
 	case len(now.wave) > 0:
 		var names []string
 		for _, turn := range now.wave {
@@ -75,7 +75,7 @@ func (p *pass) member(instance *v1.Instance, newest string) member {
 	}
 	_, m.pinned = instance.Annotations[v1.AnnotationChartVersion]
 	// A report from before it was resumed is as old as one about another spec.
-	if report.Generation != instance.Generation || report.Suspended != "" {
+	if report.Generation != instance.Generation || report.Suspended != "" || report.Pin != steering.Pin {
 		m.state = release.StateProgressing
 	}
 	return m

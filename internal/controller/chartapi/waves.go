@@ -58,7 +58,7 @@ func advance(wave []v1.Turn, members []member, size int) progress {
 			p.updated++
 		}
 		switch {
-		case inWave && !m.resting:
+		case inWave && !m.resting && (m.updated || !m.rolledBack):
 			p.judge(turn, m)
 		case !m.worked:
 		case m.updated && m.failing() && !m.resting:

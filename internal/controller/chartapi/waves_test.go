@@ -19,6 +19,7 @@ func TestAdvance(t *testing.T) {
 		"the next wave":                        {"a turn updated, b turn updated, c", "wave c; failed; 0 waiting"},
 		"a failure halts":                      {"a turn updated failing, b turn updated, c", "wave a; failed a; 1 waiting"},
 		"so does a rollback":                   {"a turn updated rolled-back, b", "wave a; failed a; 1 waiting"},
+		"but only of this edition":             {"a turn rolled-back, b", "wave b; failed; 0 waiting"},
 		"and a relapse":                        {"a updated failing, b turn updated, c", "wave a; failed a; 1 waiting"},
 		"but not outside a rollout":            {"a updated failing, b", "wave b; failed; 0 waiting"},
 		"nor a first install":                  {"a new failing, b turn updated, c", "wave c; failed; 0 waiting"},

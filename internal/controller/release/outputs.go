@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -82,7 +83,15 @@ func (p *pass) readForOutputs(ctx context.Context, items []*release.Item) (objec
 		}
 		objects = append(objects, live.Object)
 	}
-	return objects, secrets, nil
+	return objects, slices.DeleteFunc(secrets, func(text string) bool { return namesOneOf(items, text) }), nil
+}
+
+// namesOneOf says whether a text is an object's name, or its address in the cluster. Charts put those in Secrets, beside the password.
+func namesOneOf(items []*release.Item, text string) bool {
+	return slices.ContainsFunc(items, func(item *release.Item) bool {
+		domain, found := strings.CutPrefix(text, item.Name+"."+item.Namespace)
+		return text == item.Name || (found && slices.Contains([]string{"", ".svc", ".svc.cluster.local"}, domain))
+	})
 }
 
 func (p *pass) output(ctx context.Context, text string, objects []any) (any, error) {

@@ -18,6 +18,9 @@ import (
 // longestName is Helm's limit on the name of a release.
 const longestName = 53
 
+// noEdition is the ID of none. It is stored in an instance's status.
+const noEdition = "none"
+
 // ChartAPIs is the kind that instances are translated by.
 var ChartAPIs = release.Typed[v1.ChartAPI, *v1.ChartAPI]{GVK: v1.GroupVersion.WithKind("ChartAPI")}
 
@@ -37,8 +40,13 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 	}
 
 	template, edition := ptr.Deref(api.Spec.Template, v1.InstanceTemplate{}), editionOf(api, self)
-	if d.Proposed {
+	switch all := api.Status.Editions; {
+	case d.Proposed:
 		edition = new(api.Spec.Edition())
+	case intent.Steering.Pin != 0 && len(all) > 0 && all[0].ID != self.Status.Edition:
+		// Resuming must not bring back the edition that was rolled back, now that there is a newer one to wait for.
+		edition = new(all[0])
+		edition.ID = noEdition
 	}
 	like := asRelease(v1.ReleaseSpec{RolloutOptions: template.RolloutOptions, Patches: ptr.Deref(edition, v1.Edition{}).Patches})
 	intent.Policy, intent.Health, intent.Drift, intent.Patches = like.Policy, like.Health, like.Drift, like.Patches
