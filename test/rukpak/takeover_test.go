@@ -143,7 +143,12 @@ func checkLeftoverBundle(h *harness.H) {
 
 	h.Delete(bundleKind, bundle)
 	h.AwaitGone(bundleKind, bundle)
-	d.wantUpgraded()
+	d.annotate("windvane.dev/force", "to see what it renders")
+	d.awaitRevision(2)
+	d.target().AwaitObject("ConfigMap", d.name+"-dropped")
+	d.annotate("windvane.dev/sync", "now")
+	d.awaitRevision(3)
+	d.target().AwaitGone("ConfigMap", d.name+"-dropped")
 }
 
 // RukPak goes on with values that were removed from the spec, and evaluates braces in plain manifests.

@@ -2,6 +2,7 @@
 package rukpak
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -72,7 +73,7 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 
 	var badSource, badConfig error
 	if intent.Source, badSource = d.source(bd); badSource == nil && m.Inherited {
-		hold(&intent.Source, resolvedByRukPak(bd, others))
+		hold(&intent.Source, cmp.Or(resolvedByRukPak(bd, others), m.Held))
 	}
 	intent.Values.Inline, _, badConfig = config(bd)
 	for _, flaw := range []error{checkClass(bd), badSource, badConfig, err} {

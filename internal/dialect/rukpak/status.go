@@ -40,7 +40,10 @@ func (d Dialect) WriteStatus(resource release.Object, report release.Report) {
 	bd := resource.(*api.BundleDeployment)
 	old, m := bd.Status, recall(bd).under(report.Facts.Intent.Steering)
 	m.Revision, m.LastGood, m.Chart, m.Sync = report.Revision, report.LastGood, report.Chart, release.Shorten(report.Sync, 1024)
-	m.Had = m.Had || report.LastGood != 0
+	m.Had, m.Held = m.Had || report.LastGood != 0, resolution{}
+	if m.Inherited && old.ActiveBundle != "" {
+		m.Held = heldAt(report.Facts.Intent.Source)
+	}
 	w := writing{Dialect: d, bd: bd, report: report, memo: m, current: old.ObservedGeneration == report.Generation}
 
 	installed := w.installed()

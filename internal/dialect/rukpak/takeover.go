@@ -27,6 +27,8 @@ type memo struct {
 	Had bool `json:"had,omitempty"`
 	// Inherited says that RukPak had installed this very spec, and that nobody has asked for news since.
 	Inherited bool `json:"inherited,omitempty"`
+	// Held is what RukPak had resolved the source to, while Inherited. The Bundle that told of it may be deleted.
+	Held resolution `json:"held,omitzero"`
 
 	// ours is set if Windvane wrote the status.
 	ours bool
@@ -71,28 +73,41 @@ func (d Dialect) succession(m memo) release.Succession {
 }
 
 // resolution is what a git ref or an image's tag stood for.
-type resolution struct{ commit, image string }
+type resolution struct {
+	Commit string `json:"commit,omitempty"`
+	Digest string `json:"digest,omitempty"`
+}
 
 func resolvedByRukPak(bd *api.BundleDeployment, others release.Lookup) (r resolution) {
+	var image string
 	if s := bd.Status.ResolvedSource; s != nil && s.Git != nil {
-		r.commit = s.Git.Ref.Commit
+		r.Commit = s.Git.Ref.Commit
 	} else if s != nil && s.Image != nil {
-		r.image = s.Image.Ref
+		image = s.Image.Ref
 	} else if name := bd.Status.ActiveBundle; name != "" {
 		if bundle, ok := others(release.Untyped{GVK: v1alpha1.BundleKind}, "", name).(*unstructured.Unstructured); ok {
 			resolved := manifest.Map(bundle.Object, "status", "resolvedSource")
-			r = resolution{manifest.Text(resolved, "git", "ref", "commit"), manifest.Text(resolved, "image", "ref")}
+			r.Commit, image = manifest.Text(resolved, "git", "ref", "commit"), manifest.Text(resolved, "image", "ref")
 		}
 	}
+	_, _, r.Digest = splitImage(image)
 	return r
 }
 
 // hold keeps a source where RukPak had it, so that a ref which has moved since upgrades nothing by surprise.
 func hold(source *release.Source, at resolution) {
-	if source.Git != nil && at.commit != "" {
-		source.Git.Ref = at.commit
+	if source.Git != nil && at.Commit != "" {
+		source.Git.Ref = at.Commit
 	}
-	if _, _, digest := splitImage(at.image); source.OCI != nil && source.Digest == "" && digest != "" {
-		source.OCI.Tag, source.Digest = "", digest
+	if source.OCI != nil && source.Digest == "" && at.Digest != "" {
+		source.OCI.Tag, source.Digest = "", at.Digest
 	}
+}
+
+// heldAt is the reverse of hold.
+func heldAt(source release.Source) resolution {
+	if source.Git != nil {
+		return resolution{Commit: source.Git.Ref}
+	}
+	return resolution{Digest: source.Digest}
 }
