@@ -136,6 +136,36 @@ func indexOf(list []any, element fieldpath.PathElement) int {
 	})
 }
 
+// Without returns a copy of the object that lacks what only the owner at an index has. A list goes as a whole, and so does a map that is left empty.
+func (o *Ownership) Without(index int) map[string]any {
+	var shared []string
+	for i, other := range o.Owners {
+		if i != index {
+			shared = append(shared, o.Pointers(other.Fields.Leaves())...)
+		}
+	}
+	rest := o.live.DeepCopy().Object
+	o.Owners[index].Fields.Leaves().Iterate(func(path fieldpath.Path) {
+		if item := slices.IndexFunc(path, func(e fieldpath.PathElement) bool { return e.FieldName == nil }); item >= 0 {
+			path = path[:item]
+		}
+		if pointer, ok := o.pointer(path); ok && !slices.ContainsFunc(shared, func(p string) bool { return Within(p, pointer) }) {
+			remove(rest, path)
+		}
+	})
+	return rest
+}
+
+func remove(from map[string]any, path fieldpath.Path) {
+	key := *path[0].FieldName
+	if inner, isMap := from[key].(map[string]any); isMap && len(path) > 1 {
+		if remove(inner, path[1:]); len(inner) > 0 {
+			return
+		}
+	}
+	delete(from, key)
+}
+
 // Take makes ours the fields that pick returns for each other owner. Our next
 // apply then removes those that it does not set.
 func (o *Ownership) Take(pick func(Owner) *fieldpath.Set) {

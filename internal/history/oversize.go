@@ -55,7 +55,7 @@ func fit(r *Record) (main []byte, parts []*corev1.Secret, err error) {
 			Data: map[string][]byte{"part": chunk},
 		})
 	}
-	lean.Chart, lean.Values, lean.Hooks = chartWith(r.Chart, "metadata"), nil, nil
+	lean.Chart, lean.Values, lean.Hooks, lean.LookedUp = chartWith(r.Chart, "metadata"), nil, nil, nil
 	lean.Manifest = fmt.Sprintf(stubManifest, len(parts), digest)
 	lean.Info = r.Info
 	lean.Info.Notes = ""

@@ -11,6 +11,7 @@ import (
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
+	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/values"
 )
@@ -29,6 +30,8 @@ type Record struct {
 	// ApplyMethod is always written as client-side. After a server-side one,
 	// plain `helm upgrade` and `helm rollback` would fail on field conflicts.
 	ApplyMethod helm.ApplyMethod `json:"apply_method,omitempty"`
+	// LookedUp is what the manifest and the hooks hold of the Secrets that the templates looked up. Helm drops it when it rewrites the record.
+	LookedUp []string `json:"windvane_looked_up,omitempty"`
 
 	// Stamp is the resourceVersion that the record was read or written at.
 	Stamp string `json:"-"`
@@ -61,15 +64,35 @@ func DeletePolicies(hook *helm.Hook) []helm.HookDeletePolicy {
 	return hook.DeletePolicies
 }
 
-// ChartInfo returns the chart's name and versions. It reads no further than them, and a chart that cannot be read has none.
+// NoteLookups sets LookedUp, from all that was read. The rest is not for whoever may read the record.
+func (r *Record) NoteLookups(secrets []string) {
+	texts := []string{r.Manifest}
+	for _, hook := range r.Hooks {
+		texts = append(texts, hook.Manifest)
+	}
+	r.LookedUp = redact.Shown(secrets, texts...)
+}
+
+// ChartInfo returns the chart's name and versions. A chart that cannot be read has none.
 func (r *Record) ChartInfo() release.Chart {
 	var metadata struct{ Name, Version, AppVersion string }
+	r.chartField("metadata", &metadata)
+	return release.Chart{Name: metadata.Name, Version: metadata.Version, AppVersion: metadata.AppVersion}
+}
+
+// Defaults returns the chart's values, or nil if the record has none.
+func (r *Record) Defaults() (defaults map[string]any) {
+	r.chartField("values", &defaults)
+	return defaults
+}
+
+// chartField reads no further than the field.
+func (r *Record) chartField(name string, into any) {
 	fields := json.NewDecoder(bytes.NewReader(r.Chart))
 	for _, err := fields.Token(); err == nil && fields.More(); err = fields.Decode(new(json.RawMessage)) {
-		if key, _ := fields.Token(); key == "metadata" {
-			_ = fields.Decode(&metadata)
-			break
+		if key, _ := fields.Token(); key == name {
+			_ = fields.Decode(into)
+			return
 		}
 	}
-	return release.Chart{Name: metadata.Name, Version: metadata.Version, AppVersion: metadata.AppVersion}
 }

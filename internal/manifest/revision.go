@@ -19,6 +19,8 @@ type Revision struct {
 	Hooks   []Hook
 	// Defined are the kinds that any of them define.
 	Defined Definitions
+	// LookedUp is what they hold of other Secrets, as far as the revision's record says.
+	LookedUp []string
 }
 
 // Hook is one object of one of Helm's hooks.

@@ -40,7 +40,7 @@ func URL(address string) string {
 func Masker(secrets []string) func(string) string {
 	all := []string{Mask}
 	for _, secret := range secrets {
-		for _, form := range forms(secret) {
+		for _, form := range slices.Concat(spellings(secret), lines(secret)) {
 			if len(form) >= shortest && form != "true" && form != "false" && form != "null" {
 				all = append(all, form)
 			}
@@ -49,6 +49,24 @@ func Masker(secrets []string) func(string) string {
 	slices.Sort(all)
 	all = slices.Compact(all)
 	return func(message string) string { return mask(message, all) }
+}
+
+// Shown returns what the texts hold of the secrets, in any form: whole ones, or else single lines.
+func Shown(secrets []string, texts ...string) (shown []string) {
+	shows := func(secret string) bool {
+		return len(secret) >= shortest && slices.ContainsFunc(spellings(secret), func(form string) bool {
+			return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, form) })
+		})
+	}
+	for _, secret := range secrets {
+		if shows(secret) {
+			shown = append(shown, secret)
+		} else if strings.Contains(secret, "\n") {
+			shown = append(shown, slices.DeleteFunc(lines(secret), func(line string) bool { return !shows(line) })...)
+		}
+	}
+	slices.Sort(shown)
+	return slices.Compact(shown)
 }
 
 func mask(message string, texts []string) string {
@@ -83,16 +101,19 @@ func hide(hidden []bool, message, text string) {
 	}
 }
 
-func forms(secret string) []string {
+func spellings(secret string) []string {
 	quoted := strconv.Quote(secret)
 	encoded, _ := json.Marshal(secret) // a string always can be
-	all := []string{
+	return []string{
 		secret,
 		quoted[1 : len(quoted)-1],
 		string(encoded[1 : len(encoded)-1]),
 		url.QueryEscape(secret),
 		base64.StdEncoding.EncodeToString([]byte(secret)),
 	}
+}
+
+func lines(secret string) (all []string) {
 	for line := range strings.Lines(secret) {
 		all = append(all, strings.TrimSpace(line))
 	}

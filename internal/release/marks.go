@@ -41,6 +41,9 @@ type Succession struct {
 	ByObjects bool
 	// Strict refuses to upgrade a release that is not confirmed, until it is forced.
 	Strict bool
+	// FailedStands upgrades over a failed install that someone else has left. It may have been serving
+	// ever since, and the remedy of an install would remove it.
+	FailedStands bool
 	// Leftovers are taken out of a manifest that someone else stored.
 	Leftovers Leftovers
 

@@ -81,7 +81,7 @@ func (x *exchange) run(ctx context.Context, c *child) (err error) {
 		Format: in.Artifact.Format, Content: in.Artifact.Content, Root: in.Artifact.Root,
 		Name: in.Name, Namespace: in.Namespace, Revision: in.Revision, Upgrade: in.Upgrade,
 		Values: in.Values, Patches: in.Patches, Cluster: in.Cluster, SkipCRDs: in.SkipCRDs, ClockShift: in.ClockShift,
-		SkipSchema: in.SkipSchema, Build: in.Build, Limits: x.limits,
+		Defaults: in.Defaults, SkipSchema: in.SkipSchema, Build: in.Build, Limits: x.limits,
 	}
 	for {
 		if err := send(c.in, message); err != nil {

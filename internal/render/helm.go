@@ -27,6 +27,9 @@ func (c *loadedChart) draft(req *request, look lookupFunc) (*draft, error) {
 		version, _, _ := strings.Cut(ch.Metadata.Version, "+")
 		ch.Metadata.Version = strings.TrimSuffix(version+"+"+*req.Build, "+")
 	}
+	if req.Defaults != nil {
+		ch.Values = req.Defaults
+	}
 	if err := checkKubeVersion(ch, req.Cluster.Version); err != nil {
 		return nil, err
 	}

@@ -36,7 +36,9 @@ type Input struct {
 	Revision        int
 	Upgrade         bool
 	// Values are the user's, merged, without the chart's defaults.
-	Values   map[string]any
+	Values map[string]any
+	// Defaults, unless they are nil, replace the chart's.
+	Defaults map[string]any
 	Patches  []release.Patch
 	Cluster  Capabilities
 	SkipCRDs bool

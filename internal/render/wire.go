@@ -25,6 +25,7 @@ type request struct {
 	Revision        int
 	Upgrade         bool
 	Values          map[string]any
+	Defaults        map[string]any
 	Patches         []release.Patch
 	Cluster         Capabilities
 	SkipCRDs        bool

@@ -86,7 +86,11 @@ func (r *Run) Load(ctx context.Context, number int) (*manifest.Revision, error) 
 
 // Parse returns the objects of any record.
 func (r *Run) Parse(record *history.Record) (*manifest.Revision, error) {
-	return manifest.Read(manifest.Rendered{Manifest: record.Manifest, Hooks: record.Hooks}, r.Intent.Release.Namespace, r.Client.APIs())
+	revision, err := manifest.Read(manifest.Rendered{Manifest: record.Manifest, Hooks: record.Hooks}, r.Intent.Release.Namespace, r.Client.APIs())
+	if err == nil {
+		revision.LookedUp = record.LookedUp
+	}
+	return revision, err
 }
 
 func (r *Run) keep(number int, revision *manifest.Revision) {

@@ -110,6 +110,27 @@ func TestTakeoverKeepsValuesThatAreNotReset(t *testing.T) {
 	h.AwaitField("ConfigMap", "settings", "data.value", "blue large ")
 }
 
+func TestValuesThatAreNotResetKeepTheirDefaultsAndForgetAFailure(t *testing.T) {
+	h := harness.New(t)
+	chart := func(version, size string) harness.Files {
+		return harness.Chart("shop", version, harness.Values("size: "+size), harness.Templates(
+			harness.Deployment("web", `{{ .Values.image | default "sandbox/ok" }}`), harness.ConfigMap("settings", "{{ .Values.colour }} {{ .Values.size }}")))
+	}
+	h.Repo.Publish(chart("1.0.0", "large"))
+	layDown(h, chart("0.9.0", "small"), "--set", "colour=red")
+	layDown(h, chart("1.0.0", "large"), "--reuse-values")
+	r := inherited(h, "shop", "{releaseName: shop, resetValues: false, wait: true}", succeeded(h, "1.0.0"))
+	r.switchOver()
+	r.awaitEvent("ReleaseSynced", "")
+	want(h, "history", r.history(), "1 superseded, 2 deployed")
+
+	r.patch("{values: {image: sandbox/pull-error}}")
+	h.AwaitField("Deployment", "web", "spec.template.spec.containers[0].image", "sandbox/pull-error")
+	r.patch("{values: {image: null, colour: blue}}")
+	h.AwaitField("ConfigMap", "settings", "data.value", "blue small")
+	h.AwaitField("Deployment", "web", "spec.template.spec.containers[0].image", "sandbox/ok")
+}
+
 func TestTakeoverLeavesARollbackInPlace(t *testing.T) {
 	h := harness.New(t)
 	chart := harness.Chart("shop", "1.0.0", shop())
@@ -117,7 +138,7 @@ func TestTakeoverLeavesARollbackInPlace(t *testing.T) {
 	layDown(h, chart, "--set", "colour=red")
 	layDown(h, chart, "--set", "colour=bad")
 	h.Helm3("rollback", "shop")
-	r := inherited(h, "shop", "{releaseName: shop, rollback: {enable: true}, values: {colour: bad}}",
+	r := inherited(h, "shop", "{releaseName: shop, rollback: {enable: true, retry: true}, values: {colour: bad}}",
 		`{observedGeneration: 1, phase: RolledBack, releaseName: shop, releaseStatus: deployed, revision: 1.0.0, rollbackCount: 1, `+
 			`conditions: [{type: Released, status: "False"}, {type: RolledBack, status: "True"}]}`)
 	r.switchOver()

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/google/go-cmp/cmp"
 
+	"windvane.dev/windvane/internal/source/sourcetest"
 	"windvane.dev/windvane/test/harness"
 )
 
@@ -38,13 +40,18 @@ var objectName = regexp.MustCompile(`(?m)^metadata:\s+\{?name: "?(\w+)"?\}?$`)
 // helm-controller's status for one deployed revision, with the given fields beside it.
 func leftBehind(h *harness.H, spec string, revision int, more string) *harness.FluxRelease {
 	h.T.Helper()
+	return leftBehindWith(h, "chart: shop, sourceRef: {kind: HelmRepository, name: charts}", spec, revision, more)
+}
+
+func leftBehindWith(h *harness.H, chart, spec string, revision int, more string) *harness.FluxRelease {
+	h.T.Helper()
 	o := object(h, "helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop",
-		"{interval: 1h, chart: {spec: {chart: shop, sourceRef: {kind: HelmRepository, name: charts}}}, "+spec+"}")
+		"{interval: 1h, chart: {spec: {"+chart+"}}, "+spec+"}")
 	o.SetLabels(map[string]string{harness.OperatorLabel: "helm-controller"})
 	o.SetFinalizers([]string{"finalizers.fluxcd.io"})
 	o.SetAnnotations(map[string]string{"reconcile.fluxcd.io/requestedAt": "old", "reconcile.fluxcd.io/forceAt": "old", "reconcile.fluxcd.io/resetAt": "old"})
 	create(h, o)
-	source(h, "HelmChart", h.Namespace+"-shop", "{chart: shop, interval: 1h, sourceRef: {kind: HelmRepository, name: charts}}")
+	source(h, "HelmChart", h.Namespace+"-shop", "{interval: 1h, "+chart+"}")
 	h.AwaitField(chartKind, h.Namespace+"-shop", "status.artifact.revision", "1.0.0")
 	h.Patch(kind, "shop/status", fmt.Sprintf(`{status: {
 		observedGeneration: 1, lastAttemptedGeneration: 1, lastAttemptedRevision: 1.0.0, storageNamespace: %[1]s,
@@ -181,4 +188,52 @@ func TestWhatWasGivenUpIsUninstalledThoughItsRetryCannotBegin(t *testing.T) {
 	h.Delete(kind, "shop")
 	h.AwaitGone(kind, "shop")
 	wantHistory(h, "shop", "")
+}
+
+func TestWhatWasRolledBackIsNotRetriedWithoutAWayBack(t *testing.T) {
+	h := begin(t)
+	layDown(h, "helm")
+	r := leftBehind(h, "values: {colour: blue}, upgrade: {remediation: {retries: -1}}", 1, "upgradeFailures: 2, conditions: ["+
+		condition("Ready", "False", "RollbackSucceeded", "rolled back")+","+condition("Reconciling", "True", "ProgressingWithRetry", "again")+"]")
+	serve(h)
+	r.AwaitConditions("Ready=False/RollbackSucceeded", "Stalled=True/MissingRollbackTarget", "Reconciling=")
+	wantHistory(h, "shop", "1 deployed")
+}
+
+func TestAFailedInstallThatWasLeftIsUpgradedAndNeverUninstalled(t *testing.T) {
+	h := begin(t)
+	layDown(h, "helm")
+	h.Patch("Secret", "sh.helm.release.v1.shop.v1", "metadata: {labels: {status: failed}}", "helm-controller")
+	uid := h.Field("ConfigMap", "settings", "metadata.uid")
+	r := helmRelease(h, "shop", "{timeout: 1s, values: {image: sandbox/pull-error}, install: {remediation: {retries: 3}}}")
+	r.AwaitConditions("Released=False/UpgradeFailed", "Stalled=True")
+	h.WantField("ConfigMap", "settings", "metadata.uid", uid)
+}
+
+func TestAnObjectThatTwoChartsHaveSaysNothingOfWhoseAReleaseIs(t *testing.T) {
+	h := begin(t)
+	layDown(h, "helm")
+	other := helmRelease(h, "other", "suspend: true")
+	h.Patch("ConfigMap", "settings", "metadata: {labels: {helm.toolkit.fluxcd.io/name: other}, annotations: {meta.helm.sh/release-name: other}}", "helm-controller")
+	other.AwaitConditions("Reconciling=")
+	helmRelease(h, "shop", "").Await("a word on the object", func(hr *helmv2.HelmRelease) bool {
+		return strings.Contains(fmt.Sprint(hr.Status.Conditions), "ConfigMap/settings")
+	})
+}
+
+func TestAnEditThatWaitedForAVersionIsNotReleasedByTheTakeover(t *testing.T) {
+	h := begin(t)
+	layDown(h, "helm")
+	repo := sourcetest.NewGitServer(t).Repo("shop")
+	edited := harness.Chart("shop", "1.0.0", shop, harness.Values("{image: sandbox/ok, colour: blue, env: {}}"))
+	repo.Commit(edited)
+	source(h, "GitRepository", "shop", "{interval: 1h, ref: {branch: main}, url: "+repo.URL+"}")
+	r := leftBehindWith(h, "chart: ., sourceRef: {kind: GitRepository, name: shop}", "", 1, ready(h))
+	serve(h)
+	r.AwaitReason("UpgradeFailed", "revision 1 is not what this resource declares", "ConfigMap/settings")
+	wantHistory(h, "shop", "1 deployed")
+
+	repo.Commit(sourcetest.WithVersion(edited, "1.0.1"))
+	h.Flux("reconcile", "source", "git", "shop")
+	r.AwaitReady(2)
 }

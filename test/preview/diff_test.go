@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"windvane.dev/windvane/internal/plan"
@@ -178,5 +179,30 @@ func TestTheSecretsOfOlderRevisionsStayMasked(t *testing.T) {
 		if strings.Contains(out, "marker") || !strings.Contains(out, "login with") {
 			t.Errorf("got:\n%s", out)
 		}
+	}
+}
+
+func TestAFileIsMergedAsApplyingItWould(t *testing.T) {
+	for name, flags := range map[string][]string{"client-side": nil, "server-side": {"--server-side"}} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			h.Publish("shop", "1.0.0", harness.Values("{image: {tag: usual}, db: {size: usual}}"),
+				harness.Templates(harness.ConfigMap("tag", "{{ .Values.image.tag }}"), harness.ConfigMap("size", "{{ .Values.db.size }}")))
+			first, second := file(h, "values: {db: {size: large}}"), file(h, "")
+			h.Kubectl(append([]string{"apply", "-f", first}, flags...)...)
+			r := h.Existing("shop")
+			r.AwaitReady(1)
+			h.Patch("Release", "shop", "spec: {values: {image: {tag: promoted}}}", "windvane-pipeline")
+			r.AwaitReady(2)
+			run(h, 0, "diff", "-f", first)
+
+			previewed := diff(h, 1, "-f", second)
+			h.Kubectl(append([]string{"apply", "-f", second}, flags...)...)
+			r.AwaitReady(3)
+			made := diff(h, 1, "shop", "--from", "2")
+			if len(made.Objects) == 0 || cmp.Diff(made.Objects, previewed.Objects) != "" {
+				t.Errorf("the preview was not the upgrade:\n%s", cmp.Diff(made.Objects, previewed.Objects))
+			}
+		})
 	}
 }

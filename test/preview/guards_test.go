@@ -48,3 +48,21 @@ func TestAPreviewLooksUpAsTheReleasesAccount(t *testing.T) {
 	other.Grant(account, harness.Rule("get", "configmaps"))
 	h.Contains(run(h, 1, "diff", "-f", proposed), "of-the-neighbour")
 }
+
+func TestWhatALookupReadStaysMasked(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("url", `db://{{ (lookup `+"`v1` `Secret`"+` .Release.Namespace `+"`db`"+`).data.password | b64dec }}/{{ .Values.name }}`)))
+	h.Secret("db", map[string][]byte{"password": []byte("first-marker"), "unused": []byte("not-in-the-chart")})
+	r := h.Release("shop", "values: {name: a}\ndrift: {mode: Report}")
+	r.AwaitReady(1)
+	h.Secret("db", map[string][]byte{"password": []byte("second-marker")})
+	proposed := run(h, 1, "diff", "-f", file(h, "values: {name: b}"))
+	r.Patch("values: {name: b}")
+	r.AwaitReady(2)
+	h.Patch("ConfigMap", "url", "data: {value: edited}", "kubectl-edit")
+	for _, out := range []string{proposed, run(h, 1, "diff", "shop", "--from", "1"), run(h, 1, "diff", "shop")} {
+		if strings.Contains(out, "marker") || !strings.Contains(out, "db://[redacted]/b") {
+			t.Errorf("want the address without its secret, got:\n%s", out)
+		}
+	}
+}

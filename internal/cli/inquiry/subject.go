@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -90,8 +89,7 @@ func (s *Session) propose(ctx context.Context, dialect release.Dialect, o *unstr
 	var checked *unstructured.Unstructured
 	if live == nil {
 		checked, err = client.Create(ctx, o, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
-	} else {
-		overlay(o, live.DeepCopy())
+	} else if o, err = applied(o, live); err == nil {
 		checked, err = client.Update(ctx, o, metav1.UpdateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
 	}
 	var subject *Subject
@@ -105,21 +103,6 @@ func (s *Session) propose(ctx context.Context, dialect release.Dialect, o *unstr
 		subject.Was, _ = resources.Decode(dialect, live) // it only tells of further secrets
 	}
 	return subject, err
-}
-
-// overlay gives an object what applying it would leave of the live one: its identity, its steering and its status.
-func overlay(o, live *unstructured.Unstructured) {
-	for _, field := range []string{"labels", "annotations"} {
-		if entries := manifest.Map(live.Object, "metadata", field); entries != nil {
-			maps.Copy(entries, manifest.Map(o.Object, "metadata", field))
-		} else if own := manifest.Map(o.Object, "metadata", field); own != nil {
-			manifest.Map(live.Object, "metadata")[field] = own
-		}
-	}
-	live.SetManagedFields(nil)
-	if o.Object["metadata"] = live.Object["metadata"]; live.Object["status"] != nil {
-		o.Object["status"] = live.Object["status"]
-	}
 }
 
 // unchecked makes a subject of an object that no API server has seen. It still refuses a field that the kind lacks.
@@ -161,7 +144,7 @@ func (s *Session) find(ctx context.Context, ref release.Ref, proposed []*unstruc
 		if o.GroupVersionKind().GroupKind() == ref.GroupKind() && o.GetName() == ref.Name && (ref.Namespace == "" || o.GetNamespace() == ref.Namespace) {
 			o = o.DeepCopy()
 			if o.SetNamespace(ref.Namespace); live != nil {
-				overlay(o, live)
+				return applied(o, live)
 			}
 			return o, nil
 		}

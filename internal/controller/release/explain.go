@@ -73,7 +73,12 @@ func long(data []string) []string {
 	return slices.DeleteFunc(data, func(s string) bool { return len(s) < shortest })
 }
 
-func passwords(revision *manifest.Revision) []string { return long(revision.SecretData()) }
+func passwords(revision *manifest.Revision) []string {
+	if revision == nil {
+		return nil
+	}
+	return append(long(revision.SecretData()), revision.LookedUp...)
+}
 
 func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.Revision) *release.Problem {
 	client, needs := p.reader, rights.Needs{}

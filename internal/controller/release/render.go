@@ -76,8 +76,8 @@ func (s *session) dropTask() {
 }
 
 // render returns the result for a key, or a wait; the release is then woken when there is one.
-// The head, which may be nil, has the values that are reused.
-func (p *pass) render(key renderKey, head *history.Record) (*rendered, error) {
+// If the intent reuses values, they are those of the base, which may be nil.
+func (p *pass) render(key renderKey, base *history.Record) (*rendered, error) {
 	key = p.settings(key)
 	key.inputs, key.client = *p.wanted.inputs, p.run.Client
 	if p.task == nil || p.task.key != key {
@@ -85,10 +85,11 @@ func (p *pass) render(key renderKey, head *history.Record) (*rendered, error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.intent.Values.Reuse && head != nil && (key.upgrade || key.twice) {
-			merged = loader.MergeMaps(head.Values, merged)
+		input := p.renderInput(key, merged)
+		if p.intent.Values.Reuse && base != nil {
+			input.Values, input.Defaults = loader.MergeMaps(base.Values, merged), base.Defaults()
 		}
-		p.startRender(key, merged)
+		p.startRender(key, input)
 	}
 	select {
 	case <-p.task.done:
@@ -120,7 +121,7 @@ func (p *pass) renderInput(key renderKey, merged map[string]any) render.Input {
 	return input
 }
 
-func (p *pass) startRender(key renderKey, merged map[string]any) {
+func (p *pass) startRender(key renderKey, input render.Input) {
 	p.dropTask()
 	ctx, cancel := context.WithCancel(p.life)
 	t := &renderTask{
@@ -129,7 +130,6 @@ func (p *pass) startRender(key renderKey, merged map[string]any) {
 	}
 	p.task = t
 	apis := key.client.APIs()
-	input := p.renderInput(key, merged)
 	input.Cluster = render.Capabilities{Version: apis.Version.GitVersion, Major: apis.Version.Major, Minor: apis.Version.Minor, APIVersions: apis.Served}
 	input.Lookup = t.lookup
 	pool, metrics, wake, detached := p.Renderer, p.metrics, p.wake, make(chan bool, 1)

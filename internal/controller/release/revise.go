@@ -57,7 +57,11 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 		action = release.Upgrade
 	}
 	p.intent.Enact(action)
-	fresh, err := p.render(renderKey{revision: p.run.NextNumber(), upgrade: action == release.Upgrade, twice: p.dry != nil}, head)
+	reused, err := p.reused(ctx, action, head)
+	if err != nil {
+		return err
+	}
+	fresh, err := p.render(renderKey{revision: p.run.NextNumber(), upgrade: action == release.Upgrade, twice: p.dry != nil}, reused)
 	if err != nil {
 		return err
 	}
@@ -71,7 +75,8 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 		Name: p.intent.Release.Name, Namespace: p.intent.Release.Namespace, Revision: p.run.NextNumber(),
 		Info: helm.Info{Notes: fresh.Notes}, Chart: fresh.Chart, Values: fresh.values, Manifest: fresh.Manifest, Hooks: fresh.Hooks,
 	}
-	if record.FromSecrets = p.fromSecrets(action, head); head != nil {
+	record.NoteLookups(p.lookedUp)
+	if record.FromSecrets = p.fromSecrets(reused); head != nil {
 		record.Info.FirstDeployed = head.Info.FirstDeployed
 	}
 	planned := p.plan(action, fresh)
@@ -116,7 +121,7 @@ func (p *pass) established(ctx context.Context, s release.Situation) (bool, erro
 		return p.ledger.Established, nil
 	case records.Head().Status == common.StatusUninstalled:
 		return false, nil
-	case s.Head.Revision != 0 && p.ledger.Established:
+	case s.Head.Revision != 0 && p.ledger.Established, records.Head().Status == common.StatusFailed && p.intent.Succession.FailedStands:
 		return true, nil
 	case s.Head.Revision != 0:
 		return p.run.WasDeployed(ctx)

@@ -9,14 +9,14 @@ import (
 	"windvane.dev/windvane/internal/values"
 )
 
-// fromSecrets returns the places that Secrets fill in a new revision. The head, which may be nil, has the values that are reused.
-func (p *pass) fromSecrets(action release.Action, head *history.Record) values.Places {
+// fromSecrets returns the places that Secrets fill in a new revision. The reused record may be nil.
+func (p *pass) fromSecrets(reused *history.Record) values.Places {
 	places := values.Places{}
-	if p.intent.Values.Reuse && action == release.Upgrade && head != nil {
-		if head.FromSecrets == nil {
+	if reused != nil {
+		if reused.FromSecrets == nil {
 			return nil
 		}
-		places.Join(head.FromSecrets)
+		places.Join(reused.FromSecrets)
 	}
 	for _, layer := range p.wanted.layers {
 		if layer.Ref.Kind == release.KindSecret.Kind {

@@ -102,7 +102,7 @@ func (p *pass) rival(ctx context.Context, head *history.Record) error {
 		switch {
 		case err != nil:
 			return err
-		case live == nil:
+		case live == nil || p.anothers(live):
 			continue
 		case key == "":
 			return p.namedOwner(ctx, live.GetLabels())
@@ -113,6 +113,12 @@ func (p *pass) rival(ctx context.Context, head *history.Record) error {
 		}
 	}
 	return nil
+}
+
+// anothers says whether an object is marked as another Helm release's. Two charts may have it, so it says nothing of this one.
+func (p *pass) anothers(live metav1.Object) bool {
+	id, own := apply.MarkedBy(live), p.intent.Release
+	return id.Name != "" && (id.Name != own.Name || id.Namespace != own.Namespace)
 }
 
 // namedOwner returns a conflict if an object's labels name another resource that still has its release.

@@ -2,6 +2,7 @@ package fluxv1
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -54,8 +55,13 @@ func stateOf(hr *api.HelmRelease, cause *release.Problem) release.State {
 	case cause.IsWait():
 		return release.StateProgressing
 	case slices.Contains([]release.Reason{release.ReasonInvalidSpec, release.ReasonSuspended, release.ReasonHandedOver}, cause.Reason),
-		hr.Status.Phase == api.RolledBack && outOfRetries(hr):
+		hr.Status.Phase == api.RolledBack && (outOfRetries(hr) || strings.Contains(cause.Message, hadFailed)):
 		return release.StateStalled
 	}
 	return release.StateFailing
+}
+
+func outOfRetries(hr *api.HelmRelease) bool {
+	limit := retries(hr.Spec.Rollback)
+	return limit == 0 || (limit != unlimited && hr.Status.RollbackCount > int64(limit))
 }

@@ -11,6 +11,8 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
+const hadFailed = "the upgrade to this spec had failed, and was rolled back"
+
 // succession reads from the status what the Helm Operator had done.
 func (d Dialect) succession(hr *api.HelmRelease) release.Succession {
 	status, name := &hr.Status, hr.ReleaseName()
@@ -33,15 +35,11 @@ func (d Dialect) succession(hr *api.HelmRelease) release.Succession {
 		s.Missing = release.Problemf(release.ReasonConflict, "the status says that the release %s exists, but Helm 3 has no record of it, so it may live in a Tiller; "+
 			"%s; or, if it is gone, have it installed by setting the annotation %s", name, howToConvert(hr), v1.AnnotationForce)
 	}
-	if status.ObservedGeneration == hr.Generation && has(status.Condition(api.ConditionRolledBack), metav1.ConditionTrue) && outOfRetries(hr) {
-		s.Failed = release.Problemf(release.ReasonRolledBack, "the upgrade to this spec had failed, and was rolled back")
+	if status.ObservedGeneration == hr.Generation && has(status.Condition(api.ConditionRolledBack), metav1.ConditionTrue) {
+		// Retries that are left are not used: there would be no revision of ours to roll back to.
+		s.Failed = release.Problemf(release.ReasonRolledBack, hadFailed)
 	}
 	return s
-}
-
-func outOfRetries(hr *api.HelmRelease) bool {
-	limit := retries(hr.Spec.Rollback)
-	return limit == 0 || (limit != unlimited && hr.Status.RollbackCount > int64(limit))
 }
 
 func howToConvert(hr *api.HelmRelease) string {

@@ -28,6 +28,8 @@ type chart struct {
 	build, route string
 	// revision is what the source object says that it has.
 	revision string
+	// mayHaveEdits says that the files may have changed since source-controller packaged this version.
+	mayHaveEdits bool
 }
 
 func (d Dialect) chart(hr *helmv2.HelmRelease, others release.Lookup) (chart, error) {
@@ -74,7 +76,7 @@ func (d Dialect) helmChart(hr *helmv2.HelmRelease, name release.Owner, others re
 	byCommit := hc.Spec.ReconcileStrategy == sourcev1.ReconcileStrategyRevision && hc.Spec.SourceRef.Kind != sourcev1.HelmRepositoryKind
 	if d.Direct {
 		c.source, err = fluxsource.Chart(hc, others)
-		c.revision, c.route = artifact.Revision, routeDirect
+		c.revision, c.route, c.mayHaveEdits = artifact.Revision, routeDirect, c.source.Git != nil && !byCommit
 	} else {
 		c, err = d.served(name, artifact)
 	}

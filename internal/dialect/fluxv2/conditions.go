@@ -118,6 +118,10 @@ func (v view) writeReady() {
 		for i := range v.hr.Status.Conditions {
 			v.hr.Status.Conditions[i].ObservedGeneration = v.Generation
 		}
+		if v.get(meta.StalledCondition) == nil {
+			v.writePatience(reasonMissingRollbackTarget, "Not tried again after its rollback, since another failure could not be rolled back; "+
+				"change the spec, or try again with `flux reconcile helmrelease --reset`")
+		}
 	case v.failed() && summary != nil:
 		v.set(meta.ReadyCondition, metav1.ConditionFalse, summary.Reason, "%s", summary.Message)
 		v.writePatience(v.givenUp())

@@ -6,7 +6,7 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/fluxcd/pkg/apis/meta"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"windvane.dev/windvane/internal/release"
 )
@@ -42,15 +42,14 @@ func steer(s *release.Steering, hr *helmv2.HelmRelease) {
 func succession(hr *helmv2.HelmRelease, c chart) release.Succession {
 	s := release.Succession{
 		Leftovers:      release.Leftovers{Labels: []string{LabelName, LabelNamespace}},
-		NamespaceLabel: LabelNamespace, NameLabel: LabelName,
+		NamespaceLabel: LabelNamespace, NameLabel: LabelName, FailedStands: true,
 	}
 	status, last := &hr.Status, latest(hr.Status.History)
 	// The status is about this spec and this chart.
 	current := status.LastAttemptedGeneration == hr.Generation && (c.revision == "" || c.revision == status.LastAttemptedRevision ||
 		(status.LastAttemptedRevisionDigest != "" && digestOf(c.revision) == digestOf(status.LastAttemptedRevisionDigest)))
-	if stalled := apimeta.FindStatusCondition(status.Conditions, meta.StalledCondition); stalled != nil && current &&
-		(stalled.Reason == reasonRetriesExceeded || stalled.Reason == reasonMissingRollbackTarget) && forceRequest(hr)+resetRequest(hr) == "" {
-		s.Failed = release.Problemf(release.ReasonApplyFailed, "%s", stalled.Message)
+	if current && forceRequest(hr)+resetRequest(hr) == "" {
+		s.Failed = failure(status.Conditions)
 	}
 	if last == nil || last.Status == statusUninstalled || status.StorageNamespace == "" {
 		return s
@@ -60,10 +59,22 @@ func succession(hr *helmv2.HelmRelease, c chart) release.Succession {
 		s.Missing = release.Problemf(release.ReasonInvalidSpec, "the spec names the release %s, with its records in %s, but the status has it as %s, with its records in %s; "+
 			"restore the spec until that one is taken over, or install beside it with `flux reconcile helmrelease --force`", now, now.StorageNamespace, was, was.StorageNamespace)
 	}
+	s.Strict = current && c.mayHaveEdits && last.Status == statusDeployed && last.ChartVersion == c.revision
 	// Before its snapshots had a version, helm-controller kept hooks from post-renderers.
 	s.ByObjects = current && last.APIVersion == "" && last.ChartVersion == status.LastAttemptedRevision &&
 		(len(hr.Spec.PostRenderers) > 0 || hr.Spec.CommonMetadata != nil)
 	return s
+}
+
+// failure says why the spec is not tried again. After a rollback, retries that are left are not used: there would be no revision of ours to roll back to.
+func failure(conditions []metav1.Condition) *release.Problem {
+	for _, c := range conditions {
+		stalled := c.Type == meta.StalledCondition && (c.Reason == reasonRetriesExceeded || c.Reason == reasonMissingRollbackTarget)
+		if stalled || (c.Type == meta.ReadyCondition && c.Reason == helmv2.RollbackSucceededReason) {
+			return release.Problemf(release.ReasonApplyFailed, "%s", c.Message)
+		}
+	}
+	return nil
 }
 
 func installedAs(hr *helmv2.HelmRelease, snapshot *helmv2.Snapshot) release.Identity {
