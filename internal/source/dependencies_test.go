@@ -111,14 +111,15 @@ func TestWhereADependencyComesFrom(t *testing.T) {
 		versions []string
 		refusal  string
 	}{
-		"range":                 {files: []files{needs(remote)}, versions: []string{"1.1.0"}},
-		"named-repository":      {files: []files{needs(`version: 2.x, repository: "@known"`)}, versions: []string{"2.0.0"}},
-		"two-versions":          {files: []files{needs(remote, "alias: next, version: 2.x, repository: "+charts.URL)}, versions: []string{"1.1.0", "2.0.0"}},
-		"vendored":              {files: []files{needs(remote), packed}, versions: []string{"1.0.5"}},
-		"vendored-but-outdated": {files: []files{needs(remote), packed, lock("1.0.0")}, versions: []string{"1.0.0"}},
-		"library-beside":        {files: []files{needs(remote), lock("1.0.0"), library("1.7.0")}, versions: []string{"1.7.0"}},
-		"library-out-of-range":  {files: []files{needs(remote), library("3.0.0")}, versions: []string{"1.1.0"}},
-		"application-beside":    {files: []files{needs(remote), sourcetest.In("db", sourcetest.Chart("db", "1.7.0"))}, versions: []string{"1.1.0"}},
+		"range":                  {files: []files{needs(remote)}, versions: []string{"1.1.0"}},
+		"named-repository":       {files: []files{needs(`version: 2.x, repository: "@known"`)}, versions: []string{"2.0.0"}},
+		"two-versions":           {files: []files{needs(remote, "alias: next, version: 2.x, repository: "+charts.URL)}, versions: []string{"1.1.0", "2.0.0"}},
+		"vendored":               {files: []files{needs(remote), packed}, versions: []string{"1.0.5"}},
+		"vendored-but-outdated":  {files: []files{needs(remote), packed, lock("1.0.0")}, versions: []string{"1.0.0"}},
+		"vendored-from-a-folder": {files: []files{needs("version: 1.x, repository: file://../db"), packed}, versions: []string{"1.0.5"}},
+		"library-beside":         {files: []files{needs(remote), lock("1.0.0"), library("1.7.0")}, versions: []string{"1.7.0"}},
+		"library-out-of-range":   {files: []files{needs(remote), library("3.0.0")}, versions: []string{"1.1.0"}},
+		"application-beside":     {files: []files{needs(remote), sourcetest.In("db", sourcetest.Chart("db", "1.7.0"))}, versions: []string{"1.1.0"}},
 		"old-chart": {versions: []string{"1.0.0"}, files: []files{{
 			"app/Chart.yaml":        "apiVersion: v1\nname: app\nversion: 1.0.0",
 			"app/requirements.yaml": "dependencies: [{name: db, " + remote + "}]",

@@ -68,7 +68,14 @@ func (f *fetcher) chart(ctx context.Context, req helmrepo.Request) (bundle.Offer
 		return chart.Offer(ctx, f.Session)
 	}
 	link := oci.Link(chart.URL, chart.Version)
-	link.Verify, link.Expected = req.Verify, []string{chart.Digest, req.Digest}
+	if link.Verify = req.Verify; req.Digest != "" && req.Digest != chart.Digest {
+		// The index does not know a manifest's digest, and its entry may be of a newer version.
+		pin := oci.Request{URL: link.URL, Digest: req.Digest, Verify: req.Verify}
+		if offer, err := f.registry(ctx, pin); err == nil {
+			return offer, nil
+		}
+	}
+	link.Expected = []string{chart.Digest, req.Digest}
 	return f.registry(ctx, link)
 }
 

@@ -120,6 +120,10 @@ func TestGitCredentials(t *testing.T) {
 	secret = maps.Clone(secret)
 	secret["ca.crt"] = cert.CertPEM
 	h.artifact("right", withSecret(git(repo.URL, "", ""), secret))
+	library := server.Repo("library")
+	repo.Submodule("sub", strings.Replace(library.URL, "://", "://someone@", 1), library.Commit(files{"b.yaml": "b"}))
+	repo.Commit(nil)
+	h.artifact("submodule", withSecret(git(repo.URL, "", "sub"), secret))
 	h.refused("none", withSecret(git(repo.URL, "", ""), cert.CA()), "401")
 	inURL := func(password string) source.Request {
 		return withSecret(git(strings.Replace(repo.URL, "://", "://team:"+password+"@", 1), "", ""), cert.CA())

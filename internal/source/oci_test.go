@@ -190,6 +190,10 @@ func TestAnIndexEntryMayPointAtARegistry(t *testing.T) {
 		}
 	}
 	h.refused("pin", pinned(helm(repo.URL, "shop", ""), "sha256:"+strings.Repeat("0", 64)), pushed.Digest)
+	repo.Link("shop", "1.1.0", registry.PushChart(sourcetest.Chart("shop", "1.1.0"), nil).URL)
+	if a := h.artifact("older", pinned(helm(repo.URL, "shop", "1.x"), pushed.Digest)); a.ChartVersion != "1.0.0+b1" {
+		t.Errorf("the pin gives %s", a.ChartVersion)
+	}
 
 	secure := oci(pushed.URL, "", "")
 	secure.Source.OCI.PlainHTTP = false

@@ -46,10 +46,10 @@ type result struct {
 
 // startTarget fetches t for its feed's current round.
 func (m *Manager) startTarget(t *target) {
-	round, since, last := t.feed.round, t.feed.began, t.last
 	if t.rebuild {
-		t.rebuild, last.offer = false, ""
+		t.rebuild, t.last.offer = false, "" // until a fetch has succeeded
 	}
+	round, since, last := t.feed.round, t.feed.began, t.last
 	var longest time.Duration
 	for _, f := range t.followers {
 		longest = max(longest, f.request.timeout())

@@ -128,17 +128,15 @@ func (b Builder) subcharts(t *tree, dir string, charts *Node, parents []string) 
 // dependency returns the chart to add for dep, or nil if it is present.
 func (b Builder) dependency(t *tree, dir string, dep Dependency, locked []Dependency, present []*subchart, parents []string) (*Node, error) {
 	if local, ok := strings.CutPrefix(dep.Repository, "file://"); ok {
+		// A published chart still names the folder that it was built from.
+		if _, _, err := t.find(join(dir, local)); err != nil && isPresent(dep, present) {
+			return nil, nil
+		}
 		return b.localChart(t, join(dir, local), parents)
 	}
 	exact, err := lock(dep, locked)
-	if err != nil {
+	if err != nil || isPresent(exact, present) {
 		return nil, err
-	}
-	for _, sub := range present {
-		if exact.admits(sub.metadata) {
-			sub.needed = true
-			return nil, nil
-		}
 	}
 	if dep.Repository == "" {
 		return nil, fmt.Errorf("it has no repository, and charts/ holds no %s", strings.TrimSpace(dep.Name+" "+dep.Version))
@@ -158,6 +156,15 @@ func (b Builder) dependency(t *tree, dir string, dep Dependency, locked []Depend
 	chart, err := b.chart(fetched, ".", false)
 	t.kept = fetched.kept
 	return chart, err
+}
+
+// isPresent says whether the charts folder has a dependency, and marks that as needed.
+func isPresent(dep Dependency, present []*subchart) bool {
+	at := slices.IndexFunc(present, func(sub *subchart) bool { return dep.admits(sub.metadata) })
+	if at >= 0 {
+		present[at].needed = true
+	}
+	return at >= 0
 }
 
 func (b Builder) localChart(t *tree, dir string, parents []string) (*Node, error) {

@@ -23,8 +23,9 @@ type httpConnection struct {
 
 func dialHTTP(ctx context.Context, s remote.Session, u *url.URL, service string) (connection, error) {
 	c := &httpConnection{ctx: ctx, session: s, service: service, base: *u}
-	if u.Host == s.Home().Host && u.User.String() == s.Home().User.String() {
-		// The client has this login already, unless the Secret overrides it.
+	_, hasPassword := u.User.Password()
+	if (u.Host == s.Home().Host && u.User.String() == s.Home().User.String()) || (!hasPassword && s.HasLogin(u)) {
+		// The client has this login already, unless the Secret overrides it; or it has one where the URL names only a user.
 		c.base.User = nil
 	}
 	refs := c.base.JoinPath("info/refs")

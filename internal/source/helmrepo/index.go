@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -29,6 +30,7 @@ type entry struct {
 	Version string   `json:"version"`
 	Digest  string   `json:"digest"`
 	URLs    []string `json:"urls"`
+	Created string   `json:"created"`
 }
 
 // record says where an entry is in its chart's part of the index. It is small, as there can be very many.
@@ -166,7 +168,33 @@ func (x *index) search(q query) (entry, error) {
 	if err == nil && e.Version != picked {
 		return entry{}, errLayout
 	}
-	return e, err
+	if err != nil || !strings.Contains(picked, "+") || strings.ContainsAny(q.want.Range, "+_") {
+		return e, err
+	}
+	return x.lastBuild(part, records, e)
+}
+
+// lastBuild returns the build of an entry's version that was published last. Builds have no order of their own.
+func (x *index) lastBuild(part cache.Blob, records []record, last entry) (entry, error) {
+	core, _, _ := strings.Cut(last.Version, "+")
+	for _, r := range records {
+		if other, _, _ := strings.Cut(r.version, "+"); other != core {
+			continue
+		}
+		e, err := x.read(part, r)
+		if err != nil {
+			return entry{}, err
+		} else if e.created().After(last.created()) {
+			last = e
+		}
+	}
+	return last, nil
+}
+
+// created is zero if the index does not say.
+func (e entry) created() time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, e.Created)
+	return at
 }
 
 func (x *index) list(chart cache.Blob) ([]record, error) {

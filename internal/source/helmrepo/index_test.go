@@ -68,3 +68,23 @@ func TestEveryLayoutGivesTheSameEntry(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBuildThatWasPublishedLastWins(t *testing.T) {
+	x, err := newIndex(cache.Bytes([]byte(`entries:
+  shop:
+  - version: 1.4.0+f3a91c0
+    created: 2026-01-01T00:00:00.5Z
+  - version: 1.4.0+2b77d1e
+    created: "2026-01-02T00:00:00+01:00"
+  - version: 1.3.0+ffffff0
+    created: "2026-01-03T00:00:00Z"
+`)), limits.Set{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for asked, want := range map[string]string{"1.x": "1.4.0+2b77d1e", "1.4.0": "1.4.0+2b77d1e", "1.4.0+f3a91c0": "1.4.0+f3a91c0"} {
+		if e, err := x.find(query{chart: "shop", want: version.Want{Range: asked}}); err != nil || e.Version != want {
+			t.Errorf("%s: got %s, %v", asked, e.Version, err)
+		}
+	}
+}

@@ -43,13 +43,13 @@ func newRepository(ctx context.Context, s remote.Session, u *url.URL, plainHTTP 
 		return nil, release.FaultAddress.Mark(fmt.Errorf("%s is not a repository in a registry; a tag, version or digest has a field of its own", remote.Show(u)))
 	}
 	// Tokens outlive a poll, which would otherwise cost three requests.
-	tokens, err := cache.Immutable(ctx, s.Cache, s.Key("tokens", u.Host, fmt.Sprint(plainHTTP)), s.Since, func() (*auth.Cache, cache.Size, error) {
+	tokens, err := cache.Immutable(ctx, s.Cache, s.Key("tokens", u.Host, u.Path, fmt.Sprint(plainHTTP)), s.Since, func() (*auth.Cache, cache.Size, error) {
 		return new(auth.NewCache()), cache.Size{}, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	login := s.RegistryLogin(u.Host)
+	login := s.RegistryLogin(u)
 	credential := auth.Credential{Username: login.Username, Password: login.Password, AccessToken: login.Token, RefreshToken: login.RefreshToken}
 	return &repository{Session: s, name: remote.Show(u), hasLogin: login != remote.Login{}, client: &oras.Repository{
 		Reference: reference,

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 )
 
 // Client reaches servers with one source's credentials.
@@ -108,13 +109,21 @@ func (c *Client) Secret(key string) []byte { return c.access.Secret[key] }
 // Home returns the source's own URL.
 func (c *Client) Home() *url.URL { return c.home }
 
-// RegistryLogin returns the login for a registry's host and port, or the zero Login.
-func (c *Client) RegistryLogin(host string) Login {
-	if login, ok := c.credentials.registries[registryKey(host)]; ok {
-		return login
+// HasLogin says whether a request for u carries one.
+func (c *Client) HasLogin(u *url.URL) bool {
+	_, found := c.credentials.loginFor(u)
+	return found
+}
+
+// RegistryLogin returns the login for a repository in a registry, by its longest path, or the zero Login.
+func (c *Client) RegistryLogin(u *url.URL) Login {
+	for key := path.Join(registryKey(u.Host), path.Clean("/"+u.Path)); key != "." && key != "/"; key = path.Dir(key) {
+		if login, ok := c.credentials.registries[key]; ok {
+			return login
+		}
 	}
 	// One server can be both a registry and the source's own Helm or git repository.
-	login, _ := c.credentials.loginFor(&url.URL{Scheme: "https", Host: host})
+	login, _ := c.credentials.loginFor(&url.URL{Scheme: "https", Host: u.Host})
 	return login
 }
 

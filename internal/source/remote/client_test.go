@@ -224,3 +224,19 @@ func TestAClusterBehindAProxyIsCheckedToo(t *testing.T) {
 		expect(t, string(must(io.ReadAll(resp.Body))), want)
 	}
 }
+
+func TestEachProjectOfARegistryHasItsOwnLogin(t *testing.T) {
+	s := session(t, "oci://registry.example/shop/app", map[string][]byte{
+		"username": []byte("own"), "password": []byte("password"),
+		".dockerconfigjson": []byte(`{"auths": {"https://registry.example/shop": {"username": "shop"}, "https://index.docker.io/v1/": {"username": "hub"}}}`),
+		"repositories.yaml": []byte(`repositories: [{url: "oci://registry.example/platform/", username: platform}]`),
+	})
+	for address, want := range map[string]string{
+		"registry.example/shop/app": "own", "registry.example/shop/db": "shop", "registry.example/platform/a/b": "platform",
+		"registry.example/platforms": "own", "docker.io/library/db": "hub", "other.example/platform": "",
+	} {
+		if got := s.RegistryLogin(must(url.Parse("oci://" + address))).Username; got != want {
+			t.Errorf("%s gets the login of %q", address, got)
+		}
+	}
+}

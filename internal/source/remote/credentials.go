@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -46,7 +47,8 @@ type site struct {
 // credentials holds a Secret's logins, each bound to its server.
 type credentials struct {
 	// sites begins with the source's own server, if the Secret has a login for it.
-	sites      []site
+	sites []site
+	// registries has logins by host, and by host and path.
 	registries map[string]Login
 }
 
@@ -63,7 +65,7 @@ func parseCredentials(home *url.URL, secret map[string][]byte) (credentials, err
 	case own.Token == "" && own.Username == "":
 		return c, errors.New("secretRef: the Secret has a password but no username")
 	case home.Scheme == "oci":
-		c.registries[registryKey(home.Host)] = own
+		c.addRegistry(home.Host+home.Path, own)
 	default:
 		c.sites = append(c.sites, site{url: &url.URL{Scheme: home.Scheme, Host: home.Host}, login: own})
 	}
@@ -99,7 +101,7 @@ func (c *credentials) addDockerConfig(key string, data []byte) error {
 			}
 			login.Username, login.Password, _ = strings.Cut(written.Line(pair), ":")
 		}
-		c.registries[host] = cmp.Or(c.registries[host], login)
+		c.addRegistry(server, login)
 	}
 	return nil
 }
@@ -121,11 +123,20 @@ func (c *credentials) addRepositories(data []byte) error {
 		}
 		login := Login{Username: repo.Username, Password: repo.Password}
 		c.sites = append(c.sites, site{name: repo.Name, url: u, login: login})
-		if host := registryKey(u.Host); u.Scheme == "oci" {
-			c.registries[host] = cmp.Or(c.registries[host], login)
+		if u.Scheme == "oci" {
+			c.addRegistry(u.Host+u.Path, login)
 		}
 	}
 	return nil
+}
+
+// addRegistry notes a login for a path in a registry. The first that is given also serves the rest of that registry.
+func (c *credentials) addRegistry(server string, login Login) {
+	host := registryKey(server)
+	_, below, _ := strings.Cut(strings.Replace(server, "://", "", 1), "/")
+	for _, key := range []string{host, path.Join(host, path.Clean("/"+below))} {
+		c.registries[key] = cmp.Or(c.registries[key], login)
+	}
 }
 
 // registryKey reduces the spellings of a registry in Docker configs to one.
