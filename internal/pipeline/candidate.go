@@ -65,13 +65,17 @@ func (c Candidate) carriesSame(other Candidate) bool {
 // of their own take different content from one commit, and still run the same candidate.
 type commits []Candidate
 
-// identify returns the first candidate that was known of the same commit.
-func (known *commits) identify(c Candidate) Candidate {
+// identify returns the first candidate that was known of the same commit. Returned says that the content was
+// another commit's before. The commit alone then names the candidate, since the two may differ for other targets.
+func (known *commits) identify(c Candidate, returned bool) Candidate {
 	if c.Commit == "" {
 		return c
 	}
 	if i := slices.IndexFunc(*known, func(k Candidate) bool { return k.Commit == c.Commit && k.carriesSame(c) }); i >= 0 {
 		return (*known)[i]
+	}
+	if returned {
+		c.Digest = ""
 	}
 	*known = append(*known, c)
 	return c
@@ -104,6 +108,8 @@ type Sighting struct {
 	Message string
 	// Runs is what the status tells of. Asks is what the spec pins, if it pins anything.
 	Runs, Asks Candidate
+	// Revision is the number of its release's newest, if the kind tells that.
+	Revision int
 	// Streak changes when the target has been unready, though nobody saw it so.
 	Streak string
 	// Rechecking says that the target's controller is going over what it has released already.

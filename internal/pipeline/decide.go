@@ -91,7 +91,7 @@ func (d *decider) open(seen Seen) {
 		s := &stage{Stage: d.ledger.Stages[env.Name], d: d, env: env}
 		for _, target := range env.Targets {
 			t := TargetReport{target, seen.Targets[target.String()]}
-			t.Runs = known.identify(t.Runs)
+			t.Runs = known.identify(t.Runs, s.origin() && s.visit(t.Runs.ID()) != nil && !s.lastToArrive(t.Runs.ID()))
 			if s.targets = append(s.targets, t); !t.Optional {
 				s.required = append(s.required, t)
 			}

@@ -382,6 +382,8 @@ func TestABarCanBeLiftedWhereverItStopsTheCandidate(t *testing.T) {
 		w.become("prod", Failed)
 		w.settle()
 		w.ready("prod")
+		w.request("staging") // which has it already
+		w.asked("2 2 1")
 		w.publish(1)
 		w.ready("staging")
 		w.publish(2)
@@ -444,6 +446,29 @@ func TestOneCommitIsOneCandidateWhateverEachTargetTakesFromIt(t *testing.T) {
 	w.settle()
 	w.waits("prod", "")
 	w.told("PromotionHeld", 0)
+
+	// The third takes back only that of dev, and prod must not lose what else the second brought.
+	run("dev", "c", "1")
+	if w.settle(); w.targets["staging"].Asks.Commit != "c" {
+		t.Fatalf("staging is asked for %+v", w.targets["staging"].Asks)
+	}
+}
+
+func TestPackagingAChartAgainLiftsNoBar(t *testing.T) {
+	w := chain(t, rollback, nil)
+	publish := func(digest string, revision int) {
+		c := Candidate{Version: "2.0.0", Digest: digest}
+		*w.targets["dev"] = Sighting{Health: Healthy, Runs: c, Asks: c, Revision: revision}
+		w.settle()
+	}
+	publish("first", 2)
+	w.become("staging", Failed)
+	w.settle()
+	w.ready("staging")
+	publish("packaged again", 2)
+	w.asked("2 1 1")
+	publish("mended", 3)
+	w.asked("2 2 1")
 }
 
 func TestWhatPassedWithOtherCarriedValuesGoesNoFurther(t *testing.T) {

@@ -22,7 +22,7 @@ func (s *stage) bar(id string) (Bar, bool) {
 // lift removes the bars that keep a candidate out of this environment.
 func (s *stage) lift(id string) {
 	for _, other := range s.d.stages {
-		other.Bars = slices.DeleteFunc(other.Bars, func(b Bar) bool { return b.ID == id && (other == s || !b.Local) })
+		other.Bars = slices.DeleteFunc(other.Bars, func(b Bar) bool { return b.ID == id && (other == s || (!b.Local && s.healthy != id)) })
 	}
 }
 

@@ -98,6 +98,8 @@ type Visit struct {
 	Promoted bool   `json:"promoted,omitempty"`
 	Arrived  bool   `json:"arrived,omitempty"`
 	Failure  string `json:"failure,omitempty"`
+	// Revisions lists the targets' revisions on it in the first environment, if they tell those.
+	Revisions string `json:"revisions,omitempty"`
 }
 
 // Trial is the passing of the exit's gates by the candidate that all targets run.
@@ -165,7 +167,7 @@ func (l *Ledger) carry(paths []string) {
 		return
 	}
 	for _, s := range l.Stages {
-		s.Passed, s.Good = nil, Ticket{}
+		s.Passed, s.Good, s.Reached = nil, Ticket{}, nil
 		// An open request is withdrawn, for want of a pass.
 		if p := s.Promotion; p != nil && !p.Open {
 			s.Promotion, s.Again = nil, !s.arrived(p.ID)
@@ -175,7 +177,7 @@ func (l *Ledger) carry(paths []string) {
 
 func (l *Ledger) commits() (known commits) {
 	for _, id := range slices.Sorted(maps.Keys(l.Candidates)) {
-		known.identify(l.Candidates[id])
+		known.identify(l.Candidates[id], false)
 	}
 	return known
 }

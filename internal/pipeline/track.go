@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -111,6 +112,7 @@ func (s *stage) arrive() {
 	switch {
 	case s.origin() && (visit == nil || !visit.Arrived || !s.lastToArrive(id)):
 		ticket := Ticket{ID: id, Serial: s.d.ledger.next(), Issued: s.d.now, Inherited: slices.Contains(s.Found, id)}
+		s.inheritBars(id)
 		s.begin(Visit{Ticket: ticket, Arrived: true})
 	case visit == nil:
 		s.begin(Visit{Ticket: Ticket{ID: id}, Arrived: true})
@@ -122,7 +124,37 @@ func (s *stage) arrive() {
 	if visit = s.visit(id); s.Good.ID == "" && !visit.Promoted {
 		s.Good = visit.Ticket
 	}
+	if s.origin() {
+		visit.Revisions = s.revisions()
+	}
 	s.Found = nil
+}
+
+func (s *stage) revisions() string {
+	var all []int
+	for _, t := range s.required {
+		if t.Revision == 0 {
+			return ""
+		}
+		all = append(all, t.Revision)
+	}
+	return fmt.Sprint(all)
+}
+
+// inheritBars keeps a chart that was only packaged again from getting round them. It has made no revision here.
+func (s *stage) inheritBars(id string) {
+	if len(s.Visits) == 0 {
+		return
+	}
+	last := s.Visits[len(s.Visits)-1]
+	if last.Revisions == "" || last.Revisions != s.revisions() || s.candidate(last.ID).Version != s.candidate(id).Version {
+		return
+	}
+	for _, other := range s.d.stages {
+		if i := slices.IndexFunc(other.Bars, func(b Bar) bool { return b.ID == last.ID }); i >= 0 {
+			other.Bars = append(other.Bars, Bar{ID: id, Reason: other.Bars[i].Reason, Local: other.Bars[i].Local})
+		}
+	}
 }
 
 func (s *stage) lastToArrive(id string) bool {

@@ -40,7 +40,7 @@ func readRelease(object *unstructured.Unstructured, d release.Dialect) (pipeline
 	chart := report.Chart
 	s := pipeline.Sighting{
 		Message: report.Message, Streak: condition(object, v1.ConditionReady).since, Suspended: intent.Steering.Suspended(time.Now()),
-		Runs: pipeline.Candidate{Version: chart.Version, Digest: chart.Digest, Commit: chart.Commit},
+		Revision: report.Revision, Runs: pipeline.Candidate{Version: chart.Version, Digest: chart.Digest, Commit: chart.Commit},
 	}
 	if chart.Digest != "" {
 		s.Runs.Version = Published(chart.Version) // it is only a label then, but may be written where a tag goes
