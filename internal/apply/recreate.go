@@ -79,11 +79,12 @@ func (w *Writer) recreate(ctx context.Context, req Request, object, live *unstru
 	}
 	dependents := metav1.DeletePropagationBackground
 	if req.Item.GroupKind() == release.KindStatefulSet {
-		if err := w.growClaims(ctx, object, live, req.DryRun); err != nil {
-			return nil, err
+		var err error
+		if dependents, err = podsOfRecreated(object, live, immutable); err == nil {
+			err = w.growClaims(ctx, object, live, req.DryRun)
 		}
-		if !slices.Contains(immutable, "spec.selector") {
-			dependents = metav1.DeletePropagationOrphan // the new one adopts the pods
+		if err != nil {
+			return nil, err
 		}
 	}
 	if req.DryRun {
@@ -100,6 +101,24 @@ func (w *Writer) recreate(ctx context.Context, req Request, object, live *unstru
 		return nil, goingError(remains)
 	}
 	return w.send(ctx, req, object, absent)
+}
+
+// podsOfRecreated leaves a StatefulSet's pods to its successor, unless that would not select them, or could never give them a new claim.
+func podsOfRecreated(object, live *unstructured.Unstructured, immutable []string) (metav1.DeletionPropagation, error) {
+	had := manifest.Maps(live.Object, "spec", "volumeClaimTemplates")
+	gains := slices.ContainsFunc(manifest.Maps(object.Object, "spec", "volumeClaimTemplates"), func(template map[string]any) bool {
+		return !slices.ContainsFunc(had, func(old map[string]any) bool {
+			return manifest.Text(old, "metadata", "name") == manifest.Text(template, "metadata", "name")
+		})
+	})
+	switch {
+	case !gains && !slices.Contains(immutable, "spec.selector"):
+		return metav1.DeletePropagationOrphan, nil
+	case len(had) > 0 && manifest.Text(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+		return "", immutablef("%s cannot change, and recreating it would delete its claims; first release it with "+
+			"persistentVolumeClaimRetentionPolicy.whenDeleted: Retain", release.List(immutable, ", ", 3))
+	}
+	return metav1.DeletePropagationBackground, nil
 }
 
 // growClaims asks each existing claim for the size that its template now has.

@@ -84,8 +84,9 @@ func (w *Writer) autoscaled(ctx context.Context, live *unstructured.Unstructured
 	}
 	found := false
 	err := w.Client.List(ctx, AutoscalerKind, live.GetNamespace(), "", func(autoscaler *unstructured.Unstructured) error {
-		// One of ours that the manifest no longer has is about to be pruned.
-		found = found || (ScaleTarget(autoscaler) == key && !w.Owns(autoscaler))
+		// One of ours that the manifest no longer has is about to be pruned. Marks alone do not tell: KEDA copies them to its own.
+		ours := w.Owns(autoscaler) && w.Ledger.Item(manifest.RefOf(autoscaler).Key, release.RoleObject) != nil
+		found = found || (ScaleTarget(autoscaler) == key && !ours)
 		return nil
 	})
 	if apierrors.IsForbidden(err) {

@@ -65,6 +65,7 @@ func Read(text Rendered, namespace string, served Scopes) (*Revision, error) {
 	for _, objects := range [][]Object{r.CRDs, r.Objects, hookObjects} {
 		Place(objects, namespace, served, r.Defined)
 	}
+	numberLostPorts(slices.Concat(r.Objects, hookObjects))
 	// Subcharts may ship the same CRD. As in Helm, the first one counts.
 	seen := map[release.Key]bool{}
 	r.CRDs = slices.DeleteFunc(r.CRDs, func(o Object) bool {

@@ -206,6 +206,8 @@ type Item struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 	// Created is set on a shared object that did not exist before.
 	Created bool `json:"created,omitempty"`
+	// Moved is set on a CRD that came to the templates from a crds folder. An older revision needs it, and does not list it.
+	Moved bool `json:"moved,omitempty"`
 }
 
 // Outcome is how a piece of work ended.
@@ -250,12 +252,6 @@ func (l *Ledger) Applying() bool {
 
 // Uninstalling says whether an uninstall has begun.
 func (l *Ledger) Uninstalling() bool { return l.Rollout != nil && l.Rollout.Action == Uninstall }
-
-// Preparing says whether a new revision's hooks are making way for it. Healing
-// would undo what they do, such as scaling down for a migration.
-func (l *Ledger) Preparing() bool {
-	return l.Rollout.Revision != l.Live && l.Rollout.Failure == nil
-}
 
 // Disown forgets all but the objects that may carry our finalizer. What the
 // release then is, is found out as for one that someone else installed.

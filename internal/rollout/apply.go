@@ -69,7 +69,7 @@ func (r *Run) goLive(ctx context.Context, writer *apply.Writer, revision *manife
 		}
 		r.Ledger.Kept = slices.DeleteFunc(r.Ledger.Kept, func(key release.Key) bool { return key == item.Key })
 		if moved := r.Ledger.Item(item.Key, release.RoleCRD); moved != nil {
-			item.UID = moved.UID // from the crds folder to the templates
+			item.UID, item.Created, item.Moved = moved.UID, moved.Created, true
 			r.Ledger.Drop(moved)
 		}
 	}

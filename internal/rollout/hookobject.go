@@ -58,7 +58,9 @@ func (r *Run) start(ctx context.Context, hook manifest.Hook, run string) error {
 			item.Run, item.UID = run, live.GetUID()
 			return nil
 		}
-		if item.RunsOnce() || deletes(hook, helm.HookBeforeHookCreation) {
+		// An install that is repeated must not cost the data of the one before.
+		spared := item.HoldsData() && r.Ledger.Rollout.Action == release.Install
+		if item.RunsOnce() || (deletes(hook, helm.HookBeforeHookCreation) && !spared) {
 			if gone, err := r.Discard(ctx, live); err != nil {
 				return err
 			} else if !gone {

@@ -44,12 +44,7 @@ func (r *Run) settle(ctx context.Context, item *release.Item, explain bool) (hea
 		return f, err
 	}
 	hook := item.Role == release.RoleHook
-	// A UID makes the object ours. One that has no run is only listed by someone else's record.
-	if hook && item.UID == "" && item.Run != "" {
-		item.UID = f.UID // the process died just after creating it
-	}
-	// The same can befall a held Job: it has come, and ended, since this rollout set out to make it.
-	unnoted := !hook && item.Run != "" && item.Run == r.Ledger.Rollout.ID && f.UID != item.UID && f.Ended()
+	unnoted := r.unnoted(item, f)
 	if unnoted {
 		item.UID = f.UID
 	}
@@ -70,6 +65,15 @@ func (r *Run) settle(ctx context.Context, item *release.Item, explain bool) (hea
 	return f, err
 }
 
+// unnoted says whether the process died just after creating the object, and before its UID made it ours.
+func (r *Run) unnoted(item *release.Item, f health.Finding) bool {
+	if item.Role == release.RoleHook {
+		return item.UID == "" && item.Run != "" // one that has no run is only listed by someone else's record
+	}
+	// A held Job has come, and ended, since this rollout set out to make it.
+	return item.Run != "" && item.Run == r.Ledger.Rollout.ID && f.UID != item.UID && f.Ended()
+}
+
 func (r *Run) letGoOfFinished(ctx context.Context) error {
 	for _, item := range r.Ledger.Inventory {
 		if item.Held && item.Outcome != nil {
@@ -84,14 +88,14 @@ func (r *Run) letGoOfFinished(ctx context.Context) error {
 	return nil
 }
 
-// RetryJobs has the live revision's failed Jobs made anew.
+// RetryJobs has the live revision's failed Jobs made anew: by its rollout, or once that has finished by healing.
 func (r *Run) RetryJobs(ctx context.Context) error {
 	rollout := r.Ledger.Rollout
-	if rollout == nil || rollout.Finished() || rollout.Revision != r.Ledger.Live {
+	if rollout == nil || rollout.Revision != r.Ledger.Live || (rollout.Finished() && r.Intent.Drift.Mode != release.DriftHeal) {
 		return nil
 	}
 	cleared, err := r.clearFailedJobs(ctx)
-	if cleared {
+	if cleared && !rollout.Finished() {
 		rollout.Done = slices.DeleteFunc(rollout.Done, func(p release.Phase) bool { return p == release.PhaseApply })
 	}
 	return err

@@ -78,6 +78,8 @@ func (r *Run) unwanted(ctx context.Context) ([]*release.Item, error) {
 			if moved := r.Ledger.Item(item.Key, release.RoleCRD); moved != nil {
 				moved.Created = true // from the templates to the crds folder
 				r.Ledger.Drop(item)
+			} else if item.Moved && rollout.Action == release.Rollback {
+				*item = release.Item{Ref: item.Ref, Role: release.RoleCRD, UID: item.UID, Created: item.Created}
 			} else if revision != nil && isHook(revision, item.Key) && r.Ledger.Item(item.Key, release.RoleHook) != nil {
 				r.Ledger.Drop(item) // it has become a hook
 			} else {

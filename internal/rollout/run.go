@@ -24,6 +24,8 @@ type Memory struct {
 	Resumed time.Time
 	// Retry spaces out the attempts at a phase that fails.
 	Retry release.Backoff
+	// hookStuck is set while the hook that is waited for cannot do its work, as when its image cannot be pulled.
+	hookStuck bool
 }
 
 // Observer hears what a run does.

@@ -30,6 +30,9 @@ func TestAutoscalerKeepsItsReplicas(t *testing.T) {
 	r := h.Release("shop", "wait: false")
 	r.AwaitReady(1)
 	h.WantField("Deployment", "own", "spec.replicas", "2")
+	// As KEDA copies the marks of a chart's ScaledObject.
+	h.Patch("HorizontalPodAutoscaler", "outside", "metadata: {labels: {windvane.dev/release: shop}, "+
+		"annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: "+h.Namespace+"}}", "keda")
 
 	// Scaling to zero records no manager, and "resting" is never scaled, so we stay the sole owner of its replicas.
 	want := map[string]string{"own": "7", "outside": "0", "resting": "2"}

@@ -91,6 +91,9 @@ func TestDataOutlivesTheChartUnlessDeletionIsAllowed(t *testing.T) {
 			kept := r.AwaitReady(2).Status.Kept
 			h.Publish("shop", "3.0.0", harness.Templates(settings, h.CRD("Widget")))
 			r.AwaitReady(3)
+			r.Annotate(v1.AnnotationRollbackTo, "2")
+			r.AwaitReady(4)
+			h.WantField("CustomResourceDefinition", crd, "metadata.deletionTimestamp", "")
 			other.WantField(widget, "foreign", "metadata.uid", uid)
 			r.Delete()
 			r.AwaitGone()

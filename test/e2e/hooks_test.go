@@ -133,12 +133,16 @@ func TestEachRevisionIsAnInstallUntilOneIsGood(t *testing.T) {
 	h.Publish("shop", "1.0.0", shop(
 		harness.ConfigMap("action", "{{ .Release.IsInstall }}"),
 		strings.Replace(harness.HookJob("setup", "pre-install", "sandbox/ok"), "name: setup", "generateName: setup-", 1),
+		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {helm.sh/hook: pre-install}},\n"+
+			"  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
 		harness.HookJob("migrate", "pre-upgrade", "sandbox/ok"))...)
 	jobs := h.Track("Job")
 	r := h.Release("shop", "values: {image: sandbox/crash}")
 	r.AwaitReason("Unhealthy")
+	claim := healUID(h, "PersistentVolumeClaim", "data")
 	r.Patch("values: {image: sandbox/ok}")
 	r.AwaitReady(2)
+	wantEqual(t, "the claim", healUID(h, "PersistentVolumeClaim", "data"), claim)
 	h.WantField("ConfigMap", "action", "data.value", "true")
 	created := jobs.Created()
 	if len(created) != 2 || !strings.HasPrefix(created[0], "setup-") || !strings.HasPrefix(created[1], "setup-") {

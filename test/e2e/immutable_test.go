@@ -101,6 +101,36 @@ func TestClaimTemplateGrowsAndDoesNotShrink(t *testing.T) {
 	wantEqual(t, "UIDs of the pod and the claim", stays(), before)
 }
 
+func TestANewClaimTemplateReplacesThePodsAndNoClaim(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", harness.Templates(`
+		apiVersion: apps/v1
+		kind: StatefulSet
+		metadata: {name: db}
+		spec:
+		  selector: {matchLabels: {app: db}}
+		  persistentVolumeClaimRetentionPolicy: {whenDeleted: {{ .Values.whenDeleted }} }
+		  template:
+		    metadata: {labels: {app: db}}
+		    spec: {containers: [{name: main, image: sandbox/ok}]}
+		  volumeClaimTemplates:
+		  {{- range .Values.claims }}
+		    - {metadata: {name: {{ . }} }, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+		  {{- end }}`))
+	r := h.Release("shop", "{onImmutable: Recreate, values: {claims: [data], whenDeleted: Delete}}")
+	r.AwaitReady(1)
+	claim := healUID(h, "PersistentVolumeClaim", "data-db-0")
+	r.Patch("values: {claims: [data, logs]}")
+	r.AwaitReason("Refused", "would delete its claims", "whenDeleted: Retain")
+	r.Patch("values: {claims: [data], whenDeleted: Retain}")
+	r.AwaitReady(2)
+	h.AwaitField("PersistentVolumeClaim", "data-db-0", "metadata.ownerReferences", "")
+	r.Patch("values: {claims: [data, logs]}")
+	r.AwaitReady(3)
+	h.Contains(h.Field("Pod", "db-0", "spec.volumes[*].name"), "logs")
+	wantEqual(t, "the claim", healUID(h, "PersistentVolumeClaim", "data-db-0"), claim)
+}
+
 func TestClaimIsNeverRecreated(t *testing.T) {
 	h := harness.New(t)
 	h.Publish("shop", "1.0.0", harness.Templates(`

@@ -35,6 +35,10 @@ func TestHealingWaitsWhileAHookMakesWay(t *testing.T) {
 	r.AwaitReason("Progressing", "Job/clear")
 	h.Delete("Deployment", "web") // as the hook would
 	r.Sync()
+	r.Patch("timeout: 1s")
+	r.AwaitReason("TimedOut", "Job/clear")
+	r.Patch("timeout: 5m")
+	r.Sync()
 	h.Act("job-name=clear", simulate.OK)
 	r.AwaitReady(2)
 	wantEqual(t, "selectors", deployments.Values("web", "spec.selector.matchLabels.app"), []string{"web", "new"})

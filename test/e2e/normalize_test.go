@@ -31,11 +31,13 @@ func TestWhatClientSideHelmAcceptsIsInstalled(t *testing.T) {
 		          image: {{ .Values.image }}
 		          resources: null
 		          env: [{name: DEBUG, value: "false"}, {name: MODE, value: $(DEBUG)}, {name: DEBUG, value: "true"}]
-		          ports: [{containerPort: 80}, {containerPort: 80, protocol: TCP}, {containerPort: 80, protocol: UDP}]
+		          ports: [{containerPort: 80, name: http}, {containerPort: 80, protocol: TCP, name: metrics}, {containerPort: 80, protocol: UDP}]
+		          readinessProbe: {httpGet: {port: http}}
 		        - name: side
 		          image: sandbox/ok
 		          env: [{name: DEBUG, value: side}]
 		status: {replicas: 5}`,
+		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{name: a, port: 1, targetPort: http}, {name: b, port: 2, targetPort: metrics}]}}",
 		strings.Replace(harness.Deployment("bare", "sandbox/ok"), "      labels:\n", "      annotations:\n      labels:\n", 1)))
 	r := h.Release("shop", "")
 	r.AwaitReady(1)
@@ -52,6 +54,8 @@ func TestWhatClientSideHelmAcceptsIsInstalled(t *testing.T) {
 			h.WantField("Deployment", "web", "spec.template.spec."+path, want)
 		}
 		h.WantField("Widget."+h.Group, "w", "spec", `{"size":1}`)
+		h.WantField("Deployment", "web", "spec.template.spec.containers[0].readinessProbe.httpGet.port", "80")
+		h.WantField("Service", "web", "spec.ports[*].targetPort", "80 metrics")
 	}
 	check()
 	h.Kubectl("rollout", "restart", "deployment/web", "deployment/bare")

@@ -175,3 +175,19 @@ func TestAReleaseThatWasDeployedOnceIsUpgraded(t *testing.T) {
 	h.Release("shop", "").AwaitReady(3)
 	h.WantField("ConfigMap", "settings", "data.value", "true")
 }
+
+func TestASyncRunsAgainAJobThatHadFailedBeforeTheTakeover(t *testing.T) {
+	h := harness.New(t)
+	chart := harness.Templates(harness.Job("load", "sandbox/hang"))
+	h.Publish("shop", "1.0.0", chart)
+	h.Helm("install", "shop", h.Files(harness.Chart("shop", "1.0.0", chart)))
+	h.Patch("Job", "load", "spec: {activeDeadlineSeconds: 1}", "timer")
+	h.AwaitField("Job", "load", `status.conditions[?(@.type=="Failed")].status`, "True")
+	failed := h.Field("Job", "load", "metadata.uid")
+	r := h.Release("shop", "")
+	r.AwaitReason("Unhealthy", "Job/load")
+	r.Sync()
+	h.Eventually("a new Job", func() bool { job := h.Get("Job", "load"); return job != nil && string(job.GetUID()) != failed })
+	h.Act("controller-uid="+h.Field("Job", "load", "metadata.uid"), "ok")
+	r.AwaitReady(1)
+}

@@ -198,7 +198,7 @@ func (p *pass) heal(ctx context.Context) error {
 		p.drifted = nil
 		return nil
 	}
-	if p.intent.Steering.Suspended(p.now) || p.ledger.Preparing() {
+	if p.intent.Steering.Suspended(p.now) || p.run.Preparing() {
 		return nil
 	}
 	if period := p.intent.Drift.Period; period > 0 {
