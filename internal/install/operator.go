@@ -21,6 +21,8 @@ import (
 // operatorName is that of the operator's account, its workload and its Service.
 const operatorName = "windvane"
 
+const monitoringGroup = "monitoring.coreos.com"
+
 func resourceOf(client dynamic.Interface, o *unstructured.Unstructured) dynamic.ResourceInterface {
 	plural, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind()) // it holds for the chart's kinds
 	return client.Resource(plural).Namespace(o.GetNamespace())
@@ -28,7 +30,10 @@ func resourceOf(client dynamic.Interface, o *unstructured.Unstructured) dynamic.
 
 // Operator applies the operator's account, rights, workload and Service, after [CRDs]. It applies none unless all would pass.
 func Operator(ctx context.Context, cfg *rest.Config, o Options, progress io.Writer) error {
-	return put(ctx, cfg, o, progress, func(*unstructured.Unstructured) bool { return true })
+	if err := put(ctx, cfg, o, progress, func(*unstructured.Unstructured) bool { return true }); err != nil || o.Values["monitoring"] == true {
+		return err
+	}
+	return dropMonitoring(ctx, cfg, o.Namespace, progress)
 }
 
 // Account applies only the account and its rights, and returns a connection that has nothing but its token.
@@ -71,7 +76,7 @@ func put(ctx context.Context, cfg *rest.Config, o Options, progress io.Writer, w
 		options.DryRun = dryRun
 		for _, object := range all {
 			_, err := resourceOf(client, object).Apply(ctx, object.GetName(), object, options)
-			if apierrors.IsNotFound(err) && object.GroupVersionKind().Group == "monitoring.coreos.com" {
+			if apierrors.IsNotFound(err) && object.GroupVersionKind().Group == monitoringGroup {
 				err = errors.New("the cluster does not serve that kind; install the Prometheus operator, or leave monitoring off")
 			}
 			if err != nil {

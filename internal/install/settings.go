@@ -21,12 +21,13 @@ import (
 const settingsAnnotation = "windvane.dev/install-settings"
 
 type settings struct {
-	Serve  []string       `json:"serve,omitempty"`
-	Values map[string]any `json:"values,omitempty"`
+	Version string         `json:"version"`
+	Serve   []string       `json:"serve,omitempty"`
+	Values  map[string]any `json:"values,omitempty"`
 }
 
 func remember(o Options, objects []*unstructured.Unstructured) error {
-	text, err := json.Marshal(settings{o.Serve, o.Values})
+	text, err := json.Marshal(settings{o.Version, o.Serve, o.Values})
 	if err != nil {
 		return err
 	}
@@ -52,6 +53,10 @@ func (o *Options) Recall(ctx context.Context, cfg *rest.Config, progress io.Writ
 	}
 	if _, moved := o.Values["repository"]; moved {
 		delete(last.Values, "image") // it would take the repository's place
+	}
+	if image, _ := last.Values["image"].(string); image != "" && o.Values["image"] == nil && last.Version != o.Version {
+		return fmt.Errorf("the last install, of %s, named the image %s, which would not start under the CRDs and policies of %s; give --image",
+			last.Version, image, o.Version)
 	}
 	if len(o.Serve) > 0 {
 		delete(last.Values, "serve")

@@ -67,6 +67,21 @@ func Uninstall(ctx context.Context, cfg *rest.Config, namespace string, progress
 	return nil
 }
 
+// dropMonitoring removes what the chart has only with monitoring.
+func dropMonitoring(ctx context.Context, cfg *rest.Config, namespace string, progress io.Writer) error {
+	client, err := connect(cfg)
+	if err != nil {
+		return err
+	}
+	all, err := operatorObjects(Options{Namespace: namespace, Values: map[string]any{"monitoring": true}})
+	for _, o := range all {
+		if err == nil && (o.GetKind() == "ConfigMap" || o.GroupVersionKind().Group == monitoringGroup) {
+			err = remove(ctx, resourceOf(client, o), o, true, progress)
+		}
+	}
+	return err
+}
+
 // remove deletes an object if it exists and, where that is asked for, has the chart's label.
 func remove(ctx context.Context, resource dynamic.ResourceInterface, o *unstructured.Unstructured, labelled bool, progress io.Writer) error {
 	live, err := resource.Get(ctx, o.GetName(), metav1.GetOptions{})

@@ -81,7 +81,12 @@ func TestItIsInstalledUpgradesItselfAndLeavesReleasesBehind(t *testing.T) {
 	if roles := h.Kubectl("get", "clusterrolebindings", "-o", `jsonpath={.items[?(@.subjects[0].name=="windvane")].roleRef.name}`); strings.Contains(roles, "cluster-admin") {
 		t.Errorf("after an upgrade the operator has the roles %s", roles)
 	}
-	h.Contains(h.Windvane("install", "--reset-values"), "The operator is ready")
+	system.Kubectl("annotate", "--overwrite", "serviceaccount", "windvane", `windvane.dev/install-settings={"version":"v0.1.0","values":{"image":"old"}}`)
+	if _, err := h.Try("windvane", "install"); err == nil || !strings.Contains(err.Error(), "give --image") {
+		t.Errorf("with the image of another version: %v", err)
+	}
+	system.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: windvane, labels: {app.kubernetes.io/name: windvane}}}")
+	h.Contains(h.Windvane("install", "--reset-values"), "The operator is ready", "Deleted ConfigMap")
 	runAsInstalled(h)
 	h.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("settings", "a")))
 	shop := h.Release("shop", "")
