@@ -26,7 +26,8 @@ dist-check: tools
 tools:
 	@hack/tools
 
-GO_TEST := go test -tags $(TAGS) -ldflags=-w
+# make lint runs all of vet.
+GO_TEST := go test -tags $(TAGS) -ldflags=-w -vet=off
 # The linker and the control planes then collect garbage less often.
 test race soak: export GOGC := 300
 

@@ -30,7 +30,7 @@ type Record struct {
 	// ApplyMethod is always written as client-side. After a server-side one,
 	// plain `helm upgrade` and `helm rollback` would fail on field conflicts.
 	ApplyMethod helm.ApplyMethod `json:"apply_method,omitempty"`
-	// LookedUp is what the manifest and the hooks hold of the Secrets that the templates looked up. Helm drops it when it rewrites the record.
+	// LookedUp is what the manifest, the hooks and the notes hold of the Secrets that the templates looked up. Helm drops it when it rewrites the record.
 	LookedUp []string `json:"windvane_looked_up,omitempty"`
 
 	// Stamp is the resourceVersion that the record was read or written at.
@@ -66,7 +66,7 @@ func DeletePolicies(hook *helm.Hook) []helm.HookDeletePolicy {
 
 // NoteLookups sets LookedUp, from all that was read. The rest is not for whoever may read the record.
 func (r *Record) NoteLookups(secrets []string) {
-	texts := []string{r.Manifest}
+	texts := []string{r.Manifest, r.Info.Notes}
 	for _, hook := range r.Hooks {
 		texts = append(texts, hook.Manifest)
 	}

@@ -37,7 +37,7 @@ func (p *Plan) values(stock Stock) {
 		spec.ValuesFrom = append(spec.ValuesFrom, from)
 	}
 	if given.Reuse {
-		p.note("the values of earlier revisions are no longer reused; add to values all that `helm get values %s -n %s` shows",
+		p.note("the values and the defaults of earlier revisions are no longer reused; add to values what you need of `helm get values --all %s -n %s`",
 			p.intent.Release.Name, p.intent.Release.StorageNamespace)
 	}
 }

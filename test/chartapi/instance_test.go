@@ -1,6 +1,7 @@
 package chartapi
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -162,4 +163,22 @@ func TestAnotherOwnersKindIsLeftAlone(t *testing.T) {
 	h.AwaitGone("ChartAPI", second.name)
 	first.put("main", "{}")
 	first.awaitReady("main", "1.0.0", 1)
+}
+
+func TestKindsOfOneNameHaveMetricsOfTheirOwn(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("cache", "1.0.0", settings)
+	other := *h
+	other.Group = "other-" + h.Group
+	for i, in := range []*harness.H{h, &other} {
+		a := api{in, "Cache." + in.Group, fmt.Sprint("cache-", i, "-", h.Namespace)}
+		object := api{in, "Cache", a.name}.object("")
+		h.Must(h.Client.Create(t.Context(), object))
+		a.awaitReason("Served")
+		api{in, "Cache", a.name}.put("main", "{}")
+		a.awaitReady("main", "1.0.0", 1)
+	}
+	if sum, _ := h.Operator.Metric("windvane_release_condition", `namespace="`+h.Namespace+`"`, `type="Ready"`); sum != 2 {
+		t.Errorf("there are %v Ready conditions", sum)
+	}
 }

@@ -110,3 +110,17 @@ func TestItIsAPluginOfKubectlAndCompletesNames(t *testing.T) {
 		}
 	}
 }
+
+func TestCommandsWaitForWhatHasNoGeneration(t *testing.T) {
+	h := harness.New(t, harness.Private())
+	h.Publish("shop", "1.0.0", harness.Templates(harness.Job("load-{{ .Values.name }}", "{{ .Values.image }}")))
+	r := h.Release("shop", "{onFailure: Rollback, values: {name: a, image: sandbox/ok}}")
+	r.AwaitReady(1)
+	r.Patch("values: {name: b, image: sandbox/exit-1}")
+	r.AwaitReason("RolledBack", "rolled back to revision 1")
+	h.Contains(h.Windvane("rollback", "shop", "1"), "revision 3, and pinned")
+
+	h.Operator.Stop()
+	h.Windvane("resume", "shop")
+	wantFailure(h, "waiting for the operator", "wait", "shop", "--timeout", "2s")
+}

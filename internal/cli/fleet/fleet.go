@@ -19,7 +19,9 @@ type Entry struct {
 	Intent release.Intent
 	Report release.Report
 
-	served metav1.APIResource
+	// heardPin is the pin that the status tells of. The Report has the one that is asked for.
+	heardPin int
+	served   metav1.APIResource
 }
 
 // Name is what a command calls it.
@@ -31,7 +33,7 @@ func (e Entry) Stale() bool { return e.Report.Generation != e.Intent.Generation 
 // Resuming says whether the report is from before a suspension or a pin ended. Neither has a generation.
 func (e Entry) Resuming(now time.Time) bool {
 	steering := e.Intent.Steering
-	return (e.Report.Suspended != "" && !steering.Suspended(now)) || (e.Report.Pin != 0 && steering.Pin == 0)
+	return (e.Report.Suspended != "" && !steering.Suspended(now)) || (e.heardPin != 0 && steering.Pin == 0)
 }
 
 // Reported says whether an operator has ever reported on the release.

@@ -185,8 +185,9 @@ func (k kind) translate(object *unstructured.Unstructured, others release.Lookup
 	// The operator reports what is wrong with a spec, and the Intent is still enough to show it.
 	intent, _ := k.Intent(resource, others)
 	report := k.ReadStatus(resource)
-	report.Pin = intent.Steering.Pin
-	return Entry{Resource: object, Dialect: k.Dialect, Prefix: k.prefix, Intent: intent, Report: report, served: k.served}, nil
+	e := Entry{Resource: object, Dialect: k.Dialect, Prefix: k.prefix, Intent: intent, Report: report, heardPin: report.Pin, served: k.served}
+	e.Report.Pin = intent.Steering.Pin
+	return e, nil
 }
 
 // ChartAPIs returns them by name.

@@ -99,7 +99,7 @@ func (r *Reader) RollBack(ctx context.Context, e Entry, target int) (int, Answer
 	before, refusal := r.Inspect(ctx, e).Revision.Number, fmt.Sprintf("revision %d:", target)
 	answered := func(now Entry, s Status) bool {
 		refused := now.Report.Reason == release.ReasonRollbackRefused && strings.Contains(now.Report.Message, refusal)
-		return refused || target == before || target == e.Intent.Steering.Pin || revised(now, s, before)
+		return refused || now.heardPin == target || target == before || target == e.Intent.Steering.Pin || revised(now, s, before)
 	}
 	return target, answered, r.annotate(ctx, e, map[string]any{v1.AnnotationRollbackTo: strconv.Itoa(target)})
 }

@@ -57,7 +57,10 @@ func (c *Client) ApprovePlan(ctx context.Context, name string, wish Wish) (strin
 	} else if err != nil {
 		return "", fmt.Errorf("read Release %s: %w", name, err)
 	}
+	observed, _, _ := unstructured.NestedInt64(subject.Object, "status", "observedGeneration")
 	switch id, _, _ := unstructured.NestedString(subject.Object, "status", "plan", "id"); {
+	case id != "" && observed != subject.GetGeneration():
+		return "", fmt.Errorf("the plan that Release %s holds is for an earlier spec; see the new one with `windvane diff %[1]s`, and try again", name)
 	case id == "":
 		return "", fmt.Errorf("Release %s holds no plan to approve; for a Pipeline, write pipeline/%[1]s", name)
 	case wish.ID != "" && wish.ID != id:

@@ -115,7 +115,7 @@ func (e *Engine) enqueue(owner release.Owner, priority int, after time.Duration)
 }
 
 // Waiting counts the releases that wait for a worker.
-func (e *Engine) Waiting() int { return e.queue.Len() }
+func (e *Engine) Waiting() int { return e.queue.Len() + e.lanes.waiting() }
 
 // Started says whether the engine is at work.
 func (e *Engine) Started() bool { return e.started.Load() }

@@ -46,7 +46,7 @@ func (p *pass) facts(ctx context.Context, unread *error) *release.Facts {
 		recorded := p.secretsIn(ctx, record)
 		shown := &release.Record{
 			Chart: record.ChartInfo(), FirstDeployed: record.Info.FirstDeployed, LastDeployed: record.Info.LastDeployed,
-			Values: record.Values, Notes: p.masker(slices.Concat(recorded, objects.SecretData())...)(record.Info.Notes),
+			Values: record.Values, Notes: p.masker(slices.Concat(recorded, objects.SecretData(), record.LookedUp)...)(record.Info.Notes),
 		}
 		if objects != nil {
 			shown.Manifest = p.masker(slices.Concat(recorded, passwords(objects))...)(manifest.WithoutSecretData(record.Manifest))

@@ -36,3 +36,12 @@ func (l *lanes) run(name string, width int, work func()) {
 		delete(l.open, name)
 	}
 }
+
+func (l *lanes) waiting() (count int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, own := range l.open {
+		count += max(own.users-cap(own.slots), 0)
+	}
+	return count
+}

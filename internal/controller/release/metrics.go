@@ -13,7 +13,7 @@ var (
 	releasesDesc = prometheus.NewDesc("windvane_releases",
 		"Number of releases, by kind and state.", []string{"kind", "state"}, nil)
 	conditionDesc = prometheus.NewDesc("windvane_release_condition",
-		"1 for each condition that a release has, with its status and reason.", []string{"kind", "namespace", "name", "type", "status", "reason"}, nil)
+		"1 for each condition that a release has, with its status and reason.", []string{"group", "kind", "namespace", "name", "type", "status", "reason"}, nil)
 	queueDesc = prometheus.NewDesc("windvane_queue_length",
 		"Number of releases that wait for a worker.", nil, nil)
 	shareDesc = prometheus.NewDesc("windvane_share",
@@ -71,7 +71,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		if report := s.report.Load(); report != nil {
 			counts[[2]string{owner.Kind, string(report.State)}]++
 			for _, c := range report.Conditions() {
-				gauge(conditionDesc, 1, owner.Kind, owner.Namespace, owner.Name, c.Type, string(c.Status), c.Reason)
+				gauge(conditionDesc, 1, owner.Group, owner.Kind, owner.Namespace, owner.Name, c.Type, string(c.Status), c.Reason)
 			}
 		}
 	}

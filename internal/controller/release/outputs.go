@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"windvane.dev/windvane/internal/expr"
+	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
@@ -46,6 +48,11 @@ func (p *pass) workOutOutputs(ctx context.Context) error {
 	}
 	objects, secrets, err := p.readForOutputs(ctx, items)
 	if err != nil {
+		return err
+	}
+	if record, err := p.run.History.Get(ctx, p.ledger.Live); err == nil {
+		secrets = append(secrets, record.LookedUp...)
+	} else if !errors.Is(err, history.ErrMissing) && !errors.Is(err, history.ErrDamaged) {
 		return err
 	}
 	var problems []string

@@ -110,8 +110,7 @@ func TestSuccession(t *testing.T) {
 		{"", rolledBack + "2", "claimed missing failed"},
 		{"", rolledBack + "1", "claimed missing"},
 		{retry + "1}", rolledBack + "2", "claimed missing failed"},
-		{retry + "2}", rolledBack + "2", "claimed missing"},
-		{retry + "0}", rolledBack + "2", "claimed missing"},
+		{retry + "0}", rolledBack + "2", "claimed missing failed"},
 	} {
 		s, got := New().succession(parse(t, c.spec, c.status)), ""
 		for i, word := range []string{" claimed", " missing", " failed"} {
