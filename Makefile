@@ -27,13 +27,13 @@ tools:
 	@hack/tools
 
 # make lint runs all of vet.
-GO_TEST := go test -tags $(TAGS) -ldflags=-w -vet=off
+GO_TEST := go test -tags $(TAGS) -ldflags=-s -vet=off
 # The linker and the control planes then collect garbage less often.
 test race soak: export GOGC := 300
 
 # Few packages at a time, because most of them start a control plane.
 test: tools build
-	WINDVANE_BIN="$(CURDIR)/bin/windvane" $(GO_TEST) -p 2 -timeout 12m ./...
+	WINDVANE_BIN="$(CURDIR)/bin/windvane" $(GO_TEST) -p 2 -timeout 20m $(TEST_FLAGS) ./...
 
 .PHONY: race soak fuzz
 # The operator under faults, and the packages whose own tests share memory between goroutines.

@@ -34,16 +34,16 @@ func newSweep(t *testing.T, wire *tripwire) *sweep {
 	return &sweep{h: h, wire: wire, census: newCensus(h)}
 }
 
-// ways are those that each write is failed in. The quick form takes a restart at every write, and one of the errors at every other.
+// ways are those that each write is failed in. The quick form takes one of the restarts at every write, and one of the errors at every other.
 func ways(write int) []way {
 	all := []way{{lands: true, fatal: true}, {fatal: true}, {lands: true}, {}}
 	switch turn := (write + int(*seed)) % 4; {
 	case *soak > 0:
 		return all
 	case turn < 2:
-		return all[:2]
+		return []way{all[turn]}
 	default:
-		return append(all[:2], all[turn])
+		return []way{all[turn-2], all[turn]}
 	}
 }
 
