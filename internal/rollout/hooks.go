@@ -122,10 +122,7 @@ func (r *Run) runToEnd(ctx context.Context, hooks []manifest.Hook) error {
 // such as scaling down for a migration. Once the revision has failed, only a hook that is still at work counts.
 func (r *Run) Preparing() bool {
 	rollout := r.Ledger.Rollout
-	working := !r.Memory.hookStuck && slices.ContainsFunc(r.Ledger.Inventory, func(item *release.Item) bool {
-		return item.Role == release.RoleHook && item.Held && item.Outcome == nil
-	})
-	return rollout.Revision != r.Ledger.Live && (rollout.Failure == nil || working)
+	return rollout.Revision != r.Ledger.Live && (rollout.Failure == nil || r.hookAtWork)
 }
 
 func (r *Run) hookReason() release.Reason {
@@ -154,7 +151,7 @@ func (r *Run) watchHook(ctx context.Context, hook manifest.Hook, label string) (
 		return item.Outcome, nil
 	}
 	waiting := release.Waitf("%s: %s", label, f.Cause)
-	if r.Memory.hookStuck = f.Fault; f.Fault {
+	if r.hookAtWork = !f.Fault; f.Fault {
 		waiting.Reason = release.ReasonUnhealthy
 	} else if last := rollout.Hook.LastFailure; last != "" {
 		waiting = release.Problemf(r.hookReason(), "%s; it is being tried again", last)

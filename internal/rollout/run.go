@@ -24,8 +24,6 @@ type Memory struct {
 	Resumed time.Time
 	// Retry spaces out the attempts at a phase that fails.
 	Retry release.Backoff
-	// hookStuck is set while the hook that is waited for cannot do its work, as when its image cannot be pulled.
-	hookStuck bool
 }
 
 // Observer hears what a run does.
@@ -48,6 +46,8 @@ type Run struct {
 	Observer Observer
 
 	loaded map[int]*manifest.Revision
+	// hookAtWork is set if this pass has waited for a hook with which nothing is wrong.
+	hookAtWork bool
 }
 
 // ErrForeign means that a record is not as we wrote it.
