@@ -75,14 +75,7 @@ func (r *Run) unwanted(ctx context.Context) ([]*release.Item, error) {
 	for _, item := range slices.Clone(r.Ledger.Inventory) {
 		switch {
 		case item.Role == release.RoleObject && (revision == nil || item.Revision != rollout.Revision):
-			if moved := r.Ledger.Item(item.Key, release.RoleCRD); moved != nil {
-				moved.Created = true // from the templates to the crds folder
-				r.Ledger.Drop(item)
-			} else if item.Moved && rollout.Action == release.Rollback {
-				*item = release.Item{Ref: item.Ref, Role: release.RoleCRD, UID: item.UID, Created: item.Created}
-			} else if revision != nil && isHook(revision, item.Key) && r.Ledger.Item(item.Key, release.RoleHook) != nil {
-				r.Ledger.Drop(item) // it has become a hook
-			} else {
+			if !r.changeRole(item, revision) {
 				unwanted = append(unwanted, item)
 			}
 		// Any other old hook stays until the uninstall: it may be a Secret that only the install makes.
@@ -93,6 +86,22 @@ func (r *Run) unwanted(ctx context.Context) ([]*release.Item, error) {
 		}
 	}
 	return unwanted, nil
+}
+
+// changeRole says whether an object that has left the templates lives on in another role, and notes that. The revision may be nil.
+func (r *Run) changeRole(item *release.Item, revision *manifest.Revision) bool {
+	switch inFolder := r.Ledger.Item(item.Key, release.RoleCRD); {
+	case inFolder != nil:
+		inFolder.Created = true
+		r.Ledger.Drop(item)
+	case item.Moved && r.Ledger.Rollout.Action == release.Rollback:
+		*item = release.Item{Ref: item.Ref, Role: release.RoleCRD, UID: item.UID, Created: item.Created}
+	case revision != nil && isHook(revision, item.Key) && r.Ledger.Item(item.Key, release.RoleHook) != nil:
+		r.Ledger.Drop(item)
+	default:
+		return false
+	}
+	return true
 }
 
 func isHook(revision *manifest.Revision, key release.Key) bool {

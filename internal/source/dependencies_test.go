@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source"
 	"windvane.dev/windvane/internal/source/sourcetest"
 )
 
@@ -164,5 +165,23 @@ func TestWhereADependencyComesFrom(t *testing.T) {
 	req.Sync = "again"
 	if after := h.artifact("range", req).Content; after != before || charts.Downloads("/db-1.1.0.tgz") != 2 {
 		t.Errorf("content %s became %s after %d downloads", before, after, charts.Downloads("/db-1.1.0.tgz"))
+	}
+}
+
+func TestASyncResolvesARangeAgainThoughItsFirstTryFails(t *testing.T) {
+	t.Parallel()
+	h, repo, charts := start(t), sourcetest.NewGitServer(t).Repo("shop"), sourcetest.NewRepo(t)
+	charts.Publish(sourcetest.Chart("db", "1.0.0"))
+	repo.Commit(chartWith("app", "dependencies: [{name: db, version: 1.x, repository: "+charts.URL+"}]"))
+	req := git(repo.URL, "", "")
+	before := h.artifact("a", req)
+
+	charts.Publish(sourcetest.Chart("db", "1.1.0"))
+	charts.Down()
+	req.Sync = "now"
+	h.until("a", req, failing)
+	charts.Up()
+	if after := h.until("a", req, func(s source.State) bool { return s.Err == nil }); after.Artifact.Content == before.Content {
+		t.Errorf("it still has %v", chartTree(t, after.Artifact))
 	}
 }

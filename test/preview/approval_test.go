@@ -42,7 +42,10 @@ func TestOnlyTheApprovedPlanIsApplied(t *testing.T) {
 	h.Delete("ConfigMap", "settings")
 	h.AwaitField("ConfigMap", "settings", "data.value", "a")
 
+	h.Operator.Stop()
 	r.Patch("values: {v: c}")
+	h.Contains(run(h, 1, "approve", "shop"), "for an earlier spec")
+	h.Operator.Start()
 	second := held(r, first.ID)
 	approve(h, first.ID)
 	h.Operator.Kill()

@@ -26,6 +26,9 @@ func (m member) failing() bool {
 	return m.state == release.StateFailing || m.state == release.StateStalled
 }
 
+// takesPart says whether it keeps a turn that it has. One that was rolled back from an earlier edition says nothing of this one.
+func (m member) takesPart() bool { return !m.resting && (m.updated || !m.rolledBack) }
+
 func (m member) turn(unwell bool) v1.Turn {
 	return v1.Turn{Namespace: m.namespace, Name: m.name, Unwell: unwell}
 }
@@ -58,7 +61,7 @@ func advance(wave []v1.Turn, members []member, size int) progress {
 			p.updated++
 		}
 		switch {
-		case inWave && !m.resting && (m.updated || !m.rolledBack):
+		case inWave && m.takesPart():
 			p.judge(turn, m)
 		case !m.worked:
 		case m.updated && m.failing() && !m.resting:
