@@ -5,6 +5,11 @@ TOOLS := $(CURDIR)/.tools/bin
 TAGS := kustomize_disable_go_plugin_support
 
 export PATH := $(TOOLS):$(PATH)
+# KUBERNETES=1.32 runs the tests on that release. Go's cache of results does not see the choice.
+ifdef KUBERNETES
+export WINDVANE_KUBERNETES := $(KUBERNETES)
+override TEST_FLAGS += -count=1
+endif
 # For every command alike, so that building, testing and linting share one build cache.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 

@@ -62,12 +62,16 @@ type ExitGates struct {
 	Checks []Check `json:"checks,omitempty"`
 }
 
+// The rule on maxUnavailable only gives the message, and its pattern decides. Before Kubernetes 1.34 the cost of a rule
+// on an int-or-string ignores maxLength, so one that calls matches() for each environment is over the budget.
+
 // Waves bound how many of an environment's targets change at once.
 type Waves struct {
 	// MaxUnavailable is a number of targets, or a percentage that is rounded down to at least one. It defaults to 100%.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number of at least 1, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^([1-9][0-9]?|100)%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self == '100%' || size(self) <= 3 && self.endsWith('%') && !self.startsWith('0')",message="must be a number of at least 1, or a percentage from 1% to 100%"
 	// +optional
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 }

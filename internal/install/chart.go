@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"windvane.dev/windvane/internal/kubeversion"
 	"windvane.dev/windvane/internal/manifest"
 )
 
@@ -31,7 +32,8 @@ func Chart(version string) (*chart.Chart, error) {
 		number = parsed.String()
 	}
 	all := []*archive.BufferedFile{{Name: "Chart.yaml", Data: fmt.Appendf(nil,
-		"apiVersion: v2\nname: windvane\ndescription: Self-steering for Helm on Kubernetes\nversion: %q\nappVersion: %q\nkubeVersion: '>=1.30.0-0'\n", number, Tag(version))}}
+		"apiVersion: v2\nname: windvane\ndescription: Self-steering for Helm on Kubernetes\n"+
+			"version: %q\nappVersion: %q\nkubeVersion: '>=%s.0-0'\n", number, Tag(version), kubeversion.Oldest)}}
 	err := fs.WalkDir(files, "chart", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			all = append(all, &archive.BufferedFile{Name: strings.TrimPrefix(name, "chart/"), Data: []byte(read(name))})

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/kubeversion"
 )
 
 // IncompleteError says that a cluster answered, and lacks something that [CRDs] installs.
@@ -38,6 +39,9 @@ func (e *IncompleteError) Error() string {
 // Check returns an [IncompleteError] unless all that [CRDs] installs is there,
 // with the policy and its binding as this version writes them. It only reads.
 func Check(ctx context.Context, cfg *rest.Config, namespace string) error {
+	if err := kubeversion.Check(ctx, cfg); err != nil {
+		return err
+	}
 	client, err := connect(cfg)
 	if err != nil {
 		return err

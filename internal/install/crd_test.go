@@ -7,8 +7,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/dialect/native"
+	"windvane.dev/windvane/internal/resources"
 )
 
 func tryRelease(t *testing.T, spec string) error {
@@ -143,11 +147,18 @@ func TestAStatusThatIsAdmittedDecodes(t *testing.T) {
 		"status: {conditions: [{type: Ready, status: 'True', reason: A, message: a, lastTransitionTime: %q}]}",
 	} {
 		wantError(t, patch(t, client, "reported", fmt.Sprintf(status, "2030-01-02T03:04:05Z"), dryRun, "status"), "")
-		for _, bad := range []string{"2030-01-02t03:04:05z", "2030-01-02T03:04:05+99:99", "2030-01-02T03:04:05x1Z", "2030-01-02T03:04:05ZT", "2030-02-30T03:04:05Z", ""} {
+		for _, bad := range []string{"2030-01-02t03:04:05z", "2030-01-02T03:04:05x1Z", "2030-01-02T03:04:05ZT", "2030-02-30T03:04:05Z", ""} {
 			if patch(t, client, "reported", fmt.Sprintf(status, bad), dryRun, "status") == nil {
 				t.Errorf("admitted: "+status, bad)
 			}
 		}
+		// An API server that was built with an older Go admits this offset. The Release is then read without its status.
+		body, err := yaml.YAMLToJSON(fmt.Appendf(nil, status, "2030-01-02T03:04:05+99:99"))
+		must(t, err)
+		if admitted, err := client.Patch(t.Context(), "reported", types.MergePatchType, body, dryRun, "status"); err == nil {
+			_, err := resources.Decode(native.Dialect{}, admitted)
+			wantError(t, err, "")
+		}
 	}
-	wantError(t, patch(t, client, "reported", "status: {revision: 1e30}", dryRun, "status"), "status.revision")
+	wantError(t, patch(t, client, "reported", "status: {revision: 1e30}", dryRun, "status"), "revision in body must be of type integer")
 }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/kubeversion"
 )
 
 // effectTimeout is far beyond the second that an API server takes to load a policy.
@@ -33,6 +34,9 @@ var applyOptions = metav1.ApplyOptions{FieldManager: v1.FieldManager + "-install
 func CRDs(ctx context.Context, cfg *rest.Config, namespace string, progress io.Writer, tools ...string) error {
 	if progress == nil {
 		progress = io.Discard
+	}
+	if err := kubeversion.Check(ctx, cfg); err != nil {
+		return err
 	}
 	client, err := connect(cfg)
 	if err != nil {

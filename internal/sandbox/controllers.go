@@ -60,7 +60,8 @@ func (sb *Sandbox) startControllerManager(ctx context.Context, program string) e
 		"--kube-api-qps=5000",
 		"--kube-api-burst=10000",
 	}
-	for _, kind := range []string{"daemonset", "deployment", "job", "namespace", "replicaset", "statefulset"} {
+	// Kubernetes 1.30 has no such flag for DaemonSets.
+	for _, kind := range []string{"deployment", "job", "namespace", "replicaset", "statefulset"} {
 		flags = append(flags, "--concurrent-"+kind+"-syncs=20")
 	}
 	_, err = sb.run(ctx, program, flags, controllersReady)

@@ -17,6 +17,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"windvane.dev/windvane/internal/kubeversion"
 	"windvane.dev/windvane/internal/sandbox/programs"
 )
 
@@ -110,6 +111,13 @@ func (sb *Sandbox) start(ctx context.Context, paths programs.Paths, opts Options
 	}
 	if sb.admin, err = sb.ConfigFor(AdminUser, mastersGroup); err != nil {
 		return err
+	}
+	own, err := sb.ConfigFor(simulatorUser, mastersGroup)
+	if err != nil {
+		return err
+	}
+	if err := kubeversion.Check(ctx, own); err != nil {
+		return fmt.Errorf("%s: %w", paths.APIServer, err)
 	}
 	if err := sb.startSimulator(ctx); err != nil {
 		return err

@@ -1,6 +1,6 @@
 // Package testenv finds the real programs that tests run against. `make tools` installs them.
 //
-// It has no dependencies; the package cluster beneath it starts a control plane.
+// It has no dependencies; the package testcluster beneath it starts a control plane.
 package testenv
 
 import (
@@ -9,8 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
+
+// KubernetesVariable names the environment variable that chooses a release of Kubernetes other than the default.
+const KubernetesVariable = "WINDVANE_KUBERNETES"
 
 // Tests may change directory, so the repository is searched for from where the process began.
 var startDir, errStartDir = os.Getwd()
@@ -26,9 +30,14 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
-// FindTool is Tool for code that has no test to fail. It looks in ToolDir, then on PATH.
+// FindTool is Tool for code that has no test to fail. It looks in .tools, then on PATH.
 func FindTool(name string) (string, error) {
-	if dir, err := ToolDir(); err == nil {
+	// Another release must never stand in for the one that was asked for.
+	if version := os.Getenv(KubernetesVariable); version != "" && strings.HasPrefix(name, "kube") && name != "kubectl" {
+		dir, err := KubernetesDir(version)
+		return filepath.Join(dir, name), err
+	}
+	if dir, err := toolDir(); err == nil {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 			return path, nil
 		}
@@ -40,8 +49,28 @@ func FindTool(name string) (string, error) {
 	return path, nil
 }
 
-// ToolDir returns the repository's .tools/bin, to go first on the PATH of a program under test.
-func ToolDir() (string, error) {
+// KubernetesDir returns the directory with the server programs of one release of Kubernetes.
+func KubernetesDir(version string) (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, ".tools", "kubernetes-"+version)
+	if _, err := os.Stat(filepath.Join(dir, "kube-apiserver")); err != nil {
+		return "", fmt.Errorf("Kubernetes %[1]s is not in .tools: run `make tools KUBERNETES=%[1]s`", version)
+	}
+	return dir, nil
+}
+
+// ToolPath returns a PATH for a program under test, on which it finds what FindTool does.
+func ToolPath() (string, error) {
+	server, errServer := FindTool("kube-apiserver")
+	dir, errDir := toolDir()
+	path := strings.Join([]string{filepath.Dir(server), dir, os.Getenv("PATH")}, string(os.PathListSeparator))
+	return path, errors.Join(errServer, errDir)
+}
+
+func toolDir() (string, error) {
 	root, err := Root()
 	if err != nil {
 		return "", err

@@ -24,7 +24,7 @@ type demo struct {
 }
 
 func toolPath() string {
-	return "PATH=" + must(testenv.ToolDir()) + string(os.PathListSeparator) + os.Getenv("PATH")
+	return "PATH=" + must(testenv.ToolPath())
 }
 
 func startDemo(t *testing.T) *demo {

@@ -3,18 +3,14 @@
 package install
 
 import (
-	"context"
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	specs "github.com/opencontainers/image-spec/specs-go/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/content/oci"
@@ -23,42 +19,6 @@ import (
 	"windvane.dev/windvane/internal/source/sourcetest"
 	"windvane.dev/windvane/internal/testenv"
 )
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
-func run(t *testing.T, dir string, command ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", command, err, out)
-	}
-	return string(out)
-}
-
-// demo runs the demo in a folder that is not the checkout.
-func demo(t *testing.T, program string) {
-	dir := t.TempDir()
-	kubeconfig := filepath.Join(dir, "kubeconfig")
-	cmd := exec.Command(program, "sandbox", "--demo", "--kubeconfig", kubeconfig)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, t.Output(), t.Output()
-	must(0, cmd.Start())(t)
-	defer func() { _, _ = cmd.Process.Signal(os.Interrupt), cmd.Wait() }()
-	must(0, wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 5*time.Minute, true, func(context.Context) (bool, error) {
-		_, err := os.Stat(kubeconfig)
-		return err == nil, nil
-	}))(t)
-	run(t, dir, program, "wait", "hello", "--timeout", "1m", "--kubeconfig", kubeconfig)
-}
 
 func TestDist(t *testing.T) {
 	out, unpacked := t.TempDir(), t.TempDir()

@@ -12,12 +12,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	authenticationv1 "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"k8s.io/client-go/rest"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/dialect/native"
+	"windvane.dev/windvane/internal/resources"
 )
 
 var errNotInstalled = errors.New("this cluster has no Pipeline CRD, so it has no pipelines: run `windvane install --crds-only`")
@@ -89,12 +90,11 @@ func (c *Client) Get(ctx context.Context, name string) (*v1.Pipeline, error) {
 }
 
 func decode(object *unstructured.Unstructured) (*v1.Pipeline, error) {
-	object.SetManagedFields(nil)
-	p := &v1.Pipeline{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, p); err != nil {
+	p, err := resources.Decode(native.Pipelines{}, object)
+	if err != nil {
 		return nil, fmt.Errorf("decode Pipeline %s: %w", object.GetName(), err)
 	}
-	return p, nil
+	return p.(*v1.Pipeline), nil
 }
 
 // Environment returns what the status says of one, which is only its name if nothing was reported.

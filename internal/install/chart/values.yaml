@@ -21,6 +21,9 @@ args: []
 # The role of the operator's account. It needs whatever the releases without a serviceAccountName need.
 clusterRole: cluster-admin
 
+# The id of the pod's user and group. Set it to null where the cluster assigns them, as OpenShift does.
+runAsUser: 65532
+
 # Adds a ServiceMonitor and alert rules for the Prometheus operator, and a dashboard for Grafana's sidecar.
 monitoring: false
 # Labels by which Prometheus selects the first two.

@@ -537,11 +537,13 @@ spec:
                             percentage that is rounded down to at least one. It defaults
                             to 100%.
                           maxLength: 4
+                          pattern: ^([1-9][0-9]?|100)%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number of at least 1, or a percentage
                               from 1% to 100%
-                            rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                            rule: 'type(self) == int ? self >= 1 : self == ''100%''
+                              || size(self) <= 3 && self.endsWith(''%'') && !self.startsWith(''0'')'
                       type: object
                     targets:
                       description: Targets are where the app runs.

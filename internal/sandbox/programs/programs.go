@@ -15,7 +15,7 @@ import (
 	"windvane.dev/windvane/internal/sandbox/child"
 )
 
-// Version is the Kubernetes release that gets installed. Programs on PATH may be of any release.
+// Version is the Kubernetes release that gets installed. Programs on PATH may be of any supported release.
 const Version = "1.34.3"
 
 const (

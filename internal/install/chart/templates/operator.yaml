@@ -30,8 +30,13 @@ spec:
       serviceAccountName: windvane
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
+        {{- if not (kindIs "invalid" .Values.runAsUser) }}
+        {{- if lt (int64 .Values.runAsUser) 1 }}
+        {{- fail "runAsUser must be a number above 0, or null to let the cluster choose" }}
+        {{- end }}
+        runAsUser: {{ int64 .Values.runAsUser }}
+        runAsGroup: {{ int64 .Values.runAsUser }}
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: windvane
