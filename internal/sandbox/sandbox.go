@@ -36,6 +36,9 @@ type Options struct {
 	// request that the sandbox did not make itself. A watch is logged when it begins.
 	AuditLog string
 
+	// APIServerOnly starts no controllers and no node, so that objects stay as they are written.
+	APIServerOnly bool
+
 	// ProgramDir holds kube-apiserver and kube-controller-manager. If it is empty they are taken
 	// from PATH or the cache, or installed.
 	ProgramDir string
@@ -118,6 +121,9 @@ func (sb *Sandbox) start(ctx context.Context, paths programs.Paths, opts Options
 	}
 	if err := kubeversion.Check(ctx, own); err != nil {
 		return fmt.Errorf("%s: %w", paths.APIServer, err)
+	}
+	if opts.APIServerOnly {
+		return nil
 	}
 	if err := sb.startSimulator(ctx); err != nil {
 		return err
