@@ -30,6 +30,8 @@ const AnnotationDrift = "windvane.dev/drift"
 
 // Names that Windvane leaves in a cluster.
 const (
+	// AnnotationKept is on an object that outlives its release. Such an object belongs to nobody.
+	AnnotationKept = "windvane.dev/kept"
 	// LabelRelease is on every managed object. Its value is the Helm release's name.
 	LabelRelease = "windvane.dev/release"
 	// Finalizer holds a Release until it is uninstalled.

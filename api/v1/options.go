@@ -25,6 +25,12 @@ type RolloutOptions struct {
 	// +kubebuilder:validation:Enum=AfterApply;AfterReady
 	// +optional
 	PostHooks string `json:"postHooks,omitempty"`
+	// HookRetries is how many more tries a hook or a test gets after it ran and failed. It defaults to 0.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	HookRetries int32 `json:"hookRetries,omitempty"`
+
 	// Test runs the chart's tests before a revision counts as good.
 	// +optional
 	Test *Test `json:"test,omitempty"`
@@ -39,8 +45,8 @@ type RolloutOptions struct {
 	// +kubebuilder:validation:Enum=Upgrade;Create;Skip
 	// +optional
 	CRDs string `json:"crds,omitempty"`
-	// UnknownFields says what happens to fields that the cluster does not know:
-	// Warn (the default) drops them, and Refuse refuses the revision.
+	// UnknownFields says what happens to fields that the cluster does not know. Refuse (the default)
+	// refuses the revision, unless the deployed one has them too. Warn drops them.
 	// +kubebuilder:validation:Enum=Warn;Refuse
 	// +optional
 	UnknownFields string `json:"unknownFields,omitempty"`
@@ -57,8 +63,8 @@ type RolloutOptions struct {
 	// AllowEmpty allows an upgrade that removes every object.
 	// +optional
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
-	// DeletionPolicy says what pruning and uninstalling remove. KeepData (the default) keeps CRDs,
-	// volumes, claims and namespaces. DeleteAll does not. Orphan uninstalls nothing.
+	// DeletionPolicy says what pruning and uninstalling remove. KeepData (the default) keeps CRDs, namespaces,
+	// volumes, claims and the Secrets that go with those. DeleteAll does not. Orphan uninstalls nothing.
 	// +kubebuilder:validation:Enum=KeepData;DeleteAll;Orphan
 	// +optional
 	DeletionPolicy string `json:"deletionPolicy,omitempty"`

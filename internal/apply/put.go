@@ -4,6 +4,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,6 +33,8 @@ type Writer struct {
 	Client *cluster.Client
 	Intent *release.Intent
 	Ledger *ledger.Entry
+	// Deployed returns the revision that is deployed, or nil.
+	Deployed func(context.Context) (*manifest.Revision, error)
 
 	// scaled are the targets of the revision's own autoscalers, which may not exist yet.
 	scaled []release.Key
@@ -184,7 +187,9 @@ func replicasOf(object *unstructured.Unstructured) *int64 {
 func (w *Writer) TryHook(ctx context.Context, req Request) error {
 	err := w.within(req.Object.Ref().Key)
 	if err == nil {
-		_, err = w.Client.TryCreate(ctx, w.Marked(req))
+		var warnings []string
+		warnings, err = w.Client.TryCreate(ctx, w.Marked(req))
+		err = cmp.Or(w.mayDrop(ctx, req, unknownFields(req.Object.Unstructured, warnings)), err)
 	}
 	if apierrors.IsAlreadyExists(err) {
 		var live *unstructured.Unstructured

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,8 +14,6 @@ import (
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
-
-const annotationResourcePolicy = "helm.sh/resource-policy"
 
 // Removal is what became of an object that the release no longer wants.
 type Removal uint8
@@ -83,7 +80,7 @@ func (w *Writer) keeps(ctx context.Context, item *release.Item, live *unstructur
 
 func (w *Writer) protects(item *release.Item, live *unstructured.Unstructured) bool {
 	switch {
-	case strings.EqualFold(strings.TrimSpace(live.GetAnnotations()[annotationResourcePolicy]), "keep"):
+	case manifest.MarkedKeep(live):
 		return true
 	case w.Intent.Policy.Deletion == release.AsHelm:
 		return item.Role == release.RoleCRD || (item.Role == release.RoleHook && item.HoldsData())

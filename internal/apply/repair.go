@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,7 +26,6 @@ var (
 	keyPattern       = regexp.MustCompile(`(\w*)=("(?:[^"\\]|\\.)*"|[^,]*)`)
 	selectorPattern  = regexp.MustCompile(`\[[^\]]*\]`)
 	typePattern      = regexp.MustCompile(`\s\.(\S+): expected (\w+)`)
-	unknownPattern   = regexp.MustCompile(`^unknown field (".*")$`)
 )
 
 // send applies at a version, mending the object as often as that helps.
@@ -67,25 +65,15 @@ func (w *Writer) send(ctx context.Context, req Request, object *unstructured.Uns
 func (w *Writer) dropUnknown(ctx context.Context, req Request, object *unstructured.Unstructured, cause error) ([]string, error) {
 	object.SetResourceVersion("")
 	warnings, err := w.Client.TryCreate(ctx, object)
-	var unknown []string
-	for _, warning := range warnings {
-		if match := unknownPattern.FindStringSubmatch(warning); match != nil {
-			path, _ := strconv.Unquote(match[1])
-			pointer := fields.Find(object.Object, path)
-			if _, ok := fields.Get(object.Object, pointer); ok {
-				fields.Set(object.Object, pointer, nil)
-				unknown = append(unknown, path)
-			}
-		}
+	unknown := unknownFields(object, warnings)
+	for _, path := range unknown {
+		fields.Set(object.Object, fields.Find(object.Object, path), nil)
 	}
 	switch wrongType := typePattern.FindStringSubmatch(cause.Error()); {
 	case len(unknown) > 0 && !req.DryRun && w.Client.Connection().SchemaIsFresh(object.GroupVersionKind().Group):
 		return nil, release.Waitf("waits for the API server to use its new CRD")
-	case len(unknown) > 0 && w.Intent.Policy.RefuseUnknownFields && !req.Healing:
-		return nil, release.Problemf(release.ReasonRefused, "the cluster does not know %s; correct that, or "+release.AdviceUnknownFields,
-			release.List(unknown, ", ", 5))
 	case len(unknown) > 0:
-		return unknown, nil
+		return unknown, w.mayDrop(ctx, req, unknown)
 	case wrongType != nil && wrongType[2] == "string":
 		return nil, release.Problemf(release.ReasonRefused, "%s must be a string; quote it", wrongType[1])
 	case wrongType != nil:

@@ -28,8 +28,10 @@ type Diagnosis struct {
 	Fault bool
 	// Running is set when one of its pods is at work.
 	Running bool
-	// Unstarted is set when none has begun.
+	// Unstarted is set when none has started a container.
 	Unstarted bool
+	// PodsLost is set when a Job has had pods that are gone, of which nothing is known.
+	PodsLost bool
 }
 
 // Diagnose looks behind an object's health, at its pods and its events. Those
@@ -51,7 +53,8 @@ func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Un
 	}
 	pods, readable := podsOf(ctx, client, live)
 	d.Running = !readable || slices.ContainsFunc(pods, isRunning)
-	d.Unstarted = !d.Running && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending })
+	d.Unstarted = readable && !slices.ContainsFunc(pods, hasStarted)
+	d.PodsLost = len(pods) < podsMade(live)
 	for _, pod := range pods {
 		if fault := podFault(&pod); fault != "" {
 			if d.Fault && kind != release.KindPod {
@@ -114,4 +117,20 @@ func podsOf(ctx context.Context, client *cluster.Client, live *unstructured.Unst
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
 	return pods, true
+}
+
+func hasStarted(pod corev1.Pod) bool {
+	return slices.ContainsFunc(containers(&pod), func(c corev1.ContainerStatus) bool {
+		return c.State.Running != nil || c.State.Terminated != nil || c.LastTerminationState.Terminated != nil
+	})
+}
+
+// podsMade counts the pods that a Job's status knows of.
+func podsMade(job *unstructured.Unstructured) (count int) {
+	for _, field := range []string{"active", "succeeded", "failed"} {
+		n, _, _ := unstructured.NestedInt64(job.Object, "status", field)
+		uncounted, _, _ := unstructured.NestedSlice(job.Object, "status", "uncountedTerminatedPods", field)
+		count += int(n) + len(uncounted)
+	}
+	return count
 }

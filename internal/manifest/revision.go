@@ -23,12 +23,6 @@ type Revision struct {
 	LookedUp []string
 }
 
-// Hook is one object of one of Helm's hooks.
-type Hook struct {
-	Object
-	Helm *helm.Hook
-}
-
 // Rendered is a revision as text.
 type Rendered struct {
 	CRDs     []release.File
@@ -179,4 +173,23 @@ func EventOf(action release.Action, phase release.Phase) helm.HookEvent {
 		return helm.HookTest
 	}
 	return ""
+}
+
+// Find returns an object of the templates, whether or not it is a hook. A nil revision has none.
+func (r *Revision) Find(key release.Key) (Object, bool) {
+	if o, found := r.Object(key); found || r == nil {
+		return o, found
+	}
+	hook, found := r.Hook(key)
+	return hook.Object, found
+}
+
+// Hook returns the hook with the given key, if the revision has it.
+func (r *Revision) Hook(key release.Key) (Hook, bool) {
+	for _, h := range r.Hooks {
+		if h.Ref().Key == key {
+			return h, true
+		}
+	}
+	return Hook{}, false
 }

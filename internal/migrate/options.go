@@ -35,7 +35,6 @@ func (p *Plan) options() {
 	out.CreateNamespace, out.AllowEmpty = install.CreateNamespace, policy.AllowEmpty && !policy.RequireObjects
 	out.PostHooks = word(policy.PostHooksAfterReady, "AfterReady")
 	out.OnFailure = word(policy.Remedy.Undo == release.Rollback, "Rollback")
-	out.UnknownFields = word(policy.RefuseUnknownFields, "Refuse")
 	out.OnImmutable = word(policy.RecreateImmutable, "Recreate")
 	out.Adopt = string(unless(policy.Adopt, release.AdoptNever))
 	if out.CRDs = string(unless(policy.CRDs, release.CRDsUpgrade)); policy.CRDs == release.CRDsSkip && install.CRDs != release.CRDsSkip {
@@ -74,7 +73,8 @@ func (p *Plan) lostOptions(policy release.Policy) {
 		text    string
 	}{
 		{policy.Remedy.Retries != 0 && policy.Remedy.Undo == release.Rollback, "an upgrade that was rolled back is no longer retried by itself; the annotation " + v1.AnnotationSync + " retries it"},
-		{policy.Remedy.Retries != 0 && policy.Remedy.Undo != release.Rollback, "a failed upgrade is now retried as the same revision, and a failed hook three times"},
+		{policy.Remedy.Retries != 0 && policy.Remedy.Undo != release.Rollback, "a failed upgrade is now retried as the same revision, and a failed hook only with hookRetries"},
+		{!policy.RefuseUnknownFields, "new fields that the cluster does not know are now refused; unknownFields: Warn drops them"},
 		{policy.Remedy.Undo == release.Uninstall, "a failed upgrade is no longer uninstalled"},
 		{policy.Remedy.Undo == release.Rollback && rollback.Timeout != policy.Timeout, "a rollback now has the timeout of an upgrade"},
 		{policy.SkipSchema, "the values are now held to the chart's values.schema.json"},

@@ -62,7 +62,7 @@ func TestTranslation(t *testing.T) {
 		want []string
 	}{
 		"defaults are left out": {one(inRepository), []string{`"spec":{"allowEmpty":true,"crds":"Create","drift":{"mode":"Report"},"releaseName":"team-shop",` +
-			`"source":{"helm":{"chart":"shop","url":"https://example.com","version":"1.x"},"interval":"3m"},"unknownFields":"Refuse","wait":false}`, "!TODO", "!status"}},
+			`"source":{"helm":{"chart":"shop","url":"https://example.com","version":"1.x"},"interval":"3m"},"wait":false}`, "!TODO", "!status"}},
 		"options": {one(inRepository + "targetNamespace: prod, timeout: 3600, maxHistory: 0, forceUpgrade: true, skipCRDs: true, test: {enable: true}, rollback: {enable: true, retry: true}"),
 			[]string{`"releaseName":"team-prod-shop"`, `"targetNamespace":"prod"`, `"timeout":"1h"`, `"maxHistory":0`, `"onImmutable":"Recreate"`, `"crds":"Skip"`,
 				`"test":{"enabled":true}`, `"onFailure":"Rollback"`, `"postHooks":"AfterReady"`, "no longer retried", "!wait", "!storageNamespace"}},

@@ -43,7 +43,9 @@ func (f *Forecast) Fill(ctx context.Context, c *Changes) error {
 	}
 	for _, phase := range release.Phases(f.Action, f.Writer.Intent.Policy) {
 		for _, hook := range f.Revision.HooksIn(f.Action, phase, f.Writer.Intent.Policy.Test) {
-			c.Hooks = append(c.Hooks, Hook{hook.Ref(), string(manifest.EventOf(f.Action, phase))})
+			if hook.IsDue(f.Writer.Ledger.Ledger, f.Action, phase) {
+				c.Hooks = append(c.Hooks, Hook{hook.Ref(), string(manifest.EventOf(f.Action, phase))})
+			}
 		}
 	}
 	err := f.Check(ctx)

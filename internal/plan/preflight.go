@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	helm "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"windvane.dev/windvane/internal/apply"
@@ -128,14 +129,18 @@ func (p *Preflight) try(ctx context.Context, req apply.Request) error {
 	return p.judge(req.Object, err)
 }
 
-// checkHooks asks only about creation, since an existing hook is replaced.
+// checkHooks asks only about creation where an existing hook is replaced.
 func (p *Preflight) checkHooks(ctx context.Context) error {
 	if p.AfterHooks {
 		return nil
 	}
 	for _, phase := range release.Phases(p.Action, p.Writer.Intent.Policy) {
 		for _, hook := range p.Revision.HooksIn(p.Action, phase, p.Writer.Intent.Policy.Test) {
-			err := p.Writer.TryHook(ctx, p.request(hook.Object, release.RoleHook))
+			req := p.request(hook.Object, release.RoleHook)
+			err := p.Writer.TryHook(ctx, req)
+			if err == nil && req.Item.HoldsData() && req.Item.Name != "" && !hook.DeletedOn(helm.HookBeforeHookCreation, p.Action) {
+				_, err = p.Writer.Put(ctx, req)
+			}
 			if cluster.IsNotServed(err) {
 				continue // the release's own workloads may serve it by then
 			}

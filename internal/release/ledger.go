@@ -36,6 +36,8 @@ type Ledger struct {
 	// Established is set once a revision was good, ours or not. Until then each is an install.
 	Established bool `json:"established,omitempty"`
 
+	// InstallHooks names the install hooks that have succeeded while the release is not established.
+	InstallHooks []string `json:"installHooks,omitempty"`
 	// Failures are those of the Attempted inputs, since the last sync.
 	Failures Failures `json:"failures,omitzero"`
 	// Abandoned is why the Attempted inputs have no revision of ours: it was
@@ -214,6 +216,8 @@ type Item struct {
 type Outcome struct {
 	// Failure is empty for success.
 	Failure string `json:"failure,omitempty"`
+	// Unstarted is set if it failed before any container ran, so that another try repeats nothing.
+	Unstarted bool `json:"unstarted,omitempty"`
 }
 
 // Item returns the inventory's entry for an object in a role, or nil.

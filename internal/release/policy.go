@@ -19,7 +19,7 @@ type Policy struct {
 	SkipHooks           bool
 	PostHooksAfterReady bool
 	Test                Test
-	// HookTries is how often a failing hook runs before the revision has failed.
+	// HookTries is how often a hook may run and fail before the revision has failed.
 	HookTries int
 	CRDs      CRDPolicy
 	// SkipSchema does not hold values to the chart's values.schema.json.

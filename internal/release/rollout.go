@@ -71,11 +71,34 @@ type HookProgress struct {
 	// Attempt numbers the runs of the failing hook, and Failures counts those since the last sync.
 	Attempt  int `json:"attempt,omitempty"`
 	Failures int `json:"failures,omitempty"`
+	// FalseStarts counts the runs since the last sync that never started, and so are not among the Failures.
+	FalseStarts int `json:"falseStarts,omitempty"`
 	// LastFailure is why the last attempt failed.
 	LastFailure string `json:"lastFailure,omitempty"`
 	// RetryAt is when the next attempt may begin.
 	RetryAt time.Time `json:"retryAt,omitzero"`
 }
+
+const (
+	// freeFalseStarts is how often a hook that never started is tried again, whatever the policy.
+	freeFalseStarts = 2
+	// hookPause is the wait before a hook's second try. It grows with the square of the tries.
+	hookPause = 3 * time.Second
+)
+
+// Fail notes a failed run of the hook, and when the next may begin.
+func (h *HookProgress) Fail(outcome Outcome, policy Policy, now time.Time) {
+	h.Attempt++
+	if outcome.Unstarted && h.FalseStarts < freeFalseStarts {
+		h.FalseStarts++
+	} else {
+		h.Failures++
+	}
+	h.RetryAt = now.Add(min(time.Duration(h.Tries()*h.Tries())*hookPause, policy.Timeout/2))
+}
+
+// Tries counts the failed runs since the last sync.
+func (h *HookProgress) Tries() int { return h.Failures + h.FalseStarts }
 
 // Phases lists what an action takes under a policy, in order.
 func Phases(action Action, policy Policy) []Phase {
@@ -141,5 +164,5 @@ func (r *Rollout) Retry(now time.Time) {
 		r.Hook.Next = 0
 	}
 	r.Stalled, r.Since = false, now
-	r.Hook.Failures, r.Hook.RetryAt = 0, time.Time{}
+	r.Hook.Failures, r.Hook.FalseStarts, r.Hook.RetryAt = 0, 0, time.Time{}
 }

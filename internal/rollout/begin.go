@@ -49,7 +49,11 @@ func (r *Run) NextNumber() int {
 
 // Preflight returns the check of a draft.
 func (r *Run) Preflight(d *Draft) plan.Preflight {
-	return plan.Preflight{Writer: r.For(d.Revision), Watch: r.Watch, Revision: d.Revision, Action: d.Plan.Rollout.Action, Inherited: d.Inherited}
+	writer := r.For(d.Revision)
+	if d.Plan.Rollout.Action == release.Rollback {
+		writer.Deployed = func(context.Context) (*manifest.Revision, error) { return d.Revision, nil }
+	}
+	return plan.Preflight{Writer: writer, Watch: r.Watch, Revision: d.Revision, Action: d.Plan.Rollout.Action, Inherited: d.Inherited}
 }
 
 // Begin checks a draft, makes what it needs, and records it as the newest
@@ -61,6 +65,11 @@ func (r *Run) Begin(ctx context.Context, d *Draft) error {
 		return err
 	}
 	r.Ledger.Inherited = r.Ledger.Inherited || d.Foreign
+	if d.Foreign {
+		if err := r.inheritInstallHooks(ctx); err != nil {
+			return err
+		}
+	}
 	preflight := r.Preflight(d)
 	if action != release.Takeover {
 		if err := preflight.Check(ctx); err != nil {

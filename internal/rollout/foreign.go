@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	"helm.sh/helm/v4/pkg/release/common"
+	helm "helm.sh/helm/v4/pkg/release/v1"
 
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/history"
+	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -75,4 +77,53 @@ func (r *Run) inherit(items []release.Item) {
 		tracked := r.Ledger.Track(item.Ref, item.Role)
 		tracked.Held = tracked.Held || item.Held
 	}
+}
+
+// inheritInstallHooks notes which install hooks have succeeded in someone else's install that never became good.
+func (r *Run) inheritInstallHooks(ctx context.Context) error {
+	r.Ledger.InstallHooks = nil
+	head := r.History.Head()
+	if head.Status != common.StatusFailed {
+		return nil
+	}
+	record, err := r.History.Get(ctx, head.Revision)
+	if errors.Is(err, history.ErrDamaged) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	revision, err := r.Parse(record)
+	if err != nil {
+		return nil // it names no hook
+	}
+	for _, hook := range revision.Hooks {
+		if hook.Helm.LastRun.Phase == helm.HookPhaseSucceeded {
+			for _, event := range hook.Helm.Events {
+				hook.NoteSuccess(r.Ledger.Ledger, event)
+			}
+		}
+	}
+	return nil
+}
+
+// LoadDeployed returns the objects of the deployed revision, whoever made it, or nil. They are for comparing only.
+// During a rollback that is the revision which is coming back.
+func (r *Run) LoadDeployed(ctx context.Context) (*manifest.Revision, error) {
+	if rollout := r.Ledger.Rollout; rollout != nil && rollout.Action == release.Rollback && !rollout.Finished() {
+		return r.Load(ctx, rollout.Revision)
+	}
+	for _, entry := range slices.Backward(r.History.Entries()) {
+		if entry.Status != common.StatusDeployed {
+			continue
+		}
+		record, err := r.History.Get(ctx, entry.Revision)
+		if errors.Is(err, history.ErrDamaged) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		revision, _ := r.Parse(record) // one that cannot be parsed has no objects
+		return revision, nil
+	}
+	return nil, nil
 }

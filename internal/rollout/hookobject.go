@@ -11,7 +11,6 @@ import (
 
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/health"
-	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
@@ -39,7 +38,7 @@ func (r *Run) nameHook(hook manifest.Hook, index int) manifest.Hook {
 }
 
 // start creates a hook's object for a run, unless it has been. What an earlier
-// run left is replaced, whatever the delete policy: it would only be in the way.
+// run left is replaced, or else written over.
 func (r *Run) start(ctx context.Context, hook manifest.Hook, run string) error {
 	item := r.Ledger.Track(hook.Ref(), release.RoleHook)
 	if item.Run == run && item.UID != "" {
@@ -58,9 +57,7 @@ func (r *Run) start(ctx context.Context, hook manifest.Hook, run string) error {
 			item.Run, item.UID = run, live.GetUID()
 			return nil
 		}
-		// An install that is repeated must not cost the data of the one before.
-		spared := item.HoldsData() && r.Ledger.Rollout.Action == release.Install
-		if item.RunsOnce() || (deletes(hook, helm.HookBeforeHookCreation) && !spared) {
+		if hook.DeletedOn(helm.HookBeforeHookCreation, r.Ledger.Rollout.Action) {
 			if gone, err := r.Discard(ctx, live); err != nil {
 				return err
 			} else if !gone {
@@ -82,15 +79,10 @@ func (r *Run) start(ctx context.Context, hook manifest.Hook, run string) error {
 	return r.awaitServed(ctx, []manifest.Object{hook.Object})
 }
 
-// deletes says whether a hook has a delete policy. As in Helm, a CRD has none.
-func deletes(hook manifest.Hook, policy helm.HookDeletePolicy) bool {
-	return hook.Ref().GroupKind() != release.KindCRD && slices.Contains(history.DeletePolicies(hook.Helm), policy)
-}
-
 // clearHook deletes a hook's object if it has the policy. What it did is stored first.
 func (r *Run) clearHook(ctx context.Context, hook manifest.Hook, policy helm.HookDeletePolicy) error {
 	item := r.Ledger.Item(hook.Ref().Key, release.RoleHook)
-	if item == nil || !deletes(hook, policy) {
+	if item == nil || !hook.DeletedOn(policy, r.Ledger.Rollout.Action) {
 		return nil
 	}
 	if err := r.Ledger.Save(ctx); err != nil {

@@ -17,9 +17,6 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
-// hookPause is the wait before a hook's second try. It grows with the square of the failures.
-const hookPause = 3 * time.Second
-
 // hooks runs the hooks of one phase, one after the other.
 func (r *Run) hooks(ctx context.Context, phase release.Phase) error {
 	rollout := r.Ledger.Rollout
@@ -54,7 +51,7 @@ func (r *Run) runHooks(ctx context.Context, phase release.Phase, hooks []manifes
 		switch {
 		case !hook.Ref().RunsOnce():
 			err = r.start(ctx, r.nameHook(hook, progress.Next), r.runOf(0))
-		case progress.Next >= progress.Passed:
+		case progress.Next >= progress.Passed && hook.IsDue(r.Ledger.Ledger, rollout.Action, phase):
 			err = r.runToEnd(ctx, hooks)
 		}
 		if err != nil {
@@ -85,12 +82,11 @@ func (r *Run) runToEnd(ctx context.Context, hooks []manifest.Hook) error {
 			return err
 		}
 		if r.noteTest(hook, outcome.Failure); outcome.Failure == "" {
+			hook.NoteSuccess(r.Ledger.Ledger, manifest.EventOf(rollout.Action, progress.Phase))
 			return nil
 		}
-		progress.Attempt++
-		progress.Failures++
+		progress.Fail(*outcome, r.Intent.Policy, time.Now())
 		progress.LastFailure = label + " " + outcome.Failure
-		progress.RetryAt = time.Now().Add(min(time.Duration(progress.Failures*progress.Failures)*hookPause, r.Intent.Policy.Timeout/2))
 		rollout.Since = progress.RetryAt
 		if err := r.letGoOfFinished(ctx); err != nil {
 			return err
@@ -112,8 +108,8 @@ func (r *Run) runToEnd(ctx context.Context, hooks []manifest.Hook) error {
 	}
 	rollout.Stalled, progress.RetryAt = true, time.Time{}
 	problem := release.Problemf(reason, "%s", progress.LastFailure)
-	if progress.Failures > 1 {
-		problem.Message += fmt.Sprintf("; gave up after %d tries", progress.Failures)
+	if progress.Tries() > 1 {
+		problem.Message += fmt.Sprintf("; gave up after %d tries", progress.Tries())
 	}
 	return obstacle{hopeless: true, Problem: problem}
 }
@@ -149,6 +145,11 @@ func (r *Run) watchHook(ctx context.Context, hook manifest.Hook, label string) (
 	if r.advisory() && !time.Now().Before(r.since().Add(r.timeout())) {
 		item.Outcome = &release.Outcome{Failure: r.Observer.Explain(ctx, errors.New("timed out: "+f.Cause), nil).Message}
 		return item.Outcome, nil
+	}
+	if !f.Unstarted {
+		r.Memory.stuck = ""
+	} else if f.Fault && !f.PodsLost {
+		r.Memory.stuck = item.Run
 	}
 	waiting := release.Waitf("%s: %s", label, f.Cause)
 	if r.hookAtWork = !f.Fault; f.Fault {

@@ -44,6 +44,8 @@ func (r *Run) settle(ctx context.Context, item *release.Item, explain bool) (hea
 		return f, err
 	}
 	hook := item.Role == release.RoleHook
+	// A Job that passes its deadline deletes its pods, and then only the last look at them tells.
+	stuck := hook && item.Run != "" && item.Run == r.Memory.stuck
 	unnoted := r.unnoted(item, f)
 	if unnoted {
 		item.UID = f.UID
@@ -55,8 +57,9 @@ func (r *Run) settle(ctx context.Context, item *release.Item, explain bool) (hea
 		item.Outcome = &release.Outcome{}
 	case f.State == cluster.Failed:
 		item.Outcome = &release.Outcome{Failure: r.Observer.Explain(ctx, errors.New("failed: "+f.Cause), nil).Message}
+		item.Outcome.Unstarted = hook && f.Unstarted && (!f.PodsLost || stuck)
 	case hook && item.UID != "" && (f.Deleting || f.UID == ""):
-		item.Outcome = &release.Outcome{Failure: "was deleted before it finished"}
+		item.Outcome = &release.Outcome{Failure: "was deleted before it finished", Unstarted: stuck}
 	}
 	if item.Outcome == nil && item.Held && f.Deleting {
 		err = r.LetGo(ctx, item)

@@ -96,8 +96,12 @@ func (r *Run) changeRole(item *release.Item, revision *manifest.Revision) bool {
 		r.Ledger.Drop(item)
 	case item.Moved && r.Ledger.Rollout.Action == release.Rollback:
 		*item = release.Item{Ref: item.Ref, Role: release.RoleCRD, UID: item.UID, Created: item.Created}
-	case revision != nil && isHook(revision, item.Key) && r.Ledger.Item(item.Key, release.RoleHook) != nil:
+	case revision == nil || !isHook(revision, item.Key):
+		return false
+	case r.Ledger.Item(item.Key, release.RoleHook) != nil:
 		r.Ledger.Drop(item)
+	case lasts(revision, item.Key):
+		*item = release.Item{Ref: item.Ref, Role: release.RoleHook, UID: item.UID, Revision: item.Revision, Held: item.Held}
 	default:
 		return false
 	}
@@ -105,7 +109,13 @@ func (r *Run) changeRole(item *release.Item, revision *manifest.Revision) bool {
 }
 
 func isHook(revision *manifest.Revision, key release.Key) bool {
-	return slices.ContainsFunc(revision.Hooks, func(h manifest.Hook) bool { return h.Ref().Key == key })
+	_, found := revision.Hook(key)
+	return found
+}
+
+func lasts(revision *manifest.Revision, key release.Key) bool {
+	hook, found := revision.Hook(key)
+	return found && hook.Lasts()
 }
 
 // remove prunes the items, and returns those that are not gone yet, with the first error.

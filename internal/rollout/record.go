@@ -59,7 +59,10 @@ func (r *Run) Unlock(ctx context.Context, description string) error {
 	if err := r.Ledger.Save(ctx); err != nil {
 		return err
 	}
-	return r.setStatus(ctx, number, common.StatusFailed, description)
+	return r.update(ctx, number, func(record *history.Record) {
+		record.Info.Status, record.Info.Description = common.StatusFailed, release.Shorten(description, longestDescription)
+		noteRuns(record, r.Ledger.Rollout, new(r.Ledger.Newest()))
+	})
 }
 
 // finish records the revision as deployed, and the one before it as superseded.
@@ -88,6 +91,7 @@ func (r *Run) finish(ctx context.Context) error {
 		}
 	}
 	revision.Good, revision.Ended, r.Ledger.Established, rollout.Failure = true, time.Now(), true, nil
+	r.Ledger.InstallHooks = nil
 	r.trim(ctx)
 	r.Observer.Notify(release.Event{Reason: v1.EventSynced, Message: event, Action: rollout.Action})
 	return nil

@@ -24,6 +24,8 @@ type Memory struct {
 	Resumed time.Time
 	// Retry spaces out the attempts at a phase that fails.
 	Retry release.Backoff
+	// stuck is the run of a hook whose pod, when last seen, could not start.
+	stuck string
 }
 
 // Observer hears what a run does.

@@ -75,7 +75,7 @@ func TestFailedHookExplainsItselfAndBlocksNothing(t *testing.T) {
 	h := harness.New(t)
 	h.Publish("shop", "1.0.0", migration()...)
 	jobs := h.Track("Job")
-	r := h.Release("shop", "")
+	r := h.Release("shop", "hookRetries: 2")
 	r.AwaitReady(1)
 	r.Patch("values: {migrator: sandbox/exit-3, colour: red}")
 	r.AwaitReason("HookFailed", "pre-upgrade hook Job/migrate", "exit code 3", "simulated exit with code 3")
@@ -145,8 +145,8 @@ func TestEachRevisionIsAnInstallUntilOneIsGood(t *testing.T) {
 	wantEqual(t, "the claim", healUID(h, "PersistentVolumeClaim", "data"), claim)
 	h.WantField("ConfigMap", "action", "data.value", "true")
 	created := jobs.Created()
-	if len(created) != 2 || !strings.HasPrefix(created[0], "setup-") || !strings.HasPrefix(created[1], "setup-") {
-		t.Fatalf("want the install hook twice, got %v", created)
+	if len(created) != 1 || !strings.HasPrefix(created[0], "setup-") {
+		t.Fatalf("want the install hook once, got %v", created)
 	}
 	h.AwaitGone("Job", created[0])
 }

@@ -73,11 +73,11 @@ func TestUnknownFieldsAreRefusedOrDropped(t *testing.T) {
 	h.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("first", "a"), h.Custom("Widget", "w", "{size: 1, shape: round}"),
 		harness.Deployment("web", "sandbox/ok")+"          fsGroup: 1\n  colour: red\n"))
 	mark := h.Mark()
-	r := h.Release("shop", "unknownFields: Refuse")
+	r := h.Release("shop", "")
 	r.AwaitReason("Refused", "Deployment/web", "spec.colour", "spec.template.spec.containers[0].fsGroup", "Widget/w", "spec.shape", "unknownFields: Warn")
 	wantNoWrites(t, h.Writes(mark).Except("releases", "events"))
 
-	r.Patch("unknownFields: null")
+	r.Patch("unknownFields: Warn")
 	r.AwaitReady(1)
 	r.AwaitEvent(v1.EventUnknownFields, "Deployment/web", "spec.colour", "containers[0].fsGroup")
 	r.AwaitEvent(v1.EventUnknownFields, "Widget/w", "spec.shape")

@@ -73,6 +73,7 @@ func (p *pass) open(ctx context.Context) error {
 		Alarm:    &p.alarm,
 		Observer: p,
 	}
+	p.run.Writer.Deployed = p.run.LoadDeployed
 	if p.intent.MayOwn(p.intent.Release.StorageNamespace) {
 		p.run.History.Owner = p.intent.Marks.Reference
 	}

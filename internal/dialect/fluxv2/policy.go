@@ -42,11 +42,13 @@ func (d Dialect) policies(hr *helmv2.HelmRelease) map[release.Action]release.Pol
 	first := steps(install.GetTimeout(timeout).Duration, install.DisableWait, install.DisableWaitForJobs, install.DisableHooks)
 	first.CreateNamespace = install.CreateNamespace && hr.Spec.TargetNamespace != ""
 	first.Adopt, first.SkipSchema = adoption(install.DisableTakeOwnership), install.DisableSchemaValidation
+	first.RefuseUnknownFields = !install.DisableOpenAPIValidation
 	first.CRDs = crds(install.CRDs, !install.SkipCRDs)
 	first.Remedy, first.Test = remedy(install.GetRemediation(), install.GetRetry(d.Gates.DefaultToRetryOnFailure)), test(hr, install.GetRemediation())
 
 	later := steps(upgrade.GetTimeout(timeout).Duration, upgrade.DisableWait, upgrade.DisableWaitForJobs, upgrade.DisableHooks)
 	later.SkipSchema, later.CRDs = upgrade.DisableSchemaValidation, crds(upgrade.CRDs, false)
+	later.RefuseUnknownFields = !upgrade.DisableOpenAPIValidation
 	later.Remedy, later.Test = remedy(upgrade.GetRemediation(), upgrade.GetRetry(d.Gates.DefaultToRetryOnFailure)), test(hr, upgrade.GetRemediation())
 
 	last := steps(uninstall.GetTimeout(timeout).Duration, true, true, uninstall.DisableHooks)

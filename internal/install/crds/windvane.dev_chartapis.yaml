@@ -499,8 +499,8 @@ spec:
                     type: string
                   deletionPolicy:
                     description: |-
-                      DeletionPolicy says what pruning and uninstalling remove. KeepData (the default) keeps CRDs,
-                      volumes, claims and namespaces. DeleteAll does not. Orphan uninstalls nothing.
+                      DeletionPolicy says what pruning and uninstalling remove. KeepData (the default) keeps CRDs, namespaces,
+                      volumes, claims and the Secrets that go with those. DeleteAll does not. Orphan uninstalls nothing.
                     enum:
                     - KeepData
                     - DeleteAll
@@ -622,6 +622,13 @@ spec:
                       type: object
                     maxItems: 64
                     type: array
+                  hookRetries:
+                    description: HookRetries is how many more tries a hook or a test
+                      gets after it ran and failed. It defaults to 0.
+                    format: int32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
                   maxHistory:
                     description: |-
                       MaxHistory is the number of revisions to keep, beside the last good and the pinned one.
@@ -732,8 +739,8 @@ spec:
                         && duration(self) >= duration('1s')
                   unknownFields:
                     description: |-
-                      UnknownFields says what happens to fields that the cluster does not know:
-                      Warn (the default) drops them, and Refuse refuses the revision.
+                      UnknownFields says what happens to fields that the cluster does not know. Refuse (the default)
+                      refuses the revision, unless the deployed one has them too. Warn drops them.
                     enum:
                     - Warn
                     - Refuse

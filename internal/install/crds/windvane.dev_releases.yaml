@@ -97,8 +97,8 @@ spec:
                 type: boolean
               deletionPolicy:
                 description: |-
-                  DeletionPolicy says what pruning and uninstalling remove. KeepData (the default) keeps CRDs,
-                  volumes, claims and namespaces. DeleteAll does not. Orphan uninstalls nothing.
+                  DeletionPolicy says what pruning and uninstalling remove. KeepData (the default) keeps CRDs, namespaces,
+                  volumes, claims and the Secrets that go with those. DeleteAll does not. Orphan uninstalls nothing.
                 enum:
                 - KeepData
                 - DeleteAll
@@ -257,6 +257,13 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              hookRetries:
+                description: HookRetries is how many more tries a hook or a test gets
+                  after it ran and failed. It defaults to 0.
+                format: int32
+                maximum: 100
+                minimum: 0
+                type: integer
               kubeConfig:
                 description: KubeConfig sends the release to another cluster.
                 properties:
@@ -693,8 +700,8 @@ spec:
                     && duration(self) >= duration('1s')
               unknownFields:
                 description: |-
-                  UnknownFields says what happens to fields that the cluster does not know:
-                  Warn (the default) drops them, and Refuse refuses the revision.
+                  UnknownFields says what happens to fields that the cluster does not know. Refuse (the default)
+                  refuses the revision, unless the deployed one has them too. Warn drops them.
                 enum:
                 - Warn
                 - Refuse
