@@ -58,10 +58,11 @@ func TestAPushRefreshesWhatItConcerns(t *testing.T) {
 	follow("no token", "", git("https://example.com/team/shop.git"))
 
 	const (
-		github  = `{"ref": "refs/heads/main", "repository": {"clone_url": "https://example.com/team/shop.git"}}`
-		gitlab  = `{"object_kind": "push", "project": {"git_ssh_url": "git@example.com:team/shop.git"}}`
-		generic = `{"url": "https://example.com/team/blog"}`
-		unknown = `{"url": "https://example.com/team/unknown"}`
+		github    = `{"ref": "refs/heads/main", "repository": {"clone_url": "https://example.com/team/shop.git"}}`
+		gitlab    = `{"object_kind": "push", "project": {"git_ssh_url": "git@example.com:team/shop.git"}}`
+		bitbucket = `{"push": {"changes": []}, "repository": {"full_name": "team/shop"}}`
+		generic   = `{"url": "https://example.com/team/blog"}`
+		unknown   = `{"url": "https://example.com/team/unknown"}`
 	)
 	form, huge := "payload="+url.QueryEscape(github), strings.Repeat(" ", 2<<20+1)
 	for name, c := range map[string]struct {
@@ -73,6 +74,8 @@ func TestAPushRefreshesWhatItConcerns(t *testing.T) {
 		"GitHub form":        {"X-Hub-Signature-256", "sha256=" + sign("ours", form), form, 202, "https ssh"},
 		"Gitea":              {"X-Gitea-Signature", sign("ours", github), github, 202, "https ssh"},
 		"GitLab":             {"X-Gitlab-Token", "ours", gitlab, 202, "https ssh"},
+		"Bitbucket":          {"X-Hub-Signature", "sha256=" + sign("ours", bitbucket), bitbucket, 202, "blog https ssh"},
+		"Bitbucket, wrong":   {"X-Hub-Signature", "sha256=" + sign("guess", bitbucket), bitbucket, 401, ""},
 		"generic":            {"X-Signature", "sha256=" + sign("ours", generic), generic, 202, "blog"},
 		"generic, no body":   {"X-Signature", "sha256=" + sign("ours", ""), "", 202, "blog https ssh"},
 		"a published chart":  {"X-Hub-Signature-256", "sha256=" + sign("charts", github), github, 202, "chart"},
