@@ -30,9 +30,25 @@ func atCommit(commit string) func(source.State) bool {
 
 func names(t *testing.T, a *release.Artifact) []string { return slices.Sorted(maps.Keys(unpack(t, a))) }
 
-func TestGitRefs(t *testing.T) {
+// inEachProtocol runs a test against a server of git's protocol v2, and against one that knows only v0.
+func inEachProtocol(t *testing.T, test func(*testing.T, *sourcetest.GitServer)) {
 	t.Parallel()
-	h, server := start(t), sourcetest.NewGitServer(t)
+	for _, protocol := range []string{"v0", "v2"} {
+		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
+			server := sourcetest.NewGitServer(t)
+			if protocol == "v0" {
+				server.OnlyV0()
+			}
+			test(t, server)
+		})
+	}
+}
+
+func TestGitRefs(t *testing.T) { inEachProtocol(t, testGitRefs) }
+
+func testGitRefs(t *testing.T, server *sourcetest.GitServer) {
+	h := start(t)
 	repo := server.Repo("team/shop")
 	ssh := server.SSH()
 	commit := func(text string) string { return repo.Commit(files{"a.yaml": text}) }
@@ -55,6 +71,7 @@ func TestGitRefs(t *testing.T) {
 		"range":                 {version: ">=1", commit: annotated, text: "annotated", tag: "v1.1.0"},
 		"full name":             {ref: "refs/pull/1/head", commit: review, text: "review"},
 		"commit that is no tip": {ref: buried, commit: buried, text: "buried"},
+		"abbreviated commit":    {ref: buried[:10], commit: buried, text: "buried"},
 	}
 	for _, base := range []source.Request{git(repo.URL, "", ""), withSecret(git(ssh.URL+repo.Path, "", ""), ssh.Secret)} {
 		url := base.Source.Git.URL
@@ -76,9 +93,10 @@ func TestGitRefs(t *testing.T) {
 	h.refused("local", git(repo.Dir, "", ""), "must begin with")
 }
 
-func TestGitFetchesNoHistory(t *testing.T) {
-	t.Parallel()
-	h, repo := start(t), sourcetest.NewGitServer(t).Repo("shop")
+func TestGitFetchesNoHistory(t *testing.T) { inEachProtocol(t, testGitFetchesNoHistory) }
+
+func testGitFetchesNoHistory(t *testing.T, server *sourcetest.GitServer) {
+	repo := server.Repo("shop")
 	repo.Commit(files{"a.yaml": rand.Text()})
 	lost := repo.Git("rev-parse", "HEAD:a.yaml")
 	pinned := repo.Commit(files{"a.yaml": "pinned"})
@@ -87,10 +105,13 @@ func TestGitFetchesNoHistory(t *testing.T) {
 	if err := os.Remove(filepath.Join(repo.Dir, ".git/objects", lost[:2], lost[2:])); err != nil {
 		t.Fatal(err)
 	}
-	repo.Git("config", "uploadpack.allowReachableSHA1InWant", "true")
-	for ref, want := range map[string]string{"main": "new", pinned: "pinned"} {
-		if got := unpack(t, h.artifact(ref, git(repo.URL, ref, "")))["a.yaml"]; got != want {
-			t.Errorf("%s: got %q, want %q", ref, got, want)
+	// With only the first of these, git over HTTP behaves as Azure DevOps does: it serves more than it offers.
+	for _, setting := range []string{"allowTipSHA1InWant", "allowReachableSHA1InWant"} {
+		repo.Git("config", "uploadpack."+setting, "true")
+		for ref, want := range map[string]string{"main": "new", pinned: "pinned"} {
+			if got := unpack(t, start(t).artifact(ref, git(repo.URL, ref, "")))["a.yaml"]; got != want {
+				t.Errorf("%s with %s: got %q, want %q", ref, setting, got, want)
+			}
 		}
 	}
 }

@@ -51,6 +51,9 @@ func (c *httpConnection) send(method string, u *url.URL, body io.Reader) (*http.
 	}
 	// Some forges serve git only to an agent that says it is git.
 	req.Header.Set("User-Agent", "git/2 (windvane)")
+	if c.service == uploadService {
+		req.Header.Set("Git-Protocol", protocolV2)
+	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/x-"+c.service+"-request")
 		req.Header.Set("Accept", "application/x-"+c.service+"-result")

@@ -1,29 +1,16 @@
 package git
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/pktline"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
-
-	"windvane.dev/windvane/internal/limits"
-	"windvane.dev/windvane/internal/source/cache"
 	"windvane.dev/windvane/internal/source/remote"
-)
-
-const (
-	maxAdvertisement = 128 << 20
-	maxRefs          = 200_000
 )
 
 // The programs of a git server.
@@ -32,9 +19,11 @@ const (
 	receiveService = "git-receive-pack"
 )
 
-// connection is a conversation with one of them: it reads the server's refs,
-// and after Ask, the answer. go-git's own transports are not used, because
-// they dial past the address guard and quote the server's answers in errors.
+// protocolV2 is offered to the upload service. A server that does not know it answers in v0.
+const protocolV2 = "version=2"
+
+// connection is a conversation with one of them: it reads the server's advertisement, and after
+// each Ask, the answer. go-git's own transports are not used, because they do not speak protocol v2.
 type connection interface {
 	io.Reader
 	Ask(request []byte) error
@@ -48,109 +37,43 @@ func dial(ctx context.Context, s remote.Session, u *url.URL, service string) (co
 	return dialHTTP(ctx, s, u, service)
 }
 
-// ref is where a name points. object differs from commit for an annotated tag.
-type ref struct{ object, commit plumbing.Hash }
+// The packets that end a message and a section.
+const (
+	flush     = "0000"
+	delimiter = "0001"
+)
 
-type advertisement struct {
-	refs         map[string]ref
-	capabilities []string
+// packets frames lines.
+func packets(lines ...string) []byte {
+	var framed []byte
+	for _, line := range lines {
+		framed = fmt.Appendf(framed, "%04x%s\n", len(line)+5, line)
+	}
+	return framed
 }
 
-// readAdvertisement keeps HEAD, branches, tags and the ref named also. A forge
-// can list far more, such as one for every pull request.
-func readAdvertisement(r io.Reader, also string) (*advertisement, error) {
-	a := &advertisement{refs: map[string]ref{}}
-	lines, afterService := pktline.NewScanner(bufio.NewReader(limits.Fixed(maxAdvertisement).Reader(r))), false
-	for lines.Scan() {
-		line, capabilities, first := strings.Cut(strings.TrimSuffix(string(lines.Bytes()), "\n"), "\x00")
-		if first {
-			a.capabilities = strings.Fields(capabilities)
-		}
-		if line == "" && !afterService {
-			return a, nil
-		}
-		afterService = strings.HasPrefix(line, "# service=")
-		hash, name, _ := strings.Cut(line, " ")
-		name, peeled := strings.CutSuffix(name, "^{}")
-		switch {
-		case name != "HEAD" && !strings.HasPrefix(name, "refs/heads/") && !strings.HasPrefix(name, "refs/tags/") && (name != also || also == ""):
-		case !plumbing.IsHash(hash):
-			return nil, errors.New("the repository does not use SHA-1, and no other hash is supported")
-		case len(a.refs) >= maxRefs:
-			return nil, fmt.Errorf("the repository has more than %d branches and tags", maxRefs)
-		case peeled:
-			a.refs[strings.Clone(name)] = ref{object: a.refs[name].object, commit: plumbing.NewHash(hash)}
-		default:
-			a.refs[strings.Clone(name)] = ref{object: plumbing.NewHash(hash), commit: plumbing.NewHash(hash)}
-		}
-	}
-	return nil, endOf(lines)
+// command is a request of protocol v2.
+func command(name string, arguments []string) []byte {
+	return slices.Concat(packets("command="+name), []byte(delimiter), packets(arguments...), []byte(flush))
 }
 
-func endOf(lines *pktline.Scanner) error {
-	if err := lines.Err(); err != nil {
-		return err
+// readLine returns the text of one packet, which is empty for a flush or a delimiter. go-git's scanner refuses the latter.
+func readLine(r io.Reader) (string, error) {
+	var header [4]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return "", err
 	}
-	return io.ErrUnexpectedEOF
-}
-
-func (a *advertisement) offers(capability string) bool {
-	return slices.Contains(a.capabilities, capability)
-}
-
-// wants returns what to ask for to get one object, and whether that can do without history.
-func (a *advertisement) wants(object plumbing.Hash) (wants []plumbing.Hash, shallow bool) {
-	tips := map[plumbing.Hash]bool{}
-	for _, r := range a.refs {
-		tips[r.object] = true
+	size, err := strconv.ParseUint(string(header[:]), 16, 16)
+	if err != nil {
+		return "", errors.New("the server does not answer in git's protocol")
 	}
-	if tips[object] || !object.IsZero() && a.offers("allow-reachable-sha1-in-want") {
-		return []plumbing.Hash{object}, a.offers("shallow")
+	payload := make([]byte, max(size, 4)-4)
+	if _, err := io.ReadFull(r, payload); err != nil {
+		return "", err
 	}
-	for _, r := range a.refs {
-		if r.commit == object {
-			return []plumbing.Hash{r.object}, a.offers("shallow")
-		}
+	line := strings.TrimSuffix(string(payload), "\n")
+	if complaint, ok := strings.CutPrefix(line, "ERR "); ok {
+		return "", errors.New(complaint)
 	}
-	// The server gives out only what it advertises, so the commit must be found in the history.
-	return slices.Collect(maps.Keys(tips)), false
-}
-
-// receivePack downloads a pack that holds the object and all its files.
-func receivePack(conn connection, a *advertisement, object plumbing.Hash, spool *cache.Spool, limit limits.Bound) (cache.Blob, error) {
-	wants, shallow := a.wants(object)
-	if len(wants) == 0 {
-		return cache.Blob{}, errNoSuchObject
-	}
-	// Azure DevOps insists on multi_ack, which changes nothing for a client that has no objects.
-	capabilities := slices.DeleteFunc([]string{"multi_ack_detailed", "multi_ack", "side-band-64k", "ofs-delta", "shallow", "no-progress"},
-		func(c string) bool { return !a.offers(c) })
-	var request bytes.Buffer
-	say := func(line string) { fmt.Fprintf(&request, "%04x%s\n", len(line)+5, line) }
-	say(strings.Join(append([]string{"want", wants[0].String()}, capabilities...), " "))
-	for _, want := range wants[1:] {
-		say("want " + want.String())
-	}
-	if shallow {
-		say("deepen 1")
-	}
-	request.WriteString("0000")
-	say("done")
-	if err := conn.Ask(request.Bytes()); err != nil {
-		return cache.Blob{}, err
-	}
-
-	answer := limit.Reader(conn)
-	for lines := pktline.NewScanner(answer); !bytes.HasPrefix(lines.Bytes(), []byte("NAK")); {
-		if !lines.Scan() {
-			if strings.Contains(endOf(lines).Error(), "not our ref") {
-				return cache.Blob{}, errNoSuchObject
-			}
-			return cache.Blob{}, endOf(lines)
-		}
-	}
-	if a.offers("side-band-64k") {
-		answer = sideband.NewDemuxer(sideband.Sideband64k, answer)
-	}
-	return spool.Add(answer)
+	return line, nil
 }

@@ -30,13 +30,24 @@ func (r repository) key(what, which string) string {
 // list is git ls-remote.
 func (r repository) list(ctx context.Context, also string) (*advertisement, error) {
 	return cache.Fresh(ctx, r.Cache, r.key("refs", also), r.Since, func(*advertisement) (*advertisement, cache.Size, error) {
-		conn, refs, err := r.connect(ctx, uploadService, also)
+		refs, err := r.listNow(ctx, also)
 		if err != nil {
-			return nil, cache.Size{}, fmt.Errorf("list %s: %w", remote.Show(r.url), err)
+			return nil, cache.Size{}, err
 		}
-		conn.Close()
 		return refs, cache.Size{Memory: 128 * int64(len(refs.refs))}, nil
 	})
+}
+
+func (r repository) listNow(ctx context.Context, also string) (*advertisement, error) {
+	conn, refs, err := r.connect(ctx, uploadService, also)
+	if err == nil {
+		defer conn.Close()
+		err = refs.listRefs(conn)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list %s: %w", remote.Show(r.url), r.Explain(err))
+	}
+	return refs, nil
 }
 
 func (r repository) connect(ctx context.Context, service, also string) (connection, *advertisement, error) {
@@ -105,12 +116,7 @@ func (r repository) download(ctx context.Context, object plumbing.Hash, also str
 		return nil, err
 	}
 	defer download.Discard()
-	conn, refs, err := r.connect(ctx, uploadService, also)
-	if err != nil {
-		return nil, err
-	}
-	pack, err := receivePack(conn, refs, object, download, r.Limits.Of(limits.GitDownloadSize))
-	conn.Close()
+	pack, err := r.receive(ctx, object, also, download, object.IsZero())
 	if err != nil {
 		return nil, r.Explain(err)
 	}
@@ -127,4 +133,30 @@ func (r repository) download(ctx context.Context, object plumbing.Hash, also str
 		return nil, err
 	}
 	return objects, nil
+}
+
+// receive downloads a pack that holds the object. With byRefs, it asks only for what refs point at.
+func (r repository) receive(ctx context.Context, object plumbing.Hash, also string, spool *cache.Spool, byRefs bool) (cache.Blob, error) {
+	conn, refs, err := r.connect(ctx, uploadService, also)
+	if err != nil {
+		return cache.Blob{}, err
+	}
+	defer conn.Close()
+	wanted := refs.byHash(object)
+	if byRefs {
+		if err := refs.listRefs(conn); err != nil {
+			return cache.Blob{}, err
+		}
+		wanted = refs.byRefs(object)
+	}
+	pack, err := refs.askForPack(conn, wanted, r.Limits.Of(limits.GitDownloadSize))
+	switch {
+	case err == nil:
+		return spool.Add(pack)
+	case wanted.tentative && refs.worthAskingByRefs(err):
+		return r.receive(ctx, object, also, spool, true)
+	case isNotOurRef(err):
+		return cache.Blob{}, errNoSuchObject
+	}
+	return cache.Blob{}, err
 }

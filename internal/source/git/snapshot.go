@@ -26,19 +26,16 @@ type Branches struct {
 
 // ListBranches asks the server, never the cache.
 func ListBranches(ctx context.Context, s remote.Session, u *url.URL) (Branches, error) {
-	conn, refs, err := repository{Session: s, url: u}.connect(ctx, uploadService, "")
+	refs, err := repository{Session: s, url: u}.listNow(ctx, "")
 	if err != nil {
-		return Branches{}, fmt.Errorf("list %s: %w", remote.Show(u), err)
+		return Branches{}, err
 	}
-	conn.Close()
 	b := Branches{Tips: map[string]string{}}
 	for _, name := range refs.names("refs/heads/") {
 		b.Tips[name] = refs.refs["refs/heads/"+name].commit.String()
 	}
-	for _, capability := range refs.capabilities {
-		if name, ok := strings.CutPrefix(capability, "symref=HEAD:refs/heads/"); ok {
-			b.Default = name
-		}
+	if name, ok := strings.CutPrefix(refs.head, "refs/heads/"); ok {
+		b.Default = name
 	}
 	return b, nil
 }

@@ -26,7 +26,6 @@ type sshConnection struct {
 	stdin   io.Writer
 	stdout  io.Reader
 	stderr  firstBytes
-	asked   bool
 	release func() bool
 }
 
@@ -120,6 +119,12 @@ func (c *sshConnection) start(service, repository string) (err error) {
 	if c.session, err = c.client.NewSession(); err != nil {
 		return err
 	}
+	if service == uploadService {
+		// Like OpenSSH, wait for no reply: a server may refuse the variable, or ignore it.
+		if _, err := c.session.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{"GIT_PROTOCOL", protocolV2})); err != nil {
+			return err
+		}
+	}
 	c.session.Stderr = &c.stderr
 	if c.stdin, err = c.session.StdinPipe(); err != nil {
 		return err
@@ -143,15 +148,14 @@ func (c *sshConnection) Read(p []byte) (int, error) {
 }
 
 func (c *sshConnection) Ask(request []byte) error {
-	c.asked = true
 	_, err := c.stdin.Write(request)
 	return err
 }
 
 func (c *sshConnection) Close() {
-	if c.stdin != nil && !c.asked {
-		// Wanting nothing spares the server's log a broken connection at every poll.
-		_, _ = io.WriteString(c.stdin, "0000")
+	if c.stdin != nil {
+		// Asking for nothing more spares the server's log a broken connection at every poll.
+		_, _ = io.WriteString(c.stdin, flush)
 	}
 	c.release()
 	c.client.Close()

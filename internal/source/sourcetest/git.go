@@ -1,11 +1,14 @@
 package sourcetest
 
 import (
+	"bytes"
 	"io"
+	"net/http"
 	"net/http/cgi"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 )
 
 // GitServer serves repositories with git's own http-backend.
@@ -13,21 +16,41 @@ type GitServer struct {
 	*Server
 	t    T
 	root string
+
+	onlyV0 atomic.Bool
+	// fetches is guarded by the Server's lock.
+	fetches map[string]int
 }
 
 // NewGitServer starts a server with no repositories.
 func NewGitServer(t T, options ...Option) *GitServer {
 	t.Helper()
-	g := &GitServer{t: t, root: tempDir(t)}
+	g := &GitServer{t: t, root: tempDir(t), fetches: map[string]int{}}
 	git := command(t, g.root, "git")
-	g.Server = newServer(t, &cgi.Handler{
+	backend := &cgi.Handler{
 		Path:   git.Path,
 		Args:   []string{"http-backend"},
 		Env:    append(git.Env, "GIT_PROJECT_ROOT="+g.root, "GIT_HTTP_EXPORT_ALL=1"),
 		Stderr: io.Discard,
-	}, options)
+	}
+	g.Server = newServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if g.onlyV0.Load() {
+			r.Header.Del("Git-Protocol")
+		}
+		if repository, ok := strings.CutSuffix(r.URL.Path, "/git-upload-pack"); ok {
+			body, _ := io.ReadAll(r.Body) // git refuses a request that is cut short
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			if !bytes.Contains(body, []byte("command=ls-refs")) {
+				g.set(func() { g.fetches[repository]++ })
+			}
+		}
+		backend.ServeHTTP(w, r)
+	}), options)
 	return g
 }
+
+// OnlyV0 makes the server ignore the offer of protocol v2, over HTTP and SSH.
+func (g *GitServer) OnlyV0() { g.onlyV0.Store(true) }
 
 // GitRepo is a repository on a GitServer. Whatever is committed in it is served at once.
 type GitRepo struct {
@@ -96,7 +119,10 @@ func (r *GitRepo) Submodule(path, url, commit string) {
 }
 
 // Fetches counts the packs that were asked for over HTTP.
-func (r *GitRepo) Fetches() int { return r.server.Requests(r.Path + "/git-upload-pack") }
+func (r *GitRepo) Fetches() (n int) {
+	r.server.set(func() { n = r.server.fetches[r.Path] })
+	return n
+}
 
 // Polls counts the requests for refs over HTTP. Each fetch makes one too.
 func (r *GitRepo) Polls() int { return r.server.Requests(r.Path + "/info/refs") }

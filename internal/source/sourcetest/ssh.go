@@ -95,21 +95,26 @@ func (s *SSHServer) serve(conn net.Conn) {
 		if err != nil {
 			return
 		}
+		var variable struct{ Name, Value string }
 		for request := range requests {
+			if request.Type == "env" && !s.git.onlyV0.Load() {
+				_ = ssh.Unmarshal(request.Payload, &variable)
+			}
 			var exec struct{ Command string }
 			_ = ssh.Unmarshal(request.Payload, &exec)
 			program, path, _ := strings.Cut(exec.Command, " ")
 			ok := program == "git-upload-pack" || program == "git-receive-pack"
 			if _ = request.Reply(ok, nil); ok {
-				s.run(channel, strings.TrimPrefix(program, "git-"), strings.Trim(path, "'"))
+				s.run(channel, strings.TrimPrefix(program, "git-"), strings.Trim(path, "'"), variable.Value)
 			}
 		}
 	}
 }
 
-func (s *SSHServer) run(channel ssh.Channel, service, path string) {
+func (s *SSHServer) run(channel ssh.Channel, service, path, protocol string) {
 	defer channel.Close()
 	cmd := command(s.git.t, s.git.root, "git", service, "."+filepath.Clean("/"+path))
+	cmd.Env = append(cmd.Env, "GIT_PROTOCOL="+protocol)
 	cmd.Stdout, cmd.Stderr = channel, channel.Stderr()
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
