@@ -70,6 +70,10 @@ type Source struct {
 	TrustServer bool `json:"-"`
 	// TrustLinks follows the symbolic links of Local wherever they lead, as Helm does.
 	TrustLinks bool `json:"-"`
+	// TolerateIndexDigest only warns of a chart that differs from its digest in a repository's index.
+	TolerateIndexDigest bool `json:"-"`
+	// RangeOnly reads a version such as 1.2 as a range, even if a tag has just that name.
+	RangeOnly bool `json:"-"`
 	// TLSOptional reaches the source's own registry by plain HTTP if it does not speak TLS.
 	TLSOptional bool          `json:"-"`
 	Interval    time.Duration `json:"-"`

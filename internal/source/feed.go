@@ -58,8 +58,8 @@ func (m *Manager) schedule(f *feed) {
 	}
 	f.due = f.began.Add(wait)
 	for _, t := range f.targets {
-		if t.retry.After(f.began) && t.retry.Before(f.due) {
-			f.due = t.retry
+		if retry := t.backoff.retry; retry.After(f.began) && retry.Before(f.due) {
+			f.due = retry
 		}
 	}
 	round := f.round
@@ -90,7 +90,7 @@ func (m *Manager) beginRound(f *feed) {
 	f.began, f.wanted = time.Now(), false
 	for _, t := range f.targets {
 		// A target that is still busy catches up by itself, and holds up no other.
-		if t.cancel == nil {
+		if t.cancel == nil && t.due(f.began) {
 			m.startTarget(t)
 		}
 	}

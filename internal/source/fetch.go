@@ -24,6 +24,8 @@ type fetcher struct {
 	included []*fetcher
 	// used names the request's Repositories that dependencies came from.
 	used map[string]bool
+	// warn is nil unless the source tolerates wrong digests in an index.
+	warn func(string)
 }
 
 // newFetcher returns a fetcher that takes only answers that servers gave after since.
@@ -74,6 +76,10 @@ func (m *Manager) fetch(ctx context.Context, req Request, since time.Time, last 
 		return result{}, err
 	}
 	defer f.close()
+	var warnings []string
+	if req.Source.TolerateIndexDigest {
+		f.warn = func(text string) { warnings = append(warnings, text) }
+	}
 	offer, err := f.whole(ctx)
 	if err != nil {
 		return result{}, err
@@ -107,6 +113,7 @@ func (m *Manager) fetch(ctx context.Context, req Request, since time.Time, last 
 	if err != nil {
 		return result{}, err
 	}
+	artifact.Doubts = append(artifact.Doubts, warnings...)
 	artifact.Repositories = slices.Sorted(maps.Keys(f.used))
 	if pin := req.Source.Digest; pin != "" && contents.Digest == "" && pin != artifact.Digest {
 		return result{}, fmt.Errorf("its content has the digest %s, but source.digest pins %s", artifact.Digest, pin)

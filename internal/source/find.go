@@ -25,7 +25,9 @@ import (
 func (f *fetcher) find(ctx context.Context) (bundle.Offer, error) {
 	s := f.request.Source
 	policy := verify.Policy{Method: s.Verify.Method, Keys: f.request.VerifyKeys}
-	want := func(versions string) version.Want { return version.Want{Range: versions, Prerelease: s.Prerelease} }
+	want := func(versions string) version.Want {
+		return version.Want{Range: versions, Prerelease: s.Prerelease, RangeOnly: s.RangeOnly}
+	}
 	switch {
 	case s.Helm != nil && s.Helm.Chart == "" && s.Format == release.FormatNone:
 		return helmrepo.Index(ctx, f.Session, f.Home())
@@ -57,6 +59,7 @@ func (f *fetcher) chart(ctx context.Context, req helmrepo.Request) (bundle.Offer
 	if req.URL.Scheme == "oci" {
 		return f.registry(ctx, oci.Request{URL: req.URL.JoinPath(req.Chart), Version: req.Version, Digest: req.Digest, Verify: req.Verify})
 	}
+	req.Warn = f.warn
 	chart, err := helmrepo.Lookup(ctx, f.Session, req)
 	if err != nil {
 		return bundle.Offer{}, err
@@ -71,12 +74,14 @@ func (f *fetcher) chart(ctx context.Context, req helmrepo.Request) (bundle.Offer
 	if link.Verify = req.Verify; req.Digest != "" && req.Digest != chart.Digest {
 		// The index does not know a manifest's digest, and its entry may be of a newer version.
 		pin := oci.Request{URL: link.URL, Digest: req.Digest, Verify: req.Verify}
-		if offer, err := f.registry(ctx, pin); err == nil {
-			return offer, nil
+		if offer, err := f.registry(ctx, pin); err == nil || !remote.RetryAt(err).IsZero() {
+			return offer, err
 		}
 	}
-	link.Expected = []string{chart.Digest, req.Digest}
-	return f.registry(ctx, link)
+	link.CheckDigest = chart.CheckDigest
+	offer, err := f.registry(ctx, link)
+	offer.ID += " " + chart.Digest
+	return offer, err
 }
 
 // registry decides on plain HTTP. An index or a Chart.yaml has no way to ask for
@@ -102,6 +107,7 @@ func (f *fetcher) dependency(ctx context.Context, dep bundle.Dependency) (*bundl
 			}
 			defer other.close()
 			f.used[name] = true
+			other.warn = f.warn
 			return other.dependency(ctx, dep)
 		}
 	}
@@ -116,7 +122,7 @@ func (f *fetcher) dependency(ctx context.Context, dep bundle.Dependency) (*bundl
 	if err != nil {
 		return nil, fmt.Errorf("repository: %w", err)
 	}
-	offer, err := f.chart(ctx, helmrepo.Request{URL: u, Chart: dep.Name, Version: version.Want{Range: dep.Version}})
+	offer, err := f.chart(ctx, helmrepo.Request{URL: u, Chart: dep.Name, Version: version.Want{Range: dep.Version}, Dependency: true})
 	if err != nil {
 		return nil, err
 	}

@@ -156,6 +156,7 @@ func (r Request) feedKey() key {
 func (r Request) targetKey() key {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%s %q %t %q %q", release.Digest(r.what().Source), r.access().ID(), r.Source.TLSOptional, r.VerifyKeys, r.ConfigMap)
+	fmt.Fprintf(hash, " %t %t", r.Source.TolerateIndexDigest, r.Source.RangeOnly)
 	for _, included := range r.Included {
 		fmt.Fprintf(hash, " %x", included.targetKey())
 	}

@@ -10,13 +10,10 @@ import (
 	"time"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source/remote"
 )
 
-const (
-	fetchTimeout = 10 * time.Minute
-	minBackoff   = time.Second
-	maxBackoff   = 30 * time.Second
-)
+const fetchTimeout = 10 * time.Minute
 
 func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the fetch took longer than %s", timeout))
@@ -35,8 +32,20 @@ type target struct {
 	last result
 	// rebuild makes the next fetch do that work anyway.
 	rebuild bool
-	backoff time.Duration
-	retry   time.Time
+	backoff backoff
+}
+
+// due says whether t takes part in a round. Only a new, changed or synced request overrules Retry-After.
+func (t *target) due(now time.Time) bool {
+	if !now.Before(t.backoff.notBefore) {
+		return true
+	}
+	for _, f := range t.followers {
+		if f.state.Pending {
+			return true
+		}
+	}
+	return false
 }
 
 type result struct {
@@ -97,12 +106,15 @@ func (m *Manager) finish(t *target, round int, next result, err error) (changed 
 		if next.artifact != t.last.artifact {
 			next.artifact = m.share(next.artifact)
 		}
-		t.last, t.backoff, t.retry = next, 0, time.Time{}
+		t.last, t.backoff = next, backoff{}
 	} else {
 		if untrusted {
 			t.last = result{}
 		}
-		m.backOff(t)
+		t.backoff = t.backoff.failed(time.Now(), t.feed.interval(), remote.RetryAt(err))
+		if retry := t.backoff.retry; !retry.IsZero() && retry.Before(t.feed.due) {
+			m.schedule(t.feed)
+		}
 	}
 
 	for owner, f := range t.followers {
@@ -112,7 +124,10 @@ func (m *Manager) finish(t *target, round int, next result, err error) (changed 
 			}
 			continue
 		}
-		state := State{Artifact: next.artifact, Err: err, NextAttempt: t.retry}
+		state := State{Artifact: next.artifact, Err: err}
+		if err != nil {
+			state.NextAttempt = t.backoff.next(t.feed.due)
+		}
 		if err != nil && !untrusted {
 			state.Artifact = f.state.Artifact
 		}
@@ -121,21 +136,10 @@ func (m *Manager) finish(t *target, round int, next result, err error) (changed 
 		}
 		f.state = state
 	}
-	if round < t.feed.round {
+	if round < t.feed.round && t.due(time.Now()) {
 		m.startTarget(t)
 	}
 	return changed
-}
-
-// backOff plans a retry. A round that others asked for in the meantime does not lengthen the wait.
-func (m *Manager) backOff(t *target) {
-	if now := time.Now(); !now.Before(t.retry) {
-		t.backoff = min(max(2*t.backoff, minBackoff), maxBackoff, t.feed.interval())
-		t.retry = now.Add(t.backoff)
-	}
-	if t.retry.Before(t.feed.due) {
-		m.schedule(t.feed)
-	}
 }
 
 // share returns an equal artifact that some target holds already, or else a

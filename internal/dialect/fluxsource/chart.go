@@ -83,6 +83,7 @@ func chartSpec(chart *sourcev1.HelmChart, others release.Lookup) (s release.Sour
 		err = invalid("UnsupportedSourceKind", "sourceRef.kind: Windvane does not fetch from a %s; use a GitRepository or a HelmRepository, or keep source-controller", ref.Kind)
 	}
 	s.Format, s.Defaults, s.OptionalDefaults = release.FormatHelm, chart.Spec.ValuesFiles, chart.Spec.IgnoreMissingValuesFiles
+	s.TolerateIndexDigest = true
 	return s, err
 }
 

@@ -39,6 +39,7 @@ func (in *includer) git(repo *sourcev1.GitRepository, parents []string) (release
 		s.Git.Ref = cmp.Or(ref.Commit, ref.Name)
 	case ref.SemVer != "":
 		s.Git.Version = ref.SemVer
+		s.RangeOnly = true
 	case ref.Tag != "":
 		s.Git.Ref = "refs/tags/" + ref.Tag
 	default:

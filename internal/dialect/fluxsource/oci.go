@@ -44,6 +44,7 @@ func ociSource(repo *sourcev1.OCIRepository, others release.Lookup) (s release.S
 		s.Digest = ref.Digest
 	case ref.SemVer != "":
 		s.OCI.Version, s.OCI.TagFilter = ref.SemVer, ref.SemverFilter
+		s.RangeOnly = true
 	default:
 		s.OCI.Tag = cmp.Or(ref.Tag, "latest")
 	}

@@ -18,6 +18,7 @@ const valuesKey = "values.yaml"
 func (d Dialect) source(hr *api.HelmRelease, s *release.Source) error {
 	chart := hr.Spec.Chart
 	s.Format = release.FormatHelm
+	s.TolerateIndexDigest = true
 	switch {
 	case chart.InGit():
 		s.Git = &release.GitSource{URL: chart.Git, Ref: cmp.Or(chart.Ref, d.DefaultRef), Path: strings.TrimLeft(chart.Path, "/"), SkipSubmodules: true}

@@ -29,7 +29,7 @@ type Request struct {
 
 // Find downloads the archive unless it is unchanged.
 func Find(ctx context.Context, s remote.Session, req Request) (bundle.Offer, error) {
-	file, err := s.Download(ctx, req.URL, s.Limits.Of(limits.DownloadSize))
+	file, err := s.ForArchives().Download(ctx, req.URL, s.Limits.Of(limits.DownloadSize))
 	if err != nil {
 		return bundle.Offer{}, err
 	}
@@ -78,9 +78,9 @@ func checkProvenance(ctx context.Context, s remote.Session, req Request, sum str
 	if u.RawPath != "" {
 		u.RawPath += ".prov"
 	}
-	file, err := s.Download(ctx, &u, limits.Fixed(verify.MaxSignature))
-	// Object stores answer 403 for a file that they do not have.
-	if status := remote.Status(err); status == http.StatusNotFound || status == http.StatusForbidden {
+	file, err := s.ForArchives().Download(ctx, &u, limits.Fixed(verify.MaxSignature))
+	// Object stores answer 403 for a file that they do not have. With Retry-After, it is a rate limit.
+	if status := remote.Status(err); status == http.StatusNotFound || status == http.StatusForbidden && remote.RetryAt(err).IsZero() {
 		return verify.Failed("there is no provenance file: %v", err)
 	} else if err != nil {
 		return err

@@ -24,7 +24,7 @@ func (d Dependency) admits(m metadata) bool {
 	if m.Name != d.Name {
 		return false
 	}
-	_, err := version.Want{Range: cmp.Or(d.Version, ">=0.0.0-0")}.Pick([]string{m.Version})
+	_, err := version.Want{Range: cmp.Or(d.Version, ">=0.0.0-0"), Numbers: true}.Pick([]string{m.Version})
 	return err == nil
 }
 

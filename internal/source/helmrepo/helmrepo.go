@@ -4,6 +4,7 @@ package helmrepo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 
@@ -25,6 +26,10 @@ type Request struct {
 	// Digest, if set, pins the archive.
 	Digest string
 	Verify verify.Policy
+	// Dependency says that another chart asks for this one, which so has no pin.
+	Dependency bool
+	// Warn, if set, is told of a chart that differs from its digest in the index. Otherwise that is an error.
+	Warn func(string)
 }
 
 // Chart is the entry that a repository has for a request.
@@ -68,6 +73,7 @@ func Lookup(ctx context.Context, s remote.Session, req Request) (Chart, error) {
 	if err != nil {
 		return Chart{}, err
 	}
+	req.Version.Numbers = true
 	e, err := current.index.find(query{chart: req.Chart, want: req.Version, digest: req.Digest})
 	if err != nil {
 		return Chart{}, release.FaultChoice.Mark(fmt.Errorf("%s: %w", remote.Show(req.URL), err))
@@ -105,19 +111,21 @@ func refresh(ctx context.Context, s remote.Session, u *url.URL, old *listing) (*
 
 // Offer offers a chart whose URL is HTTP or HTTPS.
 func (c Chart) Offer(ctx context.Context, s remote.Session) (bundle.Offer, error) {
-	download := func() (*remote.File, error) { return c.download(ctx, s) }
+	s = s.ForArchives()
 	id := c.Digest
 	if id == "" {
 		// Without a digest in the index, only the archive can tell whether it has changed.
-		download = func() (*remote.File, error) { return s.Download(ctx, c.URL, s.Limits.Of(limits.DownloadSize)) }
-		file, err := download()
+		file, err := c.download(ctx, s)
 		if err != nil {
 			return bundle.Offer{}, err
 		}
 		id = file.Digest
 	}
 	return bundle.Offer{ID: c.Version + " " + id, Open: func() (*bundle.Contents, error) {
-		file, err := download()
+		file, err := c.download(ctx, s)
+		if err == nil && c.request.Digest == "" { // archive.Open checks a pin, of any algorithm
+			err = c.CheckDigest(file.Digest)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -135,16 +143,26 @@ func (c Chart) Offer(ctx context.Context, s remote.Session) (bundle.Offer, error
 	}}, nil
 }
 
+var errOtherDigest = errors.New("the archive is not the one that the index lists")
+
+// download returns the archive. It is kept for good only if its digest is the one in the index.
 func (c Chart) download(ctx context.Context, s remote.Session) (*remote.File, error) {
-	return cache.Immutable(ctx, s.Cache, s.Key("chart", c.URL.String(), c.Digest), s.Since, func() (*remote.File, cache.Size, error) {
-		file, err := s.Get(ctx, c.URL, s.Limits.Of(limits.DownloadSize), nil)
+	limit := s.Limits.Of(limits.DownloadSize)
+	if c.Digest == "" {
+		return s.Download(ctx, c.URL, limit)
+	}
+	file, err := cache.Immutable(ctx, s.Cache, s.Key("chart", c.URL.String(), c.Digest), s.Since, func() (*remote.File, cache.Size, error) {
+		file, err := s.Get(ctx, c.URL, limit, nil)
 		if err != nil {
 			return nil, cache.Size{}, err
 		}
 		if file.Digest != c.Digest {
-			return nil, cache.Size{}, fmt.Errorf("%s has the digest %s, but the index says %s; the repository must be indexed again",
-				remote.Show(c.URL), file.Digest, c.Digest)
+			return nil, cache.Size{}, errOtherDigest
 		}
 		return file, cache.Size{Disk: file.Size()}, nil
 	})
+	if errors.Is(err, errOtherDigest) {
+		return s.Download(ctx, c.URL, limit)
+	}
+	return file, err
 }

@@ -5,9 +5,11 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/source/remote"
@@ -56,17 +58,29 @@ func (r *repository) checkCosign(ctx context.Context, subject ocispec.Descriptor
 func (r *repository) referrers(ctx context.Context, subject ocispec.Descriptor) ([]ocispec.Descriptor, error) {
 	var all []ocispec.Descriptor
 	enough := errors.New("enough")
-	err := r.client.Referrers(ctx, subject, "", func(page []ocispec.Descriptor) error {
+	collect := func(page []ocispec.Descriptor) error {
 		if all = append(all, page...); len(all) >= maxSignatures {
 			all = all[:maxSignatures]
 			return enough
 		}
 		return nil
-	})
+	}
+	err := r.client.Referrers(ctx, subject, "", collect)
+	if lacksReferrersAPI(err) && r.client.SetReferrersCapability(false) == nil {
+		err = r.client.Referrers(ctx, subject, "", collect)
+	}
 	if err != nil && !errors.Is(err, enough) {
 		return nil, r.explain("list the signatures in", err)
 	}
 	return all, nil
+}
+
+// lacksReferrersAPI knows the answers that registries give in place of the specified 404.
+func lacksReferrersAPI(err error) bool {
+	answer, ok := errors.AsType[*errcode.ErrorResponse](err)
+	return ok && slices.Contains([]int{
+		http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented,
+	}, answer.StatusCode)
 }
 
 // signatures reads those of either form from one manifest. Of very many, it takes the newest.

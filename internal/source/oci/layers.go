@@ -40,9 +40,9 @@ func (r *repository) open(ctx context.Context, top ocispec.Descriptor, req Reque
 	if !isChart && len(m.Layers) == 1 {
 		chart, _ = m.layer(legacyChartLayer)
 	}
-	for _, expected := range req.Expected {
-		if expected != "" && expected != top.Digest.String() && expected != chart.Digest.String() {
-			return nil, fmt.Errorf("%s has the digest %s, but the index or source.digest says %s", r.name, top.Digest, expected)
+	if req.CheckDigest != nil {
+		if err := req.CheckDigest(top.Digest.String(), chart.Digest.String()); err != nil {
+			return nil, err
 		}
 	}
 	if req.Verify.Method == release.VerifyProvenance {

@@ -32,8 +32,8 @@ type Request struct {
 	// Layer is the media type of the only layer to take, or release.AnyLayer.
 	Layer  string
 	Verify verify.Policy
-	// Expected lists digests, each of which must be the manifest's or the chart archive's.
-	Expected []string
+	// CheckDigest, if set, is given the digests of the manifest and of the chart's archive.
+	CheckDigest func(digests ...string) error
 }
 
 // Link is the request for a URL in a Helm repository's index, which may end in a tag or a digest.
@@ -60,7 +60,7 @@ func Find(ctx context.Context, s remote.Session, req Request) (bundle.Offer, err
 	if err != nil {
 		return bundle.Offer{}, err
 	}
-	return bundle.Offer{ID: fmt.Sprint(tag, " ", found.Digest, req.Expected), Open: func() (*bundle.Contents, error) {
+	return bundle.Offer{ID: tag + " " + found.Digest.String(), Open: func() (*bundle.Contents, error) {
 		// From here on all is fetched by digest, so what is verified is what is unpacked.
 		if req.Verify.Method == release.VerifyCosign {
 			if err := r.checkCosign(ctx, found, req.Verify.Keys); err != nil {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
@@ -43,18 +44,23 @@ func newRepository(ctx context.Context, s remote.Session, u *url.URL, plainHTTP 
 		return nil, release.FaultAddress.Mark(fmt.Errorf("%s is not a repository in a registry; a tag, version or digest has a field of its own", remote.Show(u)))
 	}
 	// Tokens outlive a poll, which would otherwise cost three requests.
-	tokens, err := cache.Immutable(ctx, s.Cache, s.Key("tokens", u.Host, u.Path, fmt.Sprint(plainHTTP)), s.Since, func() (*auth.Cache, cache.Size, error) {
-		return new(auth.NewCache()), cache.Size{}, nil
+	key := s.Key("tokens", u.Host, u.Path, fmt.Sprint(plainHTTP))
+	tokens, err := cache.Immutable(ctx, s.Cache, key, s.Since, func() (*atomic.Pointer[auth.Cache], cache.Size, error) {
+		var tokens atomic.Pointer[auth.Cache]
+		tokens.Store(new(auth.NewCache()))
+		return &tokens, cache.Size{}, nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	login := s.RegistryLogin(u)
 	credential := auth.Credential{Username: login.Username, Password: login.Password, AccessToken: login.Token, RefreshToken: login.RefreshToken}
+	httpClient := s.HTTP()
+	httpClient.Transport = rateLimited{httpClient.Transport}
 	return &repository{Session: s, name: remote.Show(u), hasLogin: login != remote.Login{}, client: &oras.Repository{
 		Reference: reference,
 		PlainHTTP: plainHTTP,
-		Client:    &auth.Client{Client: s.HTTP(), Cache: *tokens, Credential: auth.StaticCredential(u.Host, credential)},
+		Client:    client{http: httpClient, credential: auth.StaticCredential(u.Host, credential), tokens: tokens},
 	}}, nil
 }
 

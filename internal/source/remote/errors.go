@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"windvane.dev/windvane/internal/written"
 )
@@ -23,6 +24,8 @@ type Error struct {
 	Text string
 	// Status is the HTTP status, if the server answered.
 	Status int
+	// RetryAt is the end of the answer's Retry-After, if it had one.
+	RetryAt time.Time
 }
 
 func (e *Error) Error() string { return e.Text }
@@ -39,7 +42,9 @@ func Status(err error) int {
 }
 
 // StatusError words an unwanted answer. It leaves out the body, which could echo a credential.
-func StatusError(status int, sentLogin bool) error {
+func StatusError(status int, sentLogin bool) error { return statusError(status, sentLogin) }
+
+func statusError(status int, sentLogin bool) *Error {
 	text := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status)))
 	switch {
 	case status != http.StatusUnauthorized && status != http.StatusForbidden:
@@ -53,7 +58,9 @@ func StatusError(status int, sentLogin bool) error {
 
 // Refusal is StatusError for a response from HTTP.
 func Refusal(resp *http.Response) error {
-	return StatusError(resp.StatusCode, resp.Request.Header.Get("Authorization") != "")
+	err := statusError(resp.StatusCode, resp.Request.Header.Get("Authorization") != "")
+	err.RetryAt = retryAt(resp.Header, time.Now())
+	return err
 }
 
 func (n *Network) silent() error {

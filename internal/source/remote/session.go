@@ -21,6 +21,15 @@ type Session struct {
 	// Since is when the look was asked for. Whatever can change on a server is
 	// taken only from a request that began later.
 	Since time.Time
+
+	accept string
+}
+
+// ForArchives returns a session whose downloads have Helm's Accept header. Without
+// it, GitHub's API answers with a description of a release's file instead of the file.
+func (s Session) ForArchives() Session {
+	s.accept = "application/gzip,application/octet-stream"
+	return s
 }
 
 // Key returns a cache key that only clients with the same credentials arrive at.
@@ -37,7 +46,7 @@ type File struct {
 
 // Download returns what is at u now.
 func (s Session) Download(ctx context.Context, u *url.URL, limit limits.Bound) (*File, error) {
-	return cache.Fresh(ctx, s.Cache, s.Key("file", u.String(), limit.Value()), s.Since, func(old *File) (*File, cache.Size, error) {
+	return cache.Fresh(ctx, s.Cache, s.Key("file", u.String(), limit.Value(), s.accept), s.Since, func(old *File) (*File, cache.Size, error) {
 		file, err := s.Get(ctx, u, limit, old)
 		if err != nil {
 			return nil, cache.Size{}, err
@@ -50,6 +59,11 @@ func (s Session) Download(ctx context.Context, u *url.URL, limit limits.Bound) (
 // and then an unchanged file has old's Digest.
 func (s Session) Get(ctx context.Context, u *url.URL, limit limits.Bound, old *File) (*File, error) {
 	file, err := s.get(ctx, u, limit, old)
+	if status := Status(err); s.accept != "" && (status == http.StatusNotAcceptable || status == http.StatusUnsupportedMediaType) {
+		// The server knows the archive by another media type.
+		s.accept = ""
+		file, err = s.get(ctx, u, limit, old)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("get %s: %w", Show(u), err)
 	}
@@ -64,6 +78,9 @@ func (s Session) get(ctx context.Context, u *url.URL, limit limits.Bound, old *F
 	if u.User.String() == s.home.User.String() && origin(u) == origin(s.home) {
 		// The client has this login already, unless the Secret overrides it.
 		req.URL.User = nil
+	}
+	if s.accept != "" {
+		req.Header.Set("Accept", s.accept)
 	}
 	if strings.HasSuffix(u.Path, "gz") {
 		// Some servers label an archive as gzip-encoded, and net/http would then undo what the digest covers.

@@ -17,11 +17,16 @@ type Want struct {
 	Range string
 	// Prerelease admits pre-releases of this kind, and of no other.
 	Prerelease string
+	// RangeOnly reads 1.2 as a range even if something is published as 1.2.
+	RangeOnly bool
+	// Numbers lets a bare number, such as a date, match a range that nothing else matches.
+	// It suits an index, in which every entry is a version, and not tags.
+	Numbers bool
 }
 
-// Pick returns the newest acceptable version, spelled as in published.
+// Pick returns the version that is spelled as Range is, or else the newest acceptable one, spelled as in published.
 func (w Want) Pick(published []string) (string, error) {
-	if w.IsExact() && slices.Contains(published, w.Range) {
+	if w.Range != "" && (!w.RangeOnly || w.IsExact()) && slices.Contains(published, w.Range) {
 		return w.Range, nil
 	}
 	constraint, err := semver.NewConstraint(cmp.Or(w.plain(), "*"))
@@ -32,11 +37,13 @@ func (w Want) Pick(published []string) (string, error) {
 		return "", fmt.Errorf("version %q is neither a version nor a range such as 1.x or >=1.2.0", w.Range)
 	}
 	// A chart can have a hundred thousand versions, so only the newest few are held.
-	var accepted, excluded, others newest
+	var accepted, numbers, excluded, others newest
 	for _, text := range published {
-		v := parse(text)
+		v, err := semver.NewVersion(text)
 		switch {
-		case v == nil:
+		case err != nil || isNumber(text) && !w.Numbers:
+		case isNumber(text) && w.accepts(constraint, v):
+			numbers.add(v)
 		case w.accepts(constraint, v):
 			accepted.add(v)
 		case v.Prerelease() != "" && !w.IsExact() && constraint.Check(stable(v)):
@@ -45,6 +52,7 @@ func (w Want) Pick(published []string) (string, error) {
 			others.add(v)
 		}
 	}
+	accepted = append(accepted, numbers...)
 	if len(accepted) == 0 {
 		return "", w.noMatch(others.names(), excluded.names())
 	}
@@ -81,14 +89,11 @@ func stable(v *semver.Version) *semver.Version {
 	return semver.New(v.Major(), v.Minor(), v.Patch(), "", "")
 }
 
-// parse returns nil for what is no version. A bare number is a build or a commit
-// that happens to have no letters, and would beat every real version.
-func parse(text string) *semver.Version {
+// isNumber is true of a version without a dot. As a tag that is a build, or a commit
+// that happens to have no letters, and it would beat every real version.
+func isNumber(text string) bool {
 	core, _, _ := strings.Cut(text, "-")
-	if v, err := semver.NewVersion(text); err == nil && strings.Contains(core, ".") {
-		return v
-	}
-	return nil
+	return !strings.Contains(core, ".")
 }
 
 // newest holds, newest first, enough versions for List to tell that there are more.

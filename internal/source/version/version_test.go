@@ -13,6 +13,10 @@ func TestPick(t *testing.T) {
 		{versions: "0.9.0", want: "v0.9.0"},
 		{versions: "v1.0.0", want: "1.0.0"},
 		{versions: "1.0.1_b9", want: "1.0.1+b9"},
+		{versions: "1.0", want: "1.0"},
+		{versions: "20240101", want: "20240101"},
+		{versions: "1.1", prerelease: "uat", want: "1.1.0-uat.1"},
+		{versions: ">=3", refusal: "no version matches"},
 		{versions: "latest", want: "latest"},
 		{versions: "1.1.0-uat.1", prerelease: "dev", want: "1.1.0-uat.1"},
 		{versions: "1.x", prerelease: "dev", want: "1.1.0-dev.10"},
@@ -28,6 +32,24 @@ func TestPick(t *testing.T) {
 	} {
 		got, err := Want{Range: c.versions, Prerelease: c.prerelease}.Pick(published)
 		if got != c.want || err != nil && !strings.Contains(err.Error(), c.refusal) {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
+}
+
+func TestShortVersions(t *testing.T) {
+	for _, c := range []struct {
+		want              Want
+		published, picked string
+	}{
+		{Want{Range: "1.2"}, "1.2 1.2.5", "1.2"},
+		{Want{Range: "1.2", RangeOnly: true}, "1.2 1.2.5", "1.2.5"},
+		{Want{Range: "1.2.5", RangeOnly: true}, "v1.2.5 1.2.5", "1.2.5"},
+		{Want{Numbers: true}, "20240101 20240301 20240201", "20240301"},
+		{Want{Range: "<20240301", Numbers: true}, "20240101 20240301 20240201", "20240201"},
+		{Want{Numbers: true}, "20240101 1.0.0", "1.0.0"},
+	} {
+		if got, err := c.want.Pick(strings.Fields(c.published)); got != c.picked {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}
