@@ -55,7 +55,7 @@ func fit(r *Record) (main []byte, parts []*corev1.Secret, err error) {
 			Data: map[string][]byte{"part": chunk},
 		})
 	}
-	lean.Chart, lean.Values, lean.Hooks, lean.LookedUp = chartWith(r.Chart, "metadata"), nil, nil, nil
+	lean.Chart, lean.Values, lean.Hooks, lean.Secrets = chartWith(r.Chart, "metadata"), nil, nil, Secrets{}
 	lean.Manifest = fmt.Sprintf(stubManifest, len(parts), digest)
 	lean.Info = r.Info
 	lean.Info.Notes = ""
@@ -110,7 +110,10 @@ func (s *Store) assemble(ctx context.Context, stub *Record) (*Record, error) {
 		return nil, err
 	}
 	notes := whole.Info.Notes
-	whole.Info, whole.Stamp, whole.FromSecrets = stub.Info, stub.Stamp, stub.FromSecrets
+	whole.Info, whole.Stamp = stub.Info, stub.Stamp
+	if whole.FromSecrets == nil {
+		whole.FromSecrets = stub.FromSecrets
+	}
 	whole.Info.Notes = notes
 	return whole, nil
 }

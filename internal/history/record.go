@@ -11,8 +11,10 @@ import (
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
+	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/secrecy"
 	"windvane.dev/windvane/internal/values"
 )
 
@@ -30,14 +32,29 @@ type Record struct {
 	// ApplyMethod is always written as client-side. After a server-side one,
 	// plain `helm upgrade` and `helm rollback` would fail on field conflicts.
 	ApplyMethod helm.ApplyMethod `json:"apply_method,omitempty"`
-	// LookedUp is what the manifest, the hooks and the notes hold of the Secrets that the templates looked up. Helm drops it when it rewrites the record.
-	LookedUp []string `json:"windvane_looked_up,omitempty"`
+	Secrets
 
 	// Stamp is the resourceVersion that the record was read or written at.
 	Stamp string `json:"-"`
-	// FromSecrets says which of the values came from Secrets. It is nil if that is
-	// not known, as for a record that another tool has written or rewritten.
-	FromSecrets values.Places `json:"-"`
+}
+
+// Secrets says what is secret in a record. It is in the record and not in the ledger, because whoever is shown the
+// record must have it, and a tenant may not read ledgers. Helm drops it when it rewrites the record.
+type Secrets struct {
+	// FromSecrets says which of the values came from Secrets. It is nil if that is not known.
+	FromSecrets values.Places `json:"windvane_from_secrets,omitzero"`
+	// LookedUp is what the manifest, the hooks and the notes hold of the Secrets that the templates looked up.
+	LookedUp []string `json:"windvane_looked_up,omitempty"`
+	// Trace says what depends on either. It is nil if that is not known.
+	Trace *secrecy.Trace `json:"windvane_trace,omitempty"`
+}
+
+// Secrecy returns what tells the record's secrets. Objects are its own, or nil.
+func (r *Record) Secrecy(objects *manifest.Revision) secrecy.Record {
+	return secrecy.Record{
+		Values: r.Values, Chart: r.Chart, Manifest: r.Manifest, Notes: r.Info.Notes, Objects: objects,
+		Places: r.FromSecrets, LookedUp: r.LookedUp, Trace: r.Trace,
+	}
 }
 
 // Digest covers what we would apply or run from the record. It leaves out all

@@ -171,7 +171,10 @@ func (s *Store) read(ctx context.Context, revision int) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Revision, r.Stamp, r.FromSecrets = revision, secret.ResourceVersion, placesIn(secret.Annotations)
+	r.Revision, r.Stamp = revision, secret.ResourceVersion
+	if r.FromSecrets == nil {
+		r.FromSecrets = placesIn(secret.Annotations)
+	}
 	return r, nil
 }
 

@@ -38,7 +38,7 @@ func (s *Store) Create(ctx context.Context, r *Record) error {
 		}
 	}
 	secret, err := s.secrets().Create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: secretName(r.Name, r.Revision), OwnerReferences: owners, Annotations: annotationsFor(r.FromSecrets), Labels: map[string]string{
+		ObjectMeta: metav1.ObjectMeta{Name: secretName(r.Name, r.Revision), OwnerReferences: owners, Labels: map[string]string{
 			"owner":     "helm",
 			"name":      r.Name,
 			"version":   strconv.Itoa(r.Revision),

@@ -40,6 +40,31 @@ func WithoutSecretData(text string) string {
 	return out.String()
 }
 
+// Rewrite replaces each document for one of whose objects replace returns another, and drops those that have no
+// object. All other documents keep their text.
+func Rewrite(text string, replace func(Object) any) string {
+	var out strings.Builder
+	for _, document := range separator.Split(text, -1) {
+		objects, _ := Parse(document, "")
+		replaced := make([]any, len(objects))
+		for i, o := range objects {
+			replaced[i] = replace(o)
+		}
+		if len(objects) > 0 && !slices.ContainsFunc(replaced, func(content any) bool { return content != nil }) {
+			out.WriteString("---\n" + document)
+			continue
+		}
+		for i, o := range objects {
+			if replaced[i] == nil {
+				replaced[i] = o.Object
+			}
+			content, _ := yaml.Marshal(replaced[i]) // it came from YAML
+			fmt.Fprintf(&out, "---\n# Source: %s\n%s", o.Source, content)
+		}
+	}
+	return out.String()
+}
+
 // Conceal masks a Secret, or those of a list, with the copies in their annotations, and says whether there was one.
 func Conceal(content any) (found bool) {
 	object, _ := content.(map[string]any)

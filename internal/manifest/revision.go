@@ -19,8 +19,6 @@ type Revision struct {
 	Hooks   []Hook
 	// Defined are the kinds that any of them define.
 	Defined Definitions
-	// LookedUp is what they hold of other Secrets, as far as the revision's record says.
-	LookedUp []string
 }
 
 // Rendered is a revision as text.

@@ -120,19 +120,16 @@ func (c *Changes) Summary() string {
 // Describe makes a change of two states of an object, of which the first may be nil. Regenerated
 // are the pointers at which two renders differ.
 func (m Mask) Describe(ref release.Ref, before, after map[string]any, changed, regenerated []string) Change {
-	change := Change{Ref: ref, Verb: Update}
+	change := Change{Ref: m.Ref(ref), Verb: Update}
 	if before == nil {
 		change.Verb, changed = Create, fields.Diff(map[string]any{}, after)
 		changed = slices.DeleteFunc(changed, func(p string) bool { return p == "/apiVersion" || p == "/kind" })
 	}
-	before, after = concealed(ref, before), concealed(ref, after)
 	for _, pointer := range changed {
 		if fields.Within(pointer, fields.Bookkeeping...) {
 			continue
 		}
-		was, _ := fields.Get(before, pointer)
-		now, _ := fields.Get(after, pointer)
-		field := Field{Path: m(pointer), Old: m.Value(was), New: m.Value(now)}
+		field := Field{Path: m.Pointer(pointer), Old: m.Field(ref, before, pointer), New: m.Field(ref, after, pointer)}
 		field.Regenerated = slices.ContainsFunc(regenerated, func(random string) bool {
 			random = strings.Replace(random, "/stringData/", "/data/", 1)
 			return fields.Within(strings.Replace(pointer, "/stringData/", "/data/", 1), random) || fields.Within(random, pointer)

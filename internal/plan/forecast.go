@@ -44,13 +44,13 @@ func (f *Forecast) Fill(ctx context.Context, c *Changes) error {
 	for _, phase := range release.Phases(f.Action, f.Writer.Intent.Policy) {
 		for _, hook := range f.Revision.HooksIn(f.Action, phase, f.Writer.Intent.Policy.Test) {
 			if hook.IsDue(f.Writer.Ledger.Ledger, f.Action, phase) {
-				c.Hooks = append(c.Hooks, Hook{hook.Ref(), string(manifest.EventOf(f.Action, phase))})
+				c.Hooks = append(c.Hooks, Hook{f.Mask.Ref(hook.Ref()), string(manifest.EventOf(f.Action, phase))})
 			}
 		}
 	}
 	err := f.Check(ctx)
 	for _, refusal := range f.refusals {
-		if text := f.Mask(refusal.Message); !slices.Contains(c.Refusals, text) {
+		if text := f.Mask.Text(refusal.Message); !slices.Contains(c.Refusals, text) {
 			c.Refusals = append(c.Refusals, text)
 		}
 	}
@@ -150,9 +150,9 @@ func (f *Forecast) FillRemovals(ctx context.Context, c *Changes) error {
 		case err != nil && !apply.LacksRights(err) && removal == apply.Gone:
 			return err
 		case removal == apply.Kept:
-			c.Objects = append(c.Objects, Change{Ref: item.Ref, Verb: Keep})
+			c.Objects = append(c.Objects, Change{Ref: f.Mask.Ref(item.Ref), Verb: Keep})
 		case removal == apply.Going, err != nil:
-			c.Objects = append(c.Objects, Change{Ref: item.Ref, Verb: Delete})
+			c.Objects = append(c.Objects, Change{Ref: f.Mask.Ref(item.Ref), Verb: Delete})
 		}
 	}
 	return nil
@@ -172,7 +172,7 @@ func (m Mask) Compare(from, to *manifest.Revision) []Change {
 	}
 	for _, o := range from.Objects {
 		if _, stays := to.Object(o.Ref().Key); !stays {
-			changes = append(changes, Change{Ref: o.Ref(), Verb: Delete})
+			changes = append(changes, Change{Ref: m.Ref(o.Ref()), Verb: Delete})
 		}
 	}
 	return changes

@@ -15,8 +15,8 @@ import (
 const Mask = "[redacted]"
 
 const (
-	// shortest is the length below which a value says nothing, and would only garble the message.
-	shortest = 3
+	// Shortest is the length below which a value is not looked for, since it would garble the message.
+	Shortest = 3
 	// distinct is the length from which a value is masked even inside a longer word.
 	distinct = 8
 )
@@ -41,7 +41,7 @@ func Masker(secrets []string) func(string) string {
 	all := []string{Mask}
 	for _, secret := range secrets {
 		for _, form := range slices.Concat(spellings(secret), lines(secret)) {
-			if len(form) >= shortest && form != "true" && form != "false" && form != "null" {
+			if len(form) >= Shortest && form != "true" && form != "false" && form != "null" {
 				all = append(all, form)
 			}
 		}
@@ -51,10 +51,15 @@ func Masker(secrets []string) func(string) string {
 	return func(message string) string { return mask(message, all) }
 }
 
+// Words masks the texts just as they are, however short.
+func Words(message string, texts []string) string {
+	return mask(message, append(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" }), Mask))
+}
+
 // Shown returns what the texts hold of the secrets, in any form: whole ones, or else single lines.
 func Shown(secrets []string, texts ...string) (shown []string) {
 	shows := func(secret string) bool {
-		return len(secret) >= shortest && slices.ContainsFunc(spellings(secret), func(form string) bool {
+		return len(secret) >= Shortest && slices.ContainsFunc(spellings(secret), func(form string) bool {
 			return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, form) })
 		})
 	}

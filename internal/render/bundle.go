@@ -30,7 +30,7 @@ func (b bundle) size() int {
 	return n
 }
 
-func (b bundle) draft(req *request, _ lookupFunc) (*draft, error) {
+func (b bundle) draft(req *request, _ *world) (*draft, error) {
 	if len(req.Values) > 0 {
 		return nil, fmt.Errorf("the source's format is %s, which takes no values: remove them, or use patches", req.Format)
 	}

@@ -14,7 +14,7 @@ const sourceBudget = 16 << 20
 // source is an artifact, parsed as far as is possible without knowing the release.
 type source interface {
 	// draft leaves the source fit for the next release.
-	draft(req *request, look lookupFunc) (*draft, error)
+	draft(req *request, w *world) (*draft, error)
 	// size estimates the memory held.
 	size() int
 }

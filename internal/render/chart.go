@@ -13,6 +13,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 // loadedChart is a Helm chart, with all that is worth computing only once.
@@ -26,6 +28,7 @@ type loadedChart struct {
 	schemas  map[*byte]*jsonschema.Schema
 	mentions map[*common.File]mentions
 	defines  map[*common.File][]string
+	words    secrecy.Words
 }
 
 func loadChart(archive []byte) (*loadedChart, error) {

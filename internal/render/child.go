@@ -60,7 +60,7 @@ func (c *child) end() {
 type exchange struct {
 	in     *Input
 	limits limits.Set
-	// last is the child's final reply.
+	// last is the child's final reply, or else its interim one.
 	last reply
 	// lookup is the last one asked for, and lookupErr why it failed.
 	lookup    Lookup
@@ -82,6 +82,7 @@ func (x *exchange) run(ctx context.Context, c *child) (err error) {
 		Name: in.Name, Namespace: in.Namespace, Revision: in.Revision, Upgrade: in.Upgrade,
 		Values: in.Values, Patches: in.Patches, Cluster: in.Cluster, SkipCRDs: in.SkipCRDs, ClockShift: in.ClockShift,
 		Defaults: in.Defaults, SkipSchema: in.SkipSchema, Build: in.Build, Limits: x.limits,
+		Secrets: in.Secrets, SkipTrace: in.SkipTrace,
 	}
 	for {
 		if err := send(c.in, message); err != nil {
@@ -100,6 +101,13 @@ func (x *exchange) run(ctx context.Context, c *child) (err error) {
 			message = answer{Data: in.Artifact.Archive}
 		case r.Lookup != nil:
 			message = x.look(ctx, *r.Lookup)
+		case r.Interim:
+			x.last, message = r, answer{}
+		case x.last.Output != nil:
+			if x.last.Spent = r.Spent; r.Trace != nil {
+				x.last.Output.Trace = *r.Trace
+			}
+			return nil
 		default:
 			x.last = r
 			return nil

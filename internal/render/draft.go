@@ -35,16 +35,16 @@ func postRenderSteps(req *request) []step {
 	return steps
 }
 
-func (d *draft) finish(l limits.Set, steps []step) (*Output, error) {
+func (d *draft) finish(l limits.Set, steps []step) error {
 	if err := d.within(l); err != nil {
-		return nil, err
+		return err
 	}
 	for _, apply := range steps {
 		if err := apply(d); err != nil {
-			return nil, err
+			return err
 		}
 		if err := d.within(l); err != nil {
-			return nil, err
+			return err
 		}
 	}
 
@@ -60,7 +60,7 @@ func (d *draft) finish(l limits.Set, steps []step) (*Output, error) {
 	}
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
-		return nil, d.locate(err)
+		return d.locate(err)
 	}
 	for _, hook := range hooks {
 		hook.Path = strings.TrimSuffix(hook.Path, disguise)
@@ -70,7 +70,7 @@ func (d *draft) finish(l limits.Set, steps []step) (*Output, error) {
 		fmt.Fprintf(&manifest, "---\n# Source: %s\n%s\n", strings.TrimSuffix(m.Name, disguise), m.Content)
 	}
 	d.Hooks, d.Manifest = hooks, manifest.String()
-	return &d.Output, nil
+	return nil
 }
 
 // locate finds the document that made the sorter fail, whose own error counts

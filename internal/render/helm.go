@@ -6,14 +6,12 @@ import (
 	"path"
 	"strings"
 	"text/template"
-	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	valuesutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
-	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"windvane.dev/windvane/internal/release"
 )
@@ -21,7 +19,7 @@ import (
 const notesFile = "NOTES.txt"
 
 // draft takes the steps of helm install, up to where that sorts the output.
-func (c *loadedChart) draft(req *request, look lookupFunc) (*draft, error) {
+func (c *loadedChart) draft(req *request, w *world) (*draft, error) {
 	ch := copyChart(c.root)
 	if req.Build != nil {
 		version, _, _ := strings.Cut(ch.Metadata.Version, "+")
@@ -73,7 +71,7 @@ func (c *loadedChart) draft(req *request, look lookupFunc) (*draft, error) {
 		return nil, err
 	}
 
-	d.files, err = engine.Engine{CustomTemplateFuncs: templateFuncs(req, look)}.RenderWithContext(context.Background(), ch, top)
+	d.files, err = engine.Engine{CustomTemplateFuncs: templateFuncs(w)}.RenderWithContext(context.Background(), ch, top)
 	leaveTrail("")
 	if err != nil {
 		return nil, templateError(err)
@@ -87,34 +85,13 @@ func (c *loadedChart) draft(req *request, look lookupFunc) (*draft, error) {
 	return d, nil
 }
 
-func templateFuncs(req *request, look lookupFunc) template.FuncMap {
-	// Charts look up one Secret many times over.
-	seen := map[Lookup][]byte{}
-	return template.FuncMap{
-		"now": func() time.Time { return time.Now().Add(req.ClockShift) },
-		"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-			l := Lookup{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name}
-			data, ok := seen[l]
-			if !ok {
-				var err error
-				if data, err = look(l); err != nil {
-					return nil, err
-				}
-				seen[l] = data
-			}
-			object := map[string]any{}
-			if len(data) == 0 {
-				return object, nil
-			}
-			// This decoder makes integers int64, as a Kubernetes client does.
-			err := kubejson.Unmarshal(data, &object)
-			return object, err
-		},
-		signpostFunc: func(name string) string {
-			leaveTrail(strings.TrimSuffix(name, signpostSuffix))
-			return ""
-		},
+func templateFuncs(w *world) template.FuncMap {
+	funcs := w.funcs()
+	funcs[signpostFunc] = func(name string) string {
+		leaveTrail(strings.TrimSuffix(name, signpostSuffix))
+		return ""
 	}
+	return funcs
 }
 
 // Helm's engine does not say which template it is at. A signpost is a template

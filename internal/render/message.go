@@ -6,9 +6,17 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/internal/values"
 )
 
-const maxMessage = 4096
+const (
+	maxMessage = 4096
+	// tplName is Helm's name for a text that tpl runs. Unlike a file of the chart, that may be a secret.
+	tplName = "gotpl:"
+)
 
 var (
 	// helmError is the form that Helm gives to syntax errors, and to fail and required.
@@ -16,6 +24,7 @@ var (
 	// templateFrame is one call in the chain that led to any other error.
 	templateFrame = regexp.MustCompile(`(?:template: )?(\S+:\d+:\d+):?\s+executing "[^"]*" at <((?s:.*?))>:\s+`)
 	yamlLine      = regexp.MustCompile(`yaml: line (\d+): (.*)`)
+	yamlKey       = regexp.MustCompile(`^[\s-]*([\w./-]+):`)
 	typeMismatch  = regexp.MustCompile(`^type mismatch on (\S+):`)
 )
 
@@ -23,7 +32,7 @@ var (
 func templateError(err error) error {
 	text := err.Error()
 	if m := helmError.FindStringSubmatch(text); m != nil {
-		return fmt.Errorf("%s: %s", m[1], strings.TrimSpace(m[2]))
+		return &quote{where: m[1], cause: strings.TrimSpace(m[2])}
 	}
 	frames := templateFrame.FindAllStringSubmatchIndex(text, -1)
 	if len(frames) == 0 {
@@ -37,15 +46,19 @@ func templateError(err error) error {
 	cause := text[last[1]:]
 	if _, rest, ok := strings.Cut(cause, "rendering template has a nested reference name: "); ok {
 		name, _, _ := strings.Cut(rest, ": ")
-		return fmt.Errorf("%s: %q includes itself beyond Helm's nesting limit", where, name)
+		return &quote{where: where, cause: fmt.Sprintf("%q includes itself beyond Helm's nesting limit", name)}
 	}
-	return fmt.Errorf("%s: at <%s>: %s", where, text[last[4]:last[5]], cause)
+	at := "at <" + text[last[4]:last[5]] + ">"
+	if strings.HasPrefix(text[last[2]:], tplName) {
+		return &quote{where: where, cause: at + ": " + cause}
+	}
+	return &quote{where: where + ": " + at, cause: cause}
 }
 
 // valuesError rewords the one error of Helm's coalescing, which prints the value.
 func valuesError(err error) error {
 	if m := typeMismatch.FindStringSubmatch(err.Error()); m != nil {
-		return fmt.Errorf("the values of the subchart %s must be a map", m[1])
+		return &quote{where: fmt.Sprintf("the values of the subchart %s must be a map", m[1])}
 	}
 	return err
 }
@@ -55,14 +68,36 @@ func valuesError(err error) error {
 func yamlError(file, text, doc, of string, err error) error {
 	before, _, _ := strings.Cut(text, doc)
 	first := strings.Count(before, "\n") + 1
-	if m := yamlLine.FindStringSubmatch(err.Error()); m != nil {
-		line, _ := strconv.Atoi(m[1])
-		return fmt.Errorf("%s: invalid YAML at line %d%s: %s", file, first+line-1, of, m[2])
+	fault, located := locateYAML(doc, err)
+	if located {
+		q := &quote{where: fmt.Sprintf("%s: invalid YAML at line %d%s: %s", file, first+fault.Line-1, of, fault.Cause)}
+		if lines := strings.Split(doc, "\n"); fault.Line <= len(lines) {
+			if m := yamlKey.FindStringSubmatch(lines[fault.Line-1]); m != nil {
+				q.key = m[1]
+			}
+		}
+		return q
 	}
+	return &quote{where: fmt.Sprintf("%s: invalid document from line %d%s", file, first, of), cause: fault.Cause}
+}
+
+// locateYAML returns the line and the cause of an error. The parser's errors that have a line are constants. Its others
+// quote the text, such as a password that begins with *, so they are replaced.
+func locateYAML(doc string, err error) (fault values.LineError, located bool) {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	return fmt.Errorf("%s: invalid document from line %d%s: %w", file, first, of, err)
+	if m := yamlLine.FindStringSubmatch(err.Error()); m != nil {
+		line, _ := strconv.Atoi(m[1])
+		return values.LineError{Line: line, Cause: m[2]}, true
+	}
+	if _, invalid := yaml.YAMLToJSON([]byte(doc)); invalid != nil {
+		err = values.Diagnose([]byte(doc))
+	}
+	if fault, located = errors.AsType[values.LineError](err); !located {
+		fault.Cause = err.Error()
+	}
+	return fault, located
 }
 
 // oneLine makes text fit a status message. It cuts only between words, so

@@ -122,7 +122,7 @@ func (ps patchList) applyToObject(object map[string]any) (_ map[string]any, touc
 			err = errors.New("the patch leaves no kind")
 		}
 		if err != nil {
-			return nil, false, fmt.Errorf("%s: %s: %w", p.Field, subject, err)
+			return nil, false, &quote{where: p.Field, cause: subject + ": " + err.Error()}
 		}
 	}
 	return object, touched, nil

@@ -73,7 +73,7 @@ func (p *Pool) Close() {
 // Render renders in. If ctx ends first, it kills the child and returns ctx's error.
 //
 // An error that the input caused is one line, and wraps a *release.Problem. If
-// in.Lookup failed, it wraps that error first. It may quote values.
+// in.Lookup failed, it wraps that error first. Unless in.Secrets is set, it may quote values.
 //
 // An input that exceeded a limit gets the same error, without a new try, for
 // three times the timeout.
@@ -122,9 +122,11 @@ func (p *Pool) attempt(caller context.Context, in *Input, slow bool) (*Output, e
 	x := &exchange{in: in, limits: p.options.Limits}
 	if err := x.run(ctx, c); err != nil {
 		p.children.end(c)
-		return nil, cmp.Or(caller.Err(), p.explain(x, c, used, context.Cause(ctx), err))
-	}
-	if x.last.Spent {
+		// A second render that exceeds a limit leaves the result of the first.
+		if cause := context.Cause(ctx); !x.last.Interim || (cause != nil && !errors.Is(cause, errTimedOut)) {
+			return nil, cmp.Or(caller.Err(), p.explain(x, c, used, cause, err))
+		}
+	} else if x.last.Spent {
 		p.children.end(c)
 	} else {
 		p.children.keep(c)

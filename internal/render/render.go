@@ -14,6 +14,7 @@ import (
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 // Capabilities is what templates may know of the cluster.
@@ -49,6 +50,10 @@ type Input struct {
 	// ClockShift is added to the templates' now. Two renders with different
 	// shifts reveal the fields that depend on the time.
 	ClockShift time.Duration
+	// Secrets, unless it is nil, has the render follow its secrets: an error then quotes nothing that depends on one,
+	// and the output has a trace. That takes a second render, if a secret went in. SkipTrace spares it after a success.
+	Secrets   *secrecy.Secrets
+	SkipTrace bool
 	// Lookup runs in the caller's goroutine and must return when its context
 	// ends. It returns no object and no error for what does not exist. If it is
 	// nil, nothing exists.
@@ -70,4 +75,6 @@ type Output struct {
 	// the enabled templates and their values, if those ask which APIs the
 	// cluster serves. When one comes or goes, the output may be another.
 	APIs []string
+	// Trace says what depends on secrets. It means nothing unless the input asked for it.
+	Trace secrecy.Trace
 }

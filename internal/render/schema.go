@@ -30,7 +30,7 @@ func (c *loadedChart) validate(ch *chart.Chart, values map[string]any) error {
 	if more := len(found) - maxViolations; more > 0 {
 		found = append(found[:maxViolations], fmt.Sprintf("and %d more", more))
 	}
-	return fmt.Errorf("values do not fit %s: %s", schemaFile, strings.Join(found, "; "))
+	return &quote{where: fmt.Sprintf("values do not fit %s: %s", schemaFile, strings.Join(found, "; "))}
 }
 
 // violations spells paths from the top of the release's values; at is where ch's begin.
@@ -106,6 +106,14 @@ func describeRule(rule jsonschema.ErrorKind) string {
 		return "must match " + rule.Want
 	case *kind.Format:
 		return "must have the format " + rule.Want
+	case *kind.MinLength:
+		return fmt.Sprintf("must have at least %d characters", rule.Want)
+	case *kind.MaxLength:
+		return fmt.Sprintf("must have at most %d characters", rule.Want)
+	case *kind.ContentEncoding:
+		return "must have the encoding " + rule.Want
+	case *kind.ContentMediaType:
+		return "must have the media type " + rule.Want
 	case *kind.Minimum:
 		return "must be at least " + formatBound(rule.Want.Float64())
 	case *kind.Maximum:

@@ -69,11 +69,8 @@ func (s *server) serve(dog *watchdog) {
 		trim.Stop()
 		leaveTrail("")
 		stop := dog.watch()
-		out, err := s.handle(frame)
-		last := reply{Output: out, Spent: stop()}
-		if err != nil {
-			last.Error = oneLine(err.Error())
-		}
+		last := s.handle(frame)
+		last.Spent = stop()
 		if send(s.parent, last) != nil {
 			os.Exit(0)
 		}
@@ -81,25 +78,25 @@ func (s *server) serve(dog *watchdog) {
 	}
 }
 
-func (s *server) handle(frame []byte) (out *Output, err error) {
+func (s *server) handle(frame []byte) (last reply) {
 	defer func() {
 		if r := recover(); r != nil {
-			out, err = nil, fmt.Errorf("rendering failed: %v", r)
+			last = replyOf(nil, fmt.Errorf("rendering failed: %v", r))
 		}
 	}()
 	req := new(request)
 	if err := decoding.Unmarshal(frame, req); err != nil {
-		return nil, fmt.Errorf("read the input: %w", err)
+		return replyOf(nil, fmt.Errorf("read the input: %w", err))
 	}
 	src, err := s.sources.get(req, func() ([]byte, error) { return s.ask(reply{NeedArchive: true}) })
 	if err != nil {
-		return nil, err
+		return replyOf(nil, err)
 	}
-	d, err := src.draft(req, func(l Lookup) ([]byte, error) { return s.ask(reply{Lookup: &l}) })
-	if err != nil {
-		return nil, err
-	}
-	return d.finish(req.Limits, postRenderSteps(req))
+	look := func(l Lookup) ([]byte, error) { return s.ask(reply{Lookup: &l}) }
+	return follow(src, req, look, func(first reply) {
+		first.Interim = true
+		_, _ = s.ask(first) // if the parent is gone, the last reply fails too
+	})
 }
 
 func (s *server) ask(question reply) ([]byte, error) {

@@ -12,6 +12,7 @@ import (
 
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 // Parent and child take turns on the child's standard input and output. The
@@ -32,6 +33,8 @@ type request struct {
 	SkipSchema      bool
 	Build           *string
 	ClockShift      time.Duration
+	Secrets         *secrecy.Secrets
+	SkipTrace       bool
 	Limits          limits.Set
 }
 
@@ -41,6 +44,9 @@ type reply struct {
 
 	Output *Output
 	Error  string
+	// Interim is set on a result that the last reply will add to, with a trace or a fuller error. It stands if none comes.
+	Interim bool
+	Trace   *secrecy.Trace
 	// Spent is set once the child has lowered its priority, which it cannot raise again.
 	Spent bool
 }

@@ -15,6 +15,7 @@ import (
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 // Memory is what a release's rollouts keep between passes, and can do without.
@@ -46,6 +47,8 @@ type Run struct {
 	Memory   *Memory
 	Alarm    *release.Alarm
 	Observer Observer
+	// Parsed has the records that were parsed in this pass, by number. Whatever is shown may quote any of them.
+	Parsed map[int]secrecy.Record
 
 	loaded map[int]*manifest.Revision
 	// hookAtWork is set if this pass has waited for a hook with which nothing is wrong.
@@ -91,9 +94,10 @@ func (r *Run) Load(ctx context.Context, number int) (*manifest.Revision, error) 
 // Parse returns the objects of any record.
 func (r *Run) Parse(record *history.Record) (*manifest.Revision, error) {
 	revision, err := manifest.Read(manifest.Rendered{Manifest: record.Manifest, Hooks: record.Hooks}, r.Intent.Release.Namespace, r.Client.APIs())
-	if err == nil {
-		revision.LookedUp = record.LookedUp
+	if r.Parsed == nil {
+		r.Parsed = map[int]secrecy.Record{}
 	}
+	r.Parsed[record.Revision] = record.Secrecy(revision)
 	return revision, err
 }
 

@@ -60,6 +60,17 @@ func refuseEncrypted(doc map[string]any) error {
 	return nil
 }
 
+// LineError is what is wrong with a line of YAML. It quotes nothing.
+type LineError struct {
+	Line  int
+	Cause string
+}
+
+func (e LineError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Cause) }
+
+// Diagnose says why YAML has no JSON form, and quotes nothing. The error is a [LineError] if the line is known.
+func Diagnose(text []byte) error { return diagnose(text, false) }
+
 // diagnose says why text was refused. The first error is of no use: it may
 // quote the text, and it counts lines from the start of each document.
 func diagnose(text []byte, wantMap bool) error {
@@ -75,7 +86,7 @@ func diagnose(text []byte, wantMap bool) error {
 		}
 		for _, top := range doc.Content {
 			if wantMap && top.Kind != goyaml.MappingNode && top.ShortTag() != "!!null" {
-				return fmt.Errorf("line %d: values must be a map of keys", top.Line)
+				return LineError{top.Line, "values must be a map of keys"}
 			}
 			if err := findUnusable(top); err != nil {
 				return err
@@ -90,13 +101,17 @@ func syntaxError(text []byte, err error) error {
 	if rest, ok := strings.CutPrefix(message, "unknown anchor '"); ok {
 		anchor, _, _ := strings.Cut(rest, "'")
 		before, _, _ := bytes.Cut(text, []byte("*"+anchor))
-		return fmt.Errorf("line %d: unknown anchor; quote a value that begins with *", bytes.Count(before, []byte("\n"))+1)
+		return LineError{bytes.Count(before, []byte("\n")) + 1, "unknown anchor; quote a value that begins with *"}
 	}
 	// The parser leaves out the number of the first line, and has none for control characters.
-	if strings.HasPrefix(message, "line ") || strings.Contains(message, "control characters") {
+	if strings.Contains(message, "control characters") {
 		return errors.New(message)
 	}
-	return errors.New("line 1: " + message)
+	fault := LineError{1, message}
+	if _, err := fmt.Sscanf(message, "line %d:", &fault.Line); err == nil {
+		_, fault.Cause, _ = strings.Cut(message, ": ")
+	}
+	return fault
 }
 
 // findUnusable looks for YAML that has no JSON form.
@@ -104,16 +119,16 @@ func findUnusable(node *goyaml.Node) error {
 	if node.Kind == goyaml.ScalarNode {
 		var value any
 		if node.Decode(&value) != nil {
-			return fmt.Errorf("line %d: the value does not fit its tag", node.Line)
+			return LineError{node.Line, "the value does not fit its tag; quote a value that begins with !"}
 		}
 		if _, err := yaml.Marshal(value); err != nil {
-			return fmt.Errorf("line %d: the number is not finite", node.Line)
+			return LineError{node.Line, "the number is not finite"}
 		}
 	}
 	for i, child := range node.Content {
 		isKey := node.Kind == goyaml.MappingNode && i%2 == 0
 		if isKey && (len(child.Content) > 0 || child.ShortTag() == "!!null") {
-			return fmt.Errorf("line %d: a key must be a string; quote a value that begins with {{", child.Line)
+			return LineError{child.Line, "a key must be a string; quote a value that begins with {{"}
 		}
 		if err := findUnusable(child); err != nil {
 			return err

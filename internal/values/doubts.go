@@ -2,6 +2,7 @@ package values
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 
 	"windvane.dev/windvane/internal/release"
@@ -21,6 +22,8 @@ func Doubts(files []release.File, from []Layer, inline []byte) (warnings []strin
 
 func (l Layer) doubts() []string {
 	switch {
+	case l.Ref.Kind == release.KindSecret.Kind && (l.Ref.Path == "" || l.Ref.AsYAML):
+		return l.doubtsByLine()
 	case l.Ref.Path == "":
 		return written.Doubts(l.String(), l.Data)
 	case l.Ref.AsYAML:
@@ -30,6 +33,19 @@ func (l Layer) doubts() []string {
 		return []string{l.String() + ": " + l.Ref.Path + " gets one line with the line end or the byte order mark of a file; if that is not meant, store it without"}
 	}
 	return nil
+}
+
+// doubtsByLine names no key of a document, since those of a Secret may be secret too.
+func (l Layer) doubtsByLine() (warnings []string) {
+	text, _ := written.Document(l.Data) // Merge tells of that
+	for _, n := range written.Numbers(text) {
+		if n.Path == "" {
+			return doubtsAt(l.String(), l.Ref.Path, l.Data)
+		} else if n.Doubtful() {
+			warnings = append(warnings, fmt.Sprintf("%s, line %d: %s", l, n.Line, written.Unquoted("the value")))
+		}
+	}
+	return warnings
 }
 
 // doubtsAt is about a value that goes to a path, and whose lines mean nothing to its author.

@@ -69,7 +69,7 @@ func TestDoubtsNameEachRouteAndQuoteNoValue(t *testing.T) {
 		yamlAt("db.version", "7.70\n"), yamlAt("ratio", "7.70"), stringAt("tag", "7.70"), stringAt("pem", "one\ntwo\n"), stringAt("password", "7.70\n"),
 	}, []byte(`{"web": {"tag": 7.7}}`)), "\n")
 	wants := []string{
-		"values file a.yaml, line 2: image.tag is a number", "Secret db, key values.yaml, line 1: image.tag is a number",
+		"values file a.yaml, line 2: image.tag is a number", "Secret db, key values.yaml, line 1: the value is a number",
 		": db.version is a number", ": password gets one line with the line end", "inline values: web.tag is a number",
 	}
 	for _, want := range wants {

@@ -1,6 +1,9 @@
 package values
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // Places is a set of places in values, and holds nothing of what is there. Each
 // entry is the places within a map, or true for the whole value. Its JSON form is stored.
@@ -16,7 +19,7 @@ func (p Places) Add(layer Layer) {
 	p.Join(filled)
 }
 
-// Join adds other places, or those in which values have something.
+// Join adds other places, or those of values. A null counts, since its key may be a secret.
 func (p Places) Join(other map[string]any) {
 	for key, value := range other {
 		if inner, isMap := value.(map[string]any); isMap && p[key] != true {
@@ -26,7 +29,7 @@ func (p Places) Join(other map[string]any) {
 				p[key] = own
 			}
 			Places(own).Join(inner)
-		} else if value != nil {
+		} else {
 			p[key] = true
 		}
 	}
@@ -43,4 +46,96 @@ func (p Places) In(values map[string]any) (found []string) {
 		}
 	}
 	return slices.DeleteFunc(found, func(s string) bool { return s == "" })
+}
+
+// at returns true for a path in a place, the places within for one above them, and otherwise nil.
+func (p Places) at(where path) any {
+	var place any = map[string]any(p)
+	for _, step := range where {
+		inner, isMap := place.(map[string]any)
+		if !isMap {
+			break
+		}
+		key, _ := step.(string)
+		place = inner[key]
+	}
+	return place
+}
+
+// Outside returns the places in which values have something that the others do not.
+func Outside(values, others map[string]any) Places {
+	places := Places{}
+	for key, value := range values {
+		other, found := others[key]
+		inner, isMap := value.(map[string]any)
+		if otherInner, both := other.(map[string]any); isMap && both {
+			if within := Outside(inner, otherInner); len(within) > 0 {
+				places[key] = map[string]any(within)
+			}
+		} else if !found || !bytes.Equal(appendCanonical(nil, value), appendCanonical(nil, other)) {
+			places[key] = true
+		}
+	}
+	return places
+}
+
+// Omit returns what values have outside the places. It may share maps and lists with them.
+func (p Places) Omit(values map[string]any) map[string]any {
+	rest := map[string]any{}
+	for key, value := range values {
+		if p[key] == nil {
+			rest[key] = value
+		} else if within, isMap := p[key].(map[string]any); isMap {
+			inner, _ := value.(map[string]any)
+			if kept := Places(within).Omit(inner); len(kept) > 0 {
+				rest[key] = kept
+			}
+		}
+	}
+	return rest
+}
+
+// Keys returns all keys of values that are at or below the top level of the places.
+func (p Places) Keys(values map[string]any) (keys []string) {
+	top := Places{}
+	for key := range p {
+		top[key] = true
+	}
+	top.Replace(values, func(key string) string { keys = append(keys, key); return key }, func(scalar any) any { return scalar })
+	return keys
+}
+
+// Replace returns a copy of values with other keys and scalars in the places. It may share the rest with them.
+func (p Places) Replace(values map[string]any, key func(string) string, scalar func(any) any) map[string]any {
+	return replace(map[string]any(p), values, key, scalar).(map[string]any)
+}
+
+func replace(place, node any, key func(string) string, scalar func(any) any) any {
+	within, above := place.(map[string]any)
+	if fields, isMap := node.(map[string]any); isMap {
+		out := make(map[string]any, len(fields))
+		for name, child := range fields {
+			switch {
+			case !above:
+				out[key(name)] = replace(place, child, key, scalar)
+			case within[name] != nil:
+				out[key(name)] = replace(within[name], child, key, scalar)
+			default:
+				out[name] = child
+			}
+		}
+		return out
+	}
+	if above || node == nil {
+		return node
+	}
+	items, isList := node.([]any)
+	if !isList {
+		return scalar(node)
+	}
+	out := make([]any, len(items))
+	for i, item := range items {
+		out[i] = replace(place, item, key, scalar)
+	}
+	return out
 }

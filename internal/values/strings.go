@@ -16,6 +16,11 @@ func Strings(layer Layer) []string {
 	if err != nil {
 		return nil
 	}
+	return Scalars(value)
+}
+
+// Scalars is [Strings] for a value that is parsed already.
+func Scalars(value any) []string {
 	found := slices.DeleteFunc(appendScalars(nil, value), func(s string) bool { return s == "" })
 	slices.Sort(found)
 	return slices.Compact(found)

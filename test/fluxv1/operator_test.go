@@ -67,7 +67,7 @@ func TestRoutesMetricsAndDiffs(t *testing.T) {
 	r.await(api.Succeeded)
 	r.awaitSyncs()
 	log := h.Operator.Log()
-	h.Contains(log, `\n-  value: \"one red [redacted]\"\n+  value: \"two red [redacted]\"`, `\n+  value: \"two blue [redacted]\"`)
+	h.Contains(log, `\n-  value: one red [redacted]\n+  value: two red [redacted]\n`, `\n+  value: two blue [redacted]\n`)
 	for _, secret := range []string{"first-password", "second-password", "first-token", "second-token"} {
 		want(h, "the log has "+secret, strings.Contains(log, secret), false)
 	}

@@ -13,6 +13,7 @@ import (
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 const concurrentReads = 8
@@ -75,9 +76,11 @@ func (r *Reader) inspect(ctx context.Context, e Entry, s *Status) error {
 	if record.Revision != s.Revision.Number {
 		s.Revision = Revision{Number: record.Revision, Chart: record.ChartInfo()}
 	}
-	s.Revision.Status, s.Revision.Cause, s.Revision.Updated = record.Info.Status.String(), record.Info.Description, record.Info.LastDeployed
-
 	revision, err := manifest.Read(manifest.Rendered{Manifest: record.Manifest}, e.Intent.Release.Namespace, client.APIs())
+	in := secrecy.InputsOf(&e.Intent, func(release.ValuesRef) []byte { return nil }) // the record says what is secret in it
+	filter := in.Filter(in.Read(record.Secrecy(revision)))
+	s.Revision.Status, s.Revision.Updated = record.Info.Status.String(), record.Info.LastDeployed
+	s.Revision.Cause = filter.Text(record.Info.Description)
 	if err != nil { // The cause may quote a Secret.
 		return fmt.Errorf("the manifest of revision %d cannot be parsed", record.Revision)
 	}
@@ -98,7 +101,11 @@ func (r *Reader) inspect(ctx context.Context, e Entry, s *Status) error {
 			return nil
 		})
 	}
-	return group.Wait()
+	err = group.Wait()
+	for i := range s.Objects {
+		s.Objects[i].Cause = filter.Text(s.Objects[i].Cause)
+	}
+	return err
 }
 
 func examine(ctx context.Context, client *cluster.Client, rules health.Rules, ref release.Ref) (state, cause string) {

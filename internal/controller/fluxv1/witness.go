@@ -43,8 +43,6 @@ type memory struct {
 	syncing time.Time
 	// measured and compared are the last end and beginning of a revision that were told.
 	measured, compared time.Time
-	// inline are the values in the spec as of the newest revision.
-	inline []byte
 }
 
 // NewWitness returns one that has seen nothing yet.

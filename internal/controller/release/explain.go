@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net"
 	"regexp"
-	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,10 +16,9 @@ import (
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/plan"
-	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/rights"
-	"windvane.dev/windvane/internal/values"
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 // longestMessage is well within what a condition may hold, and has room for a long list of rights.
@@ -43,41 +42,8 @@ func (p *pass) Explain(ctx context.Context, err error, revision *manifest.Revisi
 	if refusals, ok := errors.AsType[plan.Refusals](err); ok {
 		problem.Message = refusals.Others.Message + "\n" + problem.Message
 	}
-	problem.Message = p.redact(problem.Message, p.chartSecrets(ctx, revision)...)
-	return problem
-}
-
-// chartSecrets returns what the Secrets hold of a draft, which may be nil, and of
-// the revisions that may be running: a pod's last words can quote them.
-func (p *pass) chartSecrets(ctx context.Context, draft *manifest.Revision) []string {
-	all := passwords(draft)
-	if p.run == nil {
-		return all
-	}
-	known := map[int][]string{}
-	for _, number := range []int{p.ledger.Live, p.ledger.Newest().Number} {
-		if secrets, ok := p.secrets[number]; ok {
-			known[number] = secrets
-		} else if revision, err := p.run.Load(ctx, number); err == nil {
-			known[number] = passwords(revision)
-		}
-		all = append(all, known[number]...)
-	}
-	p.secrets = known
-	return all
-}
-
-// long leaves out short values: a chart's Secrets also hold user names and ports, which messages need.
-func long(data []string) []string {
-	const shortest = 10
-	return slices.DeleteFunc(data, func(s string) bool { return len(s) < shortest })
-}
-
-func passwords(revision *manifest.Revision) []string {
-	if revision == nil {
-		return nil
-	}
-	return append(long(revision.SecretData()), revision.LookedUp...)
+	p.recallSecrets(ctx)
+	return masked(p.filter(), problem)
 }
 
 func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.Revision) *release.Problem {
@@ -124,25 +90,32 @@ func (p *pass) explainRights(ctx context.Context, err error, revision *manifest.
 	return rights.Explain(ctx, client, p.intent.Release.Name, needs, unborn, err)
 }
 
-// redact masks and bounds a message. It spares roles to paste, which are made of words that any values may hold.
-func (p *pass) redact(message string, more ...string) string {
-	words, roles := rights.Cut(message)
-	return release.Shorten(p.masker(more...)(words)+roles, longestMessage)
+// redact masks a message.
+func (p *pass) redact(message string) string { return maskedText(p.filter(), message) }
+
+// masked returns a problem as it may be shown. It returns nil for nil.
+func masked(filter *secrecy.Filter, problem *release.Problem) *release.Problem {
+	if problem == nil || secrecy.QuotesNothing(problem.Reason) {
+		return problem
+	}
+	shown := *problem
+	shown.Message = maskedText(filter, problem.Message)
+	return &shown
 }
 
-// masker hides the values that came from Secrets. It spares the names in the
-// spec, where a mask would only give away that a secret equals one.
-func (p *pass) masker(more ...string) plan.Mask {
-	secrets := slices.Concat(p.lookedUp, more)
-	for _, ref := range p.intent.Values.From {
-		key := ref.In(p.intent.Owner.Namespace)
-		if c := p.references.copies[key]; c != nil && key.GroupKind() == release.KindSecret && c.data[ref.Key] != nil {
-			secrets = append(secrets, values.Strings(values.Layer{Ref: ref, Data: c.data[ref.Key]})...)
-		}
+// maskedText masks and bounds a message. It spares roles to paste, which are made of words that any values may hold.
+func maskedText(filter *secrecy.Filter, message string) string {
+	words, roles := rights.Cut(message)
+	return bounded(filter.Text(words) + roles)
+}
+
+// bounded shortens a message in the middle, since its end says what happens next.
+func bounded(message string) string {
+	const end = 512
+	if len(message) <= longestMessage {
+		return message
 	}
-	public := []string{p.intent.Owner.Name, p.intent.Owner.Namespace, p.intent.Release.Name, p.intent.Release.Namespace, p.intent.Access.ServiceAccount}
-	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return slices.Contains(public, secret) })
-	return redact.Masker(secrets)
+	return release.Shorten(message, longestMessage-end-len("…")) + strings.ToValidUTF8(message[len(message)-end:], "")
 }
 
 // Notify records an event, in the dialect's words if it has its own, and logs it.

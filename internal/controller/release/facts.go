@@ -3,10 +3,8 @@ package release
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"windvane.dev/windvane/internal/history"
-	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -16,11 +14,7 @@ func (p *pass) facts(ctx context.Context, unread *error) *release.Facts {
 		Intent: p.intent, Began: p.now, Findings: p.outcome.Findings, Want: p.wanted.inputs, Uninstalled: p.uninstalled,
 		Record: func(int) *release.Record { return nil },
 	}
-	for _, problem := range f.Findings.All() {
-		if *problem != nil {
-			*problem = &release.Problem{Reason: (*problem).Reason, Message: p.redact((*problem).Message)}
-		}
-	}
+	p.conceal(&release.Report{}, &f.Findings)
 	if p.wanted.source != nil {
 		f.Artifact = p.wanted.source.Artifact
 	}
@@ -43,15 +37,13 @@ func (p *pass) facts(ctx context.Context, unread *error) *release.Facts {
 			return nil
 		}
 		objects, _ := p.run.Parse(record) // without them the manifest is left out
-		recorded := p.secretsIn(ctx, record)
-		shown := &release.Record{
+		in := p.secretInputs()
+		secrets := in.Read(record.Secrecy(objects))
+		filter := in.Filter(secrets)
+		return &release.Record{
 			Chart: record.ChartInfo(), FirstDeployed: record.Info.FirstDeployed, LastDeployed: record.Info.LastDeployed,
-			Values: record.Values, Notes: p.masker(slices.Concat(recorded, objects.SecretData(), record.LookedUp)...)(record.Info.Notes),
+			Values: record.Values, Manifest: filter.Manifest(secrets), Notes: filter.Notes(secrets),
 		}
-		if objects != nil {
-			shown.Manifest = p.masker(slices.Concat(recorded, passwords(objects))...)(manifest.WithoutSecretData(record.Manifest))
-		}
-		return shown
 	}
 	return f
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -14,7 +15,9 @@ import (
 	"windvane.dev/windvane/internal/expr"
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 // longestOutput keeps an expression from filling the status with whole objects.
@@ -50,18 +53,23 @@ func (p *pass) workOutOutputs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if record, err := p.run.History.Get(ctx, p.ledger.Live); err == nil {
-		secrets = append(secrets, record.LookedUp...)
-	} else if !errors.Is(err, history.ErrMissing) && !errors.Is(err, history.ErrDamaged) {
+	_, _, err = p.readRecord(ctx, p.ledger.Live)
+	if err != nil && !errors.Is(err, history.ErrMissing) && !errors.Is(err, history.ErrDamaged) {
 		return err
+	}
+	filter := p.filter()
+	traced := make([]any, len(objects))
+	for i, object := range objects {
+		content := object.(map[string]any)
+		traced[i] = filter.Traced(manifest.RefOf(&unstructured.Unstructured{Object: content}), content)
 	}
 	var problems []string
 	for _, name := range slices.Sorted(maps.Keys(p.intent.Outputs)) {
-		value, err := p.output(ctx, p.intent.Outputs[name], objects)
+		value, err := p.output(ctx, p.intent.Outputs[name], objects, traced)
 		if text := fmt.Sprint(value); err == nil && len(text) > longestOutput {
 			err = fmt.Errorf("its result is larger than %d KiB", longestOutput>>10)
-		} else if err == nil && p.masker(secrets...)(text) != text {
-			err = fmt.Errorf("its result holds a secret")
+		} else if err == nil && filter.Holds(text, secrets) {
+			err = errSecretOutput
 		}
 		if err != nil {
 			problems = append(problems, fmt.Sprintf("outputs.%s: %v", name, err))
@@ -69,7 +77,7 @@ func (p *pass) workOutOutputs(ctx context.Context) error {
 			next.values[name] = value
 		}
 	}
-	next.problem, p.outputs = p.redact(release.List(problems, "; ", 5), secrets...), next
+	next.problem, p.outputs = maskedText(filter, redact.Text(release.List(problems, "; ", 5), secrets)), next
 	return nil
 }
 
@@ -84,7 +92,7 @@ func (p *pass) readForOutputs(ctx context.Context, items []*release.Item) (objec
 			continue
 		}
 		if live.SetManagedFields(nil); item.GroupKind() == release.KindSecret {
-			secrets = append(secrets, long(manifest.SecretData(live))...)
+			secrets = append(secrets, secrecy.Passwords(manifest.SecretData(live))...)
 			delete(live.Object, "data")
 			unstructured.RemoveNestedField(live.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 		}
@@ -101,10 +109,21 @@ func namesOneOf(items []*release.Item, text string) bool {
 	})
 }
 
-func (p *pass) output(ctx context.Context, text string, objects []any) (any, error) {
+var errSecretOutput = errors.New("its result holds a secret")
+
+// output evaluates an expression. If it ends otherwise once the fields that depend on a secret are masked, so does its result.
+func (p *pass) output(ctx context.Context, text string, objects, traced []any) (any, error) {
 	program, err := expr.Compile(text, "objects")
 	if err != nil {
 		return nil, err
 	}
-	return program.Value(ctx, p.Limits, map[string]any{"objects": objects})
+	value, err := program.Value(ctx, p.Limits, map[string]any{"objects": objects})
+	if reflect.DeepEqual(objects, traced) {
+		return value, err
+	}
+	other, otherErr := program.Value(ctx, p.Limits, map[string]any{"objects": traced})
+	if !reflect.DeepEqual(value, other) || fmt.Sprint(err) != fmt.Sprint(otherErr) {
+		return nil, errSecretOutput
+	}
+	return value, err
 }

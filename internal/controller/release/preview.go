@@ -13,6 +13,7 @@ import (
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
 	"windvane.dev/windvane/internal/rollout"
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 // Preview says what the engine would do next with the resource. Where that is nothing, orDrift asks for the drift.
@@ -90,7 +91,7 @@ func (p *pass) describe(ctx context.Context, s release.Situation, draft *rollout
 		p.intent.Enact(release.Uninstall)
 		changes := p.changes(release.Uninstall)
 		changes.Notes = []string{"the release is uninstalled first; what follows can be previewed only then"}
-		return changes, (&plan.Forecast{Preflight: plan.Preflight{Writer: p.run.Writer}}).FillRemovals(ctx, changes)
+		return changes, (&plan.Forecast{Preflight: plan.Preflight{Writer: p.run.Writer}, Mask: p.liveMask(ctx)}).FillRemovals(ctx, changes)
 	}
 	changes := p.changes(draft.Plan.Rollout.Action)
 	changes.Cause, changes.To = draft.Plan.Revision.Cause, plan.Side{Revision: draft.Record.Revision, Chart: draft.Plan.Revision.Chart}
@@ -112,20 +113,23 @@ func (p *pass) describe(ctx context.Context, s release.Situation, draft *rollout
 func (p *pass) forecast(ctx context.Context, s release.Situation, draft *rollout.Draft) *plan.Forecast {
 	p.ledger.Inherited = p.ledger.Inherited || draft.Foreign
 	f := &plan.Forecast{Preflight: p.run.Preflight(draft), Again: draft.Again}
-	_, f.Before, _, _ = p.readRecord(ctx, s.Head.Revision) // without it, less is told
-	f.Mask = p.masker(slices.Concat(passwords(draft.Revision), p.secretsIn(ctx, draft.Record), p.liveSecrets(ctx))...)
+	_, f.Before, _ = p.readRecord(ctx, s.Head.Revision) // without it, less is told
+	f.Mask = p.liveMask(ctx, draft.Record.Secrecy(draft.Revision))
 	return f
 }
 
-// liveSecrets returns those of each revision that the live objects may be from: the newest, back to one that is deployed.
-func (p *pass) liveSecrets(ctx context.Context) (secrets []string) {
+// liveMask knows of each revision that the live objects may be from: the newest, back to one that is deployed.
+func (p *pass) liveMask(ctx context.Context, more ...secrecy.Record) plan.Mask {
+	_ = p.readValueRefs(ctx) // the records say what was secret in them
 	for _, entry := range slices.Backward(p.run.History.Entries()) {
-		_, _, more, _ := p.readRecord(ctx, entry.Revision) // one that cannot be read tells of none
-		if secrets = append(secrets, more...); entry.Status == common.StatusDeployed {
+		if _, parsed := p.run.Parsed[entry.Revision]; !parsed {
+			_, _, _ = p.readRecord(ctx, entry.Revision) // one that cannot be read tells of none
+		}
+		if entry.Status == common.StatusDeployed {
 			break
 		}
 	}
-	return secrets
+	return plan.Mask{Filter: p.filter(more...)}
 }
 
 // describeDrift compares the cluster with the live revision, or with one that was just confirmed.
@@ -136,7 +140,7 @@ func (p *pass) describeDrift(ctx context.Context, changes *plan.Changes, revisio
 		}
 	}
 	changes.Action, changes.To, changes.Cause = plan.Drift, plan.Side{}, ""
-	changes.Objects, err = drift.Inspect(ctx, p.run.Writer, revision, p.masker(slices.Concat(passwords(revision), p.liveSecrets(ctx))...))
+	changes.Objects, err = drift.Inspect(ctx, p.run.Writer, revision, p.liveMask(ctx))
 	return err
 }
 

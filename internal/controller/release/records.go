@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/plan"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 // Revision is one of Helm's records, with no secret in it. Its JSON form is public.
@@ -32,13 +32,16 @@ func (e *Engine) History(ctx context.Context, q Inquiry) (revisions []Revision, 
 			return err
 		}
 		revisions = []Revision{}
+		in := p.secretInputs()
+		var previous *secrecy.Revision // a description tells what has changed since
 		for _, entry := range p.run.History.Entries() {
 			revision := Revision{Number: entry.Revision, Status: entry.Status.String(), Description: history.ErrDamaged.Error()}
-			record, _, secrets, err := p.readRecord(ctx, entry.Revision)
+			record, objects, err := p.readRecord(ctx, entry.Revision)
 			if err == nil {
-				mask := p.masker(append(secrets, p.doubtful(ctx, record)...)...)
-				revision.Chart, revision.Updated, revision.Description = record.ChartInfo(), record.Info.LastDeployed, mask(record.Info.Description)
-				revision.Values, _ = mask.Value(record.Values).(map[string]any)
+				secrets := in.Read(record.Secrecy(objects))
+				revision.Chart, revision.Updated = record.ChartInfo(), record.Info.LastDeployed
+				revision.Description, revision.Values = in.Filter(secrets, previous).Text(record.Info.Description), in.Values(secrets)
+				previous = secrets.Brief()
 			} else if !errors.Is(err, history.ErrDamaged) {
 				return err
 			}
@@ -65,13 +68,10 @@ func (e *Engine) Compare(ctx context.Context, q Inquiry, from, to int) (changes 
 			from = to - 1
 		}
 		changes = p.changes(plan.Comparison)
-		var (
-			objects [2]*manifest.Revision
-			secrets []string
-		)
+		var objects [2]*manifest.Revision
 		for i, side := range []*plan.Side{&changes.From, &changes.To} {
 			side.Revision = []int{from, to}[i]
-			record, revision, more, err := p.readRecord(ctx, side.Revision)
+			record, revision, err := p.readRecord(ctx, side.Revision)
 			switch {
 			case errors.Is(err, history.ErrMissing):
 				return release.Problemf(release.ReasonRefused, "there is no revision %d; `windvane history` lists those there are", side.Revision)
@@ -80,9 +80,9 @@ func (e *Engine) Compare(ctx context.Context, q Inquiry, from, to int) (changes 
 			case revision == nil:
 				return fmt.Errorf("the manifest of revision %d cannot be parsed", side.Revision)
 			}
-			side.Chart, objects[i], secrets = record.ChartInfo(), revision, slices.Concat(secrets, more, p.doubtful(ctx, record))
+			side.Chart, objects[i] = record.ChartInfo(), revision
 		}
-		changes.Objects = p.masker(secrets...).Compare(objects[0], objects[1])
+		changes.Objects = plan.Mask{Filter: p.filter()}.Compare(objects[0], objects[1])
 		return nil
 	})
 	return changes, err
@@ -92,21 +92,18 @@ func (p *pass) openRecords(ctx context.Context) error {
 	if err := p.openDry(ctx); err != nil {
 		return err
 	}
-	// Without them nothing would tell which values are secret.
-	for _, ref := range p.secretRefs() {
-		if _, err := p.reference(ctx, ref.In(p.intent.Owner.Namespace)); err != nil {
-			return err
-		}
+	if err := p.readValueRefs(ctx); err != nil {
+		return err
 	}
 	return p.run.History.List(ctx)
 }
 
-// readRecord returns a record, its objects unless they cannot be parsed, and the secrets in both.
-func (p *pass) readRecord(ctx context.Context, number int) (*history.Record, *manifest.Revision, []string, error) {
+// readRecord returns a record, and its objects unless they cannot be parsed. The pass's filter then knows of it.
+func (p *pass) readRecord(ctx context.Context, number int) (*history.Record, *manifest.Revision, error) {
 	record, err := p.run.History.Get(ctx, number)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
 	revision, _ := p.run.Parse(record) // its error may quote a Secret
-	return record, revision, slices.Concat(passwords(revision), p.secretsIn(ctx, record)), nil
+	return record, revision, nil
 }

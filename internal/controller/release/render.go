@@ -11,8 +11,11 @@ import (
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/limits"
 	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
+	"windvane.dev/windvane/internal/secrecy"
+	"windvane.dev/windvane/internal/values"
 )
 
 const (
@@ -47,7 +50,10 @@ type comparison struct {
 // rendered is a render's result.
 type rendered struct {
 	*render.Output
-	values          map[string]any
+	values map[string]any
+	// places are those of the values that came from Secrets, and lookedUp the data of the Secrets that the templates read.
+	places          values.Places
+	lookedUp        []string
 	revision, again *manifest.Revision
 	// asked says, for each API of someone else's that the templates mention, whether it was served.
 	asked map[string]bool
@@ -86,15 +92,21 @@ func (p *pass) render(key renderKey, base *history.Record) (*rendered, error) {
 			return nil, err
 		}
 		input := p.renderInput(key, merged)
+		var reused *secrecy.Revision
 		if p.intent.Values.Reuse && base != nil {
 			input.Values, input.Defaults = loader.MergeMaps(base.Values, merged), base.Defaults()
+			reused = p.secretInputs().Read(base.Secrecy(nil))
 		}
+		input.Secrets = p.secretInputs().Secrets(reused)
 		p.startRender(key, input)
 	}
 	select {
 	case <-p.task.done:
-		p.lookedUp, p.outcome.cost = p.task.secrets, p.task.took
-		return p.task.result, p.task.err
+		p.secrets.rendered, p.outcome.cost = secretsOf(p.secretInputs(), p.task.result, p.task.secrets), p.task.took
+		if p.task.err != nil {
+			return nil, p.task.err
+		}
+		return p.task.result, nil
 	default:
 		return nil, release.Waitf("rendering")
 	}
@@ -132,10 +144,13 @@ func (p *pass) startRender(key renderKey, input render.Input) {
 	apis := key.client.APIs()
 	input.Cluster = render.Capabilities{Version: apis.Version.GitVersion, Major: apis.Version.Major, Minor: apis.Version.Minor, APIVersions: apis.Served}
 	input.Lookup = t.lookup
-	pool, metrics, wake, detached := p.Renderer, p.metrics, p.wake, make(chan bool, 1)
+	pool, metrics, log, wake, detached := p.Renderer, p.metrics, p.log, p.wake, make(chan bool, 1)
 	p.running.Go(func() {
 		began := time.Now()
-		t.result, t.err = t.render(ctx, pool, input, apis)
+		t.err = panics.Catch(log, "Reading a render's output", func() (err error) {
+			t.result, err = t.render(ctx, pool, input, apis)
+			return err
+		})
 		t.took = time.Since(began)
 		metrics.took("render", t.took)
 		close(t.done)
@@ -153,6 +168,7 @@ func (p *pass) startRender(key renderKey, input render.Input) {
 	}
 }
 
+// render returns the output even with an error about it, which may quote what the output's trace names.
 func (t *renderTask) render(ctx context.Context, pool *render.Pool, input render.Input, apis *cluster.APIs) (*rendered, error) {
 	once := func() (*render.Output, *manifest.Revision, error) {
 		out, err := pool.Render(ctx, input)
@@ -164,19 +180,20 @@ func (t *renderTask) render(ctx context.Context, pool *render.Pool, input render
 		}
 		revision, err := manifest.Read(manifest.Rendered{CRDs: out.CRDs, Manifest: out.Manifest, Hooks: out.Hooks}, input.Namespace, apis)
 		if err != nil {
-			return nil, nil, err
+			return out, nil, err
 		}
 		return out, revision, revision.Within(t.limits)
 	}
-	r := &rendered{values: input.Values, asked: map[string]bool{}}
+	r := &rendered{values: input.Values, places: input.Secrets.Places, asked: map[string]bool{}}
 	var err error
 	if r.Output, r.revision, err = once(); err != nil {
-		return nil, err
+		return r, err
 	}
+	r.lookedUp = t.secrets
 	if t.key.twice {
-		input.ClockShift = secondClock
+		input.ClockShift, input.SkipTrace = secondClock, true
 		if _, r.again, err = once(); err != nil {
-			return nil, err
+			return r, err
 		}
 	}
 	own := map[string]bool{}

@@ -2,12 +2,14 @@ package release
 
 import (
 	"cmp"
+	"sync"
 	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
 
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/secrecy"
 )
 
 // outcome is what a pass has found.
@@ -27,7 +29,7 @@ func (p *pass) compose() release.Report {
 	report := release.Report{
 		Generation: p.intent.Generation, Pin: steering.Pin, Sync: before.Sync, Fetch: before.Fetch, Force: before.Force,
 		Outputs: before.Outputs, OutputProblem: before.OutputProblem,
-		Source: p.masked(p.sourceFinding(before.Source)), Drift: p.masked(p.drifted),
+		Source: p.sourceFinding(before.Source), Drift: p.drifted,
 	}
 	if source := p.wanted.source; source == nil || !source.Pending {
 		report.Sync, report.Fetch = cmp.Or(steering.Sync, before.Sync), cmp.Or(steering.Fetch, before.Fetch)
@@ -53,8 +55,9 @@ func (p *pass) compose() release.Report {
 
 	findings := &p.outcome.Findings
 	findings.NoInputs, findings.Declared = p.wanted.problem, p.wanted.declared
+	p.conceal(&report, findings)
 	problem, state := findings.Verdict(p.intent, ledger, before, p.now)
-	report.State, report.Reason, report.Message = state, problem.Reason, p.redact(problem.Message)
+	report.State, report.Reason, report.Message = state, problem.Reason, bounded(problem.Message)
 	if report.Revision == 0 && problem.Reason != release.ReasonConflict && !p.vacant() {
 		// The ledger may have been lost. Until the release is taken over again, this is all that says whose it is.
 		report.Revision, report.Chart, report.LastGood = before.Revision, before.Chart, before.LastGood
@@ -67,7 +70,10 @@ func (p *pass) compose() release.Report {
 	case state == release.StateFailing:
 		report.NextAttempt = p.nextAttempt(problem)
 	case state == release.StateReady:
-		if p.secrets = nil; report.Source != nil && !report.Source.True {
+		if report.Drift == nil || !report.Drift.True {
+			p.secrets = recentSecrets{}
+		}
+		if report.Source != nil && !report.Source.True {
 			report.Message += ", but its source cannot be checked for news: " + report.Source.Message
 		}
 	}
@@ -89,7 +95,7 @@ func (p *pass) nextAttempt(problem *release.Problem) time.Time {
 	if p.ledger != nil {
 		next.Set(p.ledger.RetryAt(p.intent))
 	}
-	if source := p.wanted.source; source != nil && problem == p.wanted.problem && source.Err != nil {
+	if source := p.wanted.source; source != nil && problem == p.outcome.NoInputs && source.Err != nil {
 		next.Set(source.NextAttempt)
 		// Nothing announces the one after, and this one may be hanging.
 		p.alarm.Set(now.Add(max(source.NextAttempt.Sub(now), 0) + release.Patience(now.Sub(source.NextAttempt))))
@@ -97,11 +103,21 @@ func (p *pass) nextAttempt(problem *release.Problem) time.Time {
 	return next.At
 }
 
-func (p *pass) masked(finding *release.Finding) *release.Finding {
-	if finding == nil {
-		return nil
+// conceal masks what a pass has found. It comes before the verdict, whose own words are never masked: later passes
+// read in them whether the release was given up.
+func (p *pass) conceal(report *release.Report, findings *release.Findings) {
+	filter := sync.OnceValue(func() *secrecy.Filter { return p.filter() })
+	for _, problem := range findings.All() {
+		if *problem != nil {
+			*problem = masked(filter(), *problem)
+		}
 	}
-	return &release.Finding{True: finding.True, Reason: finding.Reason, Message: p.redact(finding.Message)}
+	if f := report.Source; f != nil && !f.True {
+		report.Source = &release.Finding{Reason: f.Reason, Message: maskedText(filter(), f.Message)}
+	}
+	if f := report.Drift; f != nil && f.True {
+		report.Drift = &release.Finding{True: true, Reason: f.Reason, Message: maskedText(filter(), f.Message)}
+	}
 }
 
 func (p *pass) sourceFinding(before *release.Finding) *release.Finding {

@@ -8,13 +8,11 @@ import (
 	"strings"
 
 	"helm.sh/helm/v4/pkg/release/common"
-	helm "helm.sh/helm/v4/pkg/release/v1"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/rollout"
-	"windvane.dev/windvane/internal/values"
 )
 
 // revise renders the wanted inputs, and begins a revision unless the step finds that none is needed.
@@ -35,7 +33,7 @@ func (p *pass) revise(ctx context.Context, s release.Situation, step release.Ste
 		if difference == "" || err != nil {
 			return err
 		}
-		p.differs, p.difference = compared, difference
+		p.differs, p.difference = compared, p.redact(difference)
 	}
 	if step.Do == release.DoRevise {
 		p.difference = ""
@@ -71,12 +69,9 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 	if p.intent.Policy.ReinstallOtherChart && s.Head.Ours && p.ledger.Newest().Chart.Name != fresh.Name && !p.ledger.Uninstalling() {
 		return p.vacate(ctx, s, nil)
 	}
-	record := &history.Record{
-		Name: p.intent.Release.Name, Namespace: p.intent.Release.Namespace, Revision: p.run.NextNumber(),
-		Info: helm.Info{Notes: fresh.Notes}, Chart: fresh.Chart, Values: fresh.values, Manifest: fresh.Manifest, Hooks: fresh.Hooks,
-	}
-	record.NoteLookups(p.lookedUp)
-	if record.FromSecrets = p.fromSecrets(reused); head != nil {
+	record := recordOf(fresh)
+	record.Name, record.Namespace, record.Revision = p.intent.Release.Name, p.intent.Release.Namespace, p.run.NextNumber()
+	if head != nil {
 		record.Info.FirstDeployed = head.Info.FirstDeployed
 	}
 	planned := p.plan(action, fresh)
@@ -156,7 +151,7 @@ func (p *pass) cause(step release.Step, next release.Revision, head *history.Rec
 		causes = append(causes, "the source's content changed")
 	}
 	if head != nil {
-		if changed := values.Changed(head.Values, merged); len(changed) > 0 {
+		if changed := p.secretInputs().Changed(head.Secrecy(nil), merged); len(changed) > 0 {
 			causes = append(causes, "values changed: "+release.List(changed, ", ", 5))
 		}
 	}

@@ -2,66 +2,114 @@ package release
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/secrecy"
 	"windvane.dev/windvane/internal/values"
 )
 
-// fromSecrets returns the places that Secrets fill in a new revision. The reused record may be nil.
-func (p *pass) fromSecrets(reused *history.Record) values.Places {
-	places := values.Places{}
-	if reused != nil {
-		if reused.FromSecrets == nil {
-			return nil
+// recentSecrets spares reading records again for each message, while there is trouble to tell of.
+type recentSecrets struct {
+	// rendered is of the last render, and recorded of revisions by their numbers. All are brief.
+	rendered *secrecy.Revision
+	recorded map[int]*secrecy.Revision
+}
+
+// valueRefs lists where the resource takes values from, and the Secrets that it did before the change that is asked about.
+func (p *pass) valueRefs() []release.ValuesRef {
+	if p.dry == nil || p.dry.Was == nil {
+		return p.intent.Values.From
+	}
+	was, _ := p.dialect.Intent(p.dry.Was, p.dry.Others) // an invalid one still has its references
+	secrets := slices.DeleteFunc(slices.Clone(was.Values.From), func(ref release.ValuesRef) bool { return ref.Kind != release.KindSecret.Kind })
+	return slices.Concat(secrets, p.intent.Values.From)
+}
+
+// readValueRefs reads them all. It returns the error of a Secret, without which it is not known what is secret.
+func (p *pass) readValueRefs(ctx context.Context) (failure error) {
+	for _, ref := range p.valueRefs() {
+		if ref.Kind == release.KindAttachment {
+			continue
 		}
-		places.Join(reused.FromSecrets)
-	}
-	for _, layer := range p.wanted.layers {
-		if layer.Ref.Kind == release.KindSecret.Kind {
-			places.Add(layer)
+		if _, err := p.reference(ctx, ref.In(p.intent.Owner.Namespace)); err != nil && ref.Kind == release.KindSecret.Kind {
+			failure = err
 		}
 	}
-	return places
+	return failure
 }
 
-// secretRefs lists where the resource takes values from a Secret, or did before the change that is asked about.
-func (p *pass) secretRefs() []release.ValuesRef {
-	refs := slices.Clone(p.intent.Values.From)
-	if p.dry != nil && p.dry.Was != nil {
-		was, _ := p.dialect.Intent(p.dry.Was, p.dry.Others) // an invalid one still has its references
-		refs = append(refs, was.Values.From...)
+// secretInputs returns the values as far as they have been read. It makes no request.
+func (p *pass) secretInputs() secrecy.Inputs {
+	intent, artifact := *p.intent, &release.Artifact{}
+	intent.Values.From = p.valueRefs()
+	if source := p.wanted.source; source != nil && source.Artifact != nil {
+		artifact = source.Artifact
 	}
-	return slices.DeleteFunc(refs, func(ref release.ValuesRef) bool { return ref.Kind != release.KindSecret.Kind })
-}
-
-// secretsIn returns what a record's values have in the places that Secrets filled then, or fill now.
-func (p *pass) secretsIn(ctx context.Context, record *history.Record) []string {
-	places := values.Places{}
-	places.Join(record.FromSecrets)
-	for _, ref := range p.secretRefs() {
-		data, _ := p.reference(ctx, ref.In(p.intent.Owner.Namespace)) // with a path, even a Secret that is gone says where
-		places.Add(values.Layer{Ref: ref, Data: data[ref.Key]})
-	}
-	return places.In(record.Values)
-}
-
-// doubtful returns the values of a record that does not say which came from Secrets,
-// but for those that the resource now has in the open: inline, or in a ConfigMap.
-func (p *pass) doubtful(ctx context.Context, record *history.Record) []string {
-	if record.FromSecrets != nil {
+	in := secrecy.InputsOf(&intent, func(ref release.ValuesRef) []byte {
+		if ref.Kind == release.KindAttachment {
+			return artifact.Attached[ref.Name]
+		} else if c := p.references.copies[ref.In(intent.Owner.Namespace)]; c != nil {
+			return c.data[ref.Key]
+		}
 		return nil
-	}
-	open := values.Strings(values.Layer{Data: p.intent.Values.Inline})
-	for _, ref := range p.intent.Values.From {
-		if ref.Kind == release.KindConfigMap.Kind {
-			data, _ := p.reference(ctx, ref.In(p.intent.Owner.Namespace)) // one that cannot be read shows nothing
-			open = append(open, values.Strings(values.Layer{Ref: ref, Data: data[ref.Key]})...)
+	})
+	in.Files = artifact.Values
+	return in
+}
+
+// filter masks what is shown of the release. It knows of the Secrets that the resource refers to, of the last
+// render, of every record that this pass has parsed, and of those that an earlier one recalled.
+func (p *pass) filter(more ...secrecy.Record) *secrecy.Filter {
+	in, known := p.secretInputs(), map[int]*secrecy.Revision{}
+	maps.Copy(known, p.secrets.recorded)
+	if p.run != nil && len(p.run.Parsed) > 0 {
+		p.secrets.recorded = map[int]*secrecy.Revision{}
+		for number, record := range p.run.Parsed {
+			known[number] = in.Read(record)
+		}
+		for number, revision := range known {
+			if number == p.ledger.Live || number >= p.run.History.Head().Revision {
+				p.secrets.recorded[number] = revision.Brief()
+			}
 		}
 	}
-	slices.Sort(open)
-	all := values.Places{}
-	all.Join(record.Values)
-	return slices.DeleteFunc(all.In(record.Values), func(text string) bool { _, found := slices.BinarySearch(open, text); return found })
+	revisions := slices.AppendSeq([]*secrecy.Revision{p.secrets.rendered}, maps.Values(known))
+	for _, record := range more {
+		revisions = append(revisions, in.Read(record))
+	}
+	return in.Filter(revisions...)
+}
+
+// recallSecrets makes the filter know of the revisions that may be running: a pod's last words can quote them.
+func (p *pass) recallSecrets(ctx context.Context) {
+	if p.run == nil {
+		return
+	}
+	for _, number := range []int{p.ledger.Live, p.ledger.Newest().Number} {
+		if p.secrets.recorded[number] == nil {
+			_, _ = p.run.Load(ctx, number) // nothing is applied from one that cannot be read
+		}
+	}
+}
+
+// recordOf returns what Helm's record has of a render, and what is secret in it.
+func recordOf(fresh *rendered) *history.Record {
+	record := &history.Record{Chart: fresh.Chart, Values: fresh.values, Manifest: fresh.Manifest, Hooks: fresh.Hooks}
+	record.Info.Notes = fresh.Notes
+	record.FromSecrets, record.Trace = fresh.places, new(fresh.Trace)
+	record.NoteLookups(fresh.lookedUp)
+	return record
+}
+
+// secretsOf returns what messages must not quote of a render. Its output is nil if it failed.
+func secretsOf(in secrecy.Inputs, fresh *rendered, lookedUp []string) *secrecy.Revision {
+	record := secrecy.Record{Places: values.Places{}, Trace: &secrecy.Trace{}}
+	if fresh != nil && fresh.Output != nil {
+		record = recordOf(fresh).Secrecy(fresh.revision)
+	}
+	record.LookedUp = lookedUp
+	return in.Read(record).Brief()
 }

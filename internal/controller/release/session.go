@@ -41,8 +41,6 @@ type session struct {
 	differs    comparison
 	// difference is what that comparison found.
 	difference string
-	// lookedUp holds the Secret data that the last render read, to be kept out of messages.
-	lookedUp []string
 
 	// Each part of a pass that can fail backs off by itself.
 	opening, reading, beginning, undoing release.Backoff
@@ -64,8 +62,7 @@ type session struct {
 	uninstalled bool
 	// reclaimed is when revisions were lately made over someone else's.
 	reclaimed []time.Time
-	// secrets holds what the Secrets of some revisions do, while there is trouble to tell of.
-	secrets map[int][]string
+	secrets   recentSecrets
 }
 
 func (e *Engine) session(owner release.Owner, uid types.UID) *session {

@@ -58,7 +58,7 @@ func (p *pass) compare(ctx context.Context, s release.Situation, step release.St
 		if was := head.ChartInfo(); was.Version != fresh.Version {
 			return "its chart is " + was.String(), nil
 		} else if values.Digest(head.Values) != values.Digest(fresh.values) {
-			return "it has other values: " + release.List(values.Changed(head.Values, fresh.values), ", ", 5), nil
+			return "it has other values: " + release.List(p.secretInputs().Changed(head.Secrecy(nil), fresh.values), ", ", 5), nil
 		}
 		difference = plan.HookDifference(stored, fresh.revision, fresh.again)
 	}
