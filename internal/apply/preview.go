@@ -24,7 +24,7 @@ type Preview struct {
 // Preview makes a dry run over the request's live object. With an error, only Live is set.
 func (w *Writer) Preview(ctx context.Context, req Request) (Preview, error) {
 	p := Preview{Live: req.Live}
-	req.DryRun = true
+	req.DryRun, req.applied = true, req.Item.Digest
 	for round := 1; p.Live != nil; round++ {
 		result, err := w.over(ctx, req, p.Live)
 		if err == nil {

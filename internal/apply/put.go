@@ -35,6 +35,8 @@ type Writer struct {
 	Ledger *ledger.Entry
 	// Deployed returns the revision that is deployed, or nil.
 	Deployed func(context.Context) (*manifest.Revision, error)
+	// Recorded is nil for a writer that has no history.
+	Recorded Recorded
 
 	// scaled are the targets of the revision's own autoscalers, which may not exist yet.
 	scaled []release.Key
@@ -55,6 +57,9 @@ type Request struct {
 	Annotations map[string]string
 	// Healing puts back what was applied before. It adopts nothing and recreates nothing.
 	Healing bool
+
+	// applied is the digest that the item had before this write.
+	applied string
 }
 
 // Result is what a write did, or would do.
@@ -71,6 +76,7 @@ type Result struct {
 // resourceVersion, so it lands only on the state whose owner was checked.
 func (w *Writer) Put(ctx context.Context, req Request) (*Result, error) {
 	item := req.Item
+	req.applied = item.Digest
 	if !req.DryRun && !req.Healing {
 		item.Digest = "" // unknown, until the response is in
 	}
@@ -81,6 +87,9 @@ func (w *Writer) Put(ctx context.Context, req Request) (*Result, error) {
 	if !req.DryRun {
 		item.Ref, item.UID, item.Print = req.Object.Ref(), result.Object.GetUID(), cluster.Fingerprint(result.Object)
 		item.Digest, item.Replicas, item.Yields = req.Object.Digest(), replicasOf(req.Object.Unstructured), result.yields
+		if !req.Healing {
+			item.Defaults = defaultsDigest(req.Object.Unstructured)
+		}
 		if slices.ContainsFunc(fields.Owners(result.Object).Owners, fields.Owner.IsPerson) {
 			item.Print = cluster.OwnershipOnly(item.Print) // what a person has added must not become the baseline
 		}
@@ -123,6 +132,8 @@ func expectedVersion(req Request) string {
 		return ""
 	case req.Absent, item.UID == "" && req.Seen.UID == "":
 		return absent
+	case item.Defaults != defaultsDigest(req.Object.Unstructured):
+		return ""
 	case Untouched(item, req.Seen) && !item.Yields && ptr.Equal(item.Replicas, replicasOf(req.Object.Unstructured)):
 		return req.Seen.ResourceVersion
 	}
@@ -147,25 +158,37 @@ func (w *Writer) over(ctx context.Context, req Request, live *unstructured.Unstr
 		return nil, goingError(live)
 	}
 	adopted := !w.Owns(live) && req.Item.Role != release.RoleCRD
-	yields, err := w.yield(ctx, req, object, live)
+	if !req.Healing {
+		if immutable := keptImmutables(object, live); len(immutable) > 0 {
+			return w.recreate(ctx, req, object, live, immutable)
+		}
+		renewDefaults(object, live)
+	}
+	sharers, err := w.yieldToControllers(ctx, req, object, live)
 	if err != nil {
 		return nil, err
 	}
-	if !req.DryRun {
-		if live, err = w.inherit(ctx, req, live); err != nil {
-			return nil, err
-		}
+	yields, err := w.yield(ctx, req, object, live)
+	if err == nil && !req.DryRun {
+		live, err = w.inherit(ctx, req, live)
 	}
-	result, err := w.send(ctx, req, object, live.GetResourceVersion())
+	if err != nil {
+		return nil, err
+	}
+	result, err := w.sendOver(ctx, req, object, live)
 	if apierrors.IsInvalid(err) {
 		result, err = w.unblock(ctx, req, object, live, err)
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || req.DryRun {
+		return result, err
 	}
-	if result.yields = yields; adopted && !req.DryRun {
-		result.Object, err = w.ownAlone(ctx, result.Object)
+	result.yields = yields || len(sharers) > 0
+	if adopted {
+		if result.Object, err = w.ownAlone(ctx, result.Object); err != nil {
+			return nil, err
+		}
 	}
+	result.Object, err = w.handBack(ctx, result.Object, sharers)
 	return result, err
 }
 

@@ -20,7 +20,7 @@ import (
 
 var (
 	immutablePattern = regexp.MustCompile(
-		`(?i)immutable|may not (be )?change|cannot (be )?change|can ?not be (updated|modified)|updates to \w+ .*forbidden`)
+		`(?i)immutable|may not (be )?change|must not update|cannot (be )?change|can ?not be (updated|modified)|updates to \w+ .*forbidden`)
 	// quoted is a rejected value, whose words are not the server's.
 	quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )

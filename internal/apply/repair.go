@@ -31,6 +31,13 @@ var (
 // send applies at a version, mending the object as often as that helps.
 func (w *Writer) send(ctx context.Context, req Request, object *unstructured.Unstructured, version string) (*Result, error) {
 	result := &Result{}
+	// Healing restores what was applied. Before Defaults was recorded, that was the plain merge of all duplicates.
+	plain := req.Healing && req.Item.Defaults == ""
+	if !plain {
+		if err := prepareContainers(object); err != nil {
+			return nil, err
+		}
+	}
 	for {
 		object.SetResourceVersion(version)
 		var err error
@@ -41,12 +48,14 @@ func (w *Writer) send(ctx context.Context, req Request, object *unstructured.Uns
 				return nil, err
 			}
 			continue
+		} else if dropRefusedNulls(object.Object, err) {
+			continue
 		} else if !strings.Contains(err.Error(), typedPatchError) {
 			return nil, err
 		}
 		mended := false
 		for _, d := range parseDuplicates(err.Error()) {
-			if d.merge(object.Object) {
+			if d.plain = plain; d.merge(object.Object) {
 				mended, result.duplicates = true, append(result.duplicates, d)
 			}
 		}
@@ -91,6 +100,8 @@ type duplicate struct {
 	path []string
 	// key has the values of the fields that make the key. For a set of scalars its one name is "".
 	key map[string]any
+	// plain merges variables without regard to the values that refer to them.
+	plain bool
 }
 
 func parseDuplicates(message string) []duplicate {
@@ -120,12 +131,16 @@ func (d duplicate) merge(value any) bool {
 		}
 	case map[string]any:
 		if len(d.path) > 1 {
-			return duplicate{d.path[1:], d.key}.merge(v[d.path[0]])
+			return duplicate{d.path[1:], d.key, d.plain}.merge(v[d.path[0]])
 		}
 		list, _ := v[d.path[0]].([]any)
-		if shorter := d.mergeList(list); len(shorter) < len(list) {
-			v[d.path[0]], merged = shorter, true
+		if merged = len(d.mergeList(list)) < len(list); !merged {
+			break
 		}
+		if d.path[0] == "env" && !d.plain {
+			list = detachOverridden(list)
+		}
+		v[d.path[0]] = d.mergeList(list)
 	}
 	return merged
 }

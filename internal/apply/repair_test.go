@@ -27,6 +27,16 @@ func TestDuplicatesAreMergedFromTheServersWords(t *testing.T) {
 			"{env: [{name: A, value: old}, {name: B}, {name: A, value: $(B)}]}",
 			"{env: [{name: B}, {name: A, value: $(B)}]}",
 		},
+		"what referred to the overridden value keeps it": {
+			`.env: duplicate entries for key [name="A"]`,
+			"{env: [{name: A, value: -Xmx1g}, {name: B, value: x/$(A)}, {name: A, value: $(A) -Dextra}]}",
+			"{env: [{name: A, value: -Xmx1g -Dextra}, {name: B, value: x/-Xmx1g}]}",
+		},
+		"an overridden value that is not known stays under another name": {
+			`.env: duplicate entries for key [name="A"]`,
+			"{env: [{name: A, valueFrom: {}}, {name: A, value: $(A)/x}]}",
+			"{env: [{name: WINDVANE_0_A, valueFrom: {}}, {name: A, value: $(WINDVANE_0_A)/x}]}",
+		},
 		"a port's protocol has a default": {
 			`.ports: duplicate entries for key [port=80,protocol="UDP"]`,
 			"{ports: [{port: 80}, {port: 80, protocol: UDP}, {port: 80, protocol: UDP, name: b}]}",

@@ -29,6 +29,7 @@ func (w *Writer) TakeOver(ctx context.Context, req Request) error {
 		item.Outcome = &release.Outcome{} // it ran under the earlier manager, and has been cleared away
 	}
 	item.Digest, item.Print, item.Replicas = req.Object.Digest(), "", replicasOf(req.Object.Unstructured)
+	item.Defaults = defaultsDigest(req.Object.Unstructured)
 	return nil
 }
 

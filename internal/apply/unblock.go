@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"windvane.dev/windvane/internal/fields"
@@ -44,39 +47,36 @@ func (w *Writer) unblock(ctx context.Context, req Request, object, live *unstruc
 	}
 
 	var clashes, scopes []string
-	var patch map[string]any
 	for _, cause := range causes(refusal) {
 		pointer := fields.Find(live.Object, cause.Field)
-		scope := lastField.ReplaceAllString(pointer, "")
-		if strings.Count(scope, "/") >= 2 {
+		if scope := lastField.ReplaceAllString(pointer, ""); strings.Count(scope, "/") >= 2 {
 			clashes, scopes = append(clashes, pointer), append(scopes, scope)
 		}
-		if strategy := strings.TrimPrefix(scope, "/spec/"); strings.HasSuffix(pointer, "trategy/rollingUpdate") {
-			if kind := manifest.Text(object.Object, "spec", strategy, "type"); kind != "" && kind != "RollingUpdate" {
-				patch = map[string]any{"spec": map[string]any{strategy: map[string]any{"type": kind, "rollingUpdate": nil}}}
-			}
-		}
 	}
+	// What is in the way is made ours, so that the apply removes it.
+	owners := fields.Owners(live)
+	inScope := func(pointer string) bool { return fields.Within(pointer, scopes...) }
+	defaults := owners.Filter(owners.Unowned(), inScope)
 	switch {
-	case patch == nil && len(fields.Owners(live).Others(scopes...)) == 0:
+	case len(owners.Others(scopes...)) == 0 && (defaults.Empty() || w.refusesAnyway(ctx, object, live, refusal)):
 		return nil, refusal
 	case req.DryRun:
 		return nil, InTheWayError{clashes}
-	case patch != nil:
-		var err error
-		if live, err = w.patch(ctx, live, patch); err != nil {
-			return nil, err
-		}
 	}
-	owners := fields.Owners(live)
-	owners.Take(func(o fields.Owner) *fieldpath.Set {
-		return owners.Filter(o.Fields, func(pointer string) bool { return fields.Within(pointer, scopes...) })
-	})
+	owners.Claim(defaults)
+	owners.Take(func(o fields.Owner) *fieldpath.Set { return owners.Filter(o.Fields, inScope) })
 	live, err := w.Reassign(ctx, live, owners)
 	if err != nil {
 		return nil, err
 	}
-	return w.send(ctx, req, object, live.GetResourceVersion())
+	return w.sendOver(ctx, req, object, live)
+}
+
+// refusesAnyway says whether a refused field is still refused when the object replaces the live one whole,
+// as under a rule about how that field may change. No default is in the way then.
+func (w *Writer) refusesAnyway(ctx context.Context, object, live *unstructured.Unstructured, refusal error) bool {
+	_, err := w.Client.Patch(ctx, manifest.RefOf(object), types.JSONPatchType, contentPatch(live, object), true)
+	return slices.ContainsFunc(causes(err), func(cause metav1.StatusCause) bool { return slices.Contains(causes(refusal), cause) })
 }
 
 // forgetVersion answers an apply that fails because managedFields name a version

@@ -20,7 +20,7 @@ const replicasPointer = "/spec/replicas"
 // AutoscalerKind is the kind whose targets keep their replicas.
 var AutoscalerKind = schema.GroupVersionKind{Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler"}
 
-// yield puts the live values of what belongs to others into the object, and says
+// yield puts the live values of ignored fields and autoscaled replicas into the object, and says
 // whether there were any. Leaving such a field out would reset it where we are
 // its only owner; the apply's resourceVersion ensures that the value is still the live one.
 func (w *Writer) yield(ctx context.Context, req Request, object, live *unstructured.Unstructured) (bool, error) {
@@ -29,18 +29,14 @@ func (w *Writer) yield(ctx context.Context, req Request, object, live *unstructu
 		return false, err
 	}
 	owners, yields := fields.Owners(live), false
-	for _, pointer := range append(caBundles(object), ignored...) {
+	for _, pointer := range ignored {
 		want, set := fields.Get(object.Object, pointer)
 		got, _ := fields.Get(live.Object, pointer)
 		if !set || pointer == "" {
 			continue
 		}
-		others := slices.DeleteFunc(owners.Others(pointer), isEarlierManager)
-		theirs := slices.ContainsFunc(others, func(o fields.Owner) bool { return !o.IsPerson() })
-		if slices.Contains(ignored, pointer) {
-			// An upgrade still sets an ignored field that nobody else has set.
-			theirs = req.Healing || len(others) > 0
-		}
+		// An upgrade still sets an ignored field that nobody else has set.
+		theirs := req.Healing || len(slices.DeleteFunc(owners.Others(pointer), isEarlierManager)) > 0
 		if theirs && !reflect.DeepEqual(want, got) {
 			fields.Set(object.Object, pointer, runtime.DeepCopyJSONValue(got))
 		}
@@ -57,23 +53,6 @@ func (w *Writer) yield(ctx context.Context, req Request, object, live *unstructu
 		fields.Set(object.Object, replicasPointer, *running)
 	}
 	return yields || scaled, err
-}
-
-// caBundles lists where the object takes a CA that a controller may inject.
-func caBundles(object *unstructured.Unstructured) []string {
-	switch object.GroupVersionKind().Group {
-	case "admissionregistration.k8s.io":
-		var pointers []string
-		for i := range manifest.Maps(object.Object, "webhooks") {
-			pointers = append(pointers, fields.Index("/webhooks", i)+"/clientConfig/caBundle")
-		}
-		return pointers
-	case "apiregistration.k8s.io":
-		return []string{"/spec/caBundle"}
-	case release.KindCRD.Group:
-		return []string{"/spec/conversion/webhook/clientConfig/caBundle"}
-	}
-	return nil
 }
 
 // autoscaled finds an autoscaler from its target, since scaling to zero records no manager.

@@ -14,7 +14,7 @@ var Bookkeeping = []string{"/status", "/metadata/managedFields", "/metadata/reso
 	"/metadata/annotations/deprecated.daemonset.template.generation"}
 
 // Diff returns the pointers at which two values differ, in order. A list whose
-// length differs counts as one difference.
+// length differs counts as one difference, and a null differs from an absent key.
 func Diff(a, b any) []string { return diff(nil, "", a, b) }
 
 func diff(found []string, at string, a, b any) []string {
@@ -24,7 +24,13 @@ func diff(found []string, at string, a, b any) []string {
 			keys := slices.AppendSeq(slices.Collect(maps.Keys(x)), maps.Keys(y))
 			slices.Sort(keys)
 			for _, key := range slices.Compact(keys) {
-				found = diff(found, Child(at, key), x[key], y[key])
+				first, inFirst := x[key]
+				second, inSecond := y[key]
+				if inFirst != inSecond {
+					found = append(found, Child(at, key))
+					continue
+				}
+				found = diff(found, Child(at, key), first, second)
 			}
 			return found
 		}
@@ -69,6 +75,7 @@ func missing(found []string, at string, want, live any) []string {
 				found = append(found, Index(at, i))
 			}
 		}
+	case nil: // the server may have dropped it, or put a default in its place
 	default:
 		if !sameScalar(want, live) {
 			found = append(found, at)

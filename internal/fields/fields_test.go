@@ -26,6 +26,7 @@ func TestDiff(t *testing.T) {
 		{"{a: [1, 2]}", "{a: [1]}", []string{"/a"}},
 		{"{a: {b: 1}}", "{a: [1]}", []string{"/a"}},
 		{"{a/b~c: 1}", "{}", []string{"/a~1b~0c"}},
+		{"{a: null, b: null}", "{b: null}", []string{"/a"}},
 	} {
 		if got := Diff(parse(t, c.a), parse(t, c.b)); !slices.Equal(got, c.want) {
 			t.Errorf("%s and %s: got %q, want %q", c.a, c.b, got, c.want)

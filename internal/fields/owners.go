@@ -24,9 +24,13 @@ func (o Owner) IsUs() bool {
 	return o.Manager == v1.FieldManager && o.Operation == metav1.ManagedFieldsOperationApply && o.Subresource == ""
 }
 
-// IsPerson says whether the fields were written with kubectl.
+// peoplesTools are the managers, beside kubectl's commands, through which people edit. A client that names
+// no manager is known by its user agent: a browser is Mozilla, and Lens is node-fetch.
+var peoplesTools = []string{"kubectl", "kubectl.exe", "oc", "k9s", "curl", "Mozilla", "node-fetch"}
+
+// IsPerson says whether the fields were written with kubectl or another tool for people.
 func (o Owner) IsPerson() bool {
-	return o.Manager == "kubectl" || strings.HasPrefix(o.Manager, "kubectl-")
+	return slices.Contains(peoplesTools, o.Manager) || strings.HasPrefix(o.Manager, "kubectl-")
 }
 
 // IsUnknown says whether the entry stands for whoever wrote an object that had no managedFields.
@@ -102,8 +106,13 @@ func (o *Ownership) Pointers(set *fieldpath.Set) []string {
 }
 
 func (o *Ownership) pointer(path fieldpath.Path) (string, bool) {
-	var at any = o.live.Object
-	pointer := ""
+	pointer, _, found := Resolve(o.live.Object, path)
+	return pointer, found
+}
+
+// Resolve finds a path of managedFields in an object. List items are found by their keys.
+func Resolve(object map[string]any, path fieldpath.Path) (pointer string, at any, found bool) {
+	at = object
 	for _, element := range path {
 		var step string
 		if element.FieldName != nil {
@@ -112,13 +121,12 @@ func (o *Ownership) pointer(path fieldpath.Path) (string, bool) {
 			list, _ := at.([]any)
 			step = Index("", indexOf(list, element))
 		}
-		var ok bool
-		if at, ok = Get(at, step); !ok {
-			return "", false
+		if at, found = Get(at, step); !found {
+			return "", nil, false
 		}
 		pointer += step
 	}
-	return pointer, true
+	return pointer, at, true
 }
 
 func indexOf(list []any, element fieldpath.PathElement) int {
@@ -131,7 +139,11 @@ func indexOf(list []any, element fieldpath.PathElement) int {
 		}
 		entries, _ := item.(map[string]any)
 		return !slices.ContainsFunc(*element.Key, func(key value.Field) bool {
-			return !value.Equals(key.Value, value.NewValueInterface(entries[key.Name]))
+			got, set := entries[key.Name]
+			if !set && key.Name == "protocol" {
+				got = "TCP" // a manifest may leave this part of a port's key to its default
+			}
+			return !value.Equals(key.Value, value.NewValueInterface(got))
 		})
 	})
 }
@@ -179,21 +191,84 @@ func (o *Ownership) Take(pick func(Owner) *fieldpath.Set) {
 			o.Owners[i].Fields = owner.Fields.Difference(picked)
 		}
 	}
-	if taken.Empty() {
-		return
-	}
-	at := slices.IndexFunc(o.Owners, Owner.IsUs)
-	if at < 0 {
-		at = len(o.Owners)
-		o.Owners = append(o.Owners, Owner{Fields: fieldpath.NewSet(), ManagedFieldsEntry: metav1.ManagedFieldsEntry{
-			Manager: v1.FieldManager, Operation: metav1.ManagedFieldsOperationApply,
-			APIVersion: o.live.GetAPIVersion(), FieldsType: "FieldsV1", Time: new(metav1.Now()),
-		}})
-	}
-	o.Owners[at].Fields, o.moved = o.Owners[at].Fields.Union(taken), true
+	o.moved = o.moved || !taken.Empty()
+	o.Claim(taken)
 }
 
-// Changed returns the new managedFields, or nil if [Ownership.Take] took nothing.
+// Claim adds fields to ours.
+func (o *Ownership) Claim(set *fieldpath.Set) {
+	o.Give(Owner{Fields: set, ManagedFieldsEntry: metav1.ManagedFieldsEntry{
+		Manager: v1.FieldManager, Operation: metav1.ManagedFieldsOperationApply,
+		APIVersion: o.live.GetAPIVersion(), FieldsType: "FieldsV1", Time: new(metav1.Now()),
+	}})
+}
+
+// Disown removes from ours the fields at and below some paths.
+func (o *Ownership) Disown(paths *fieldpath.Set) {
+	if at := slices.IndexFunc(o.Owners, Owner.IsUs); at >= 0 {
+		rest := o.Owners[at].Fields.RecursiveDifference(paths)
+		o.moved = o.moved || !rest.Equals(o.Owners[at].Fields)
+		o.Owners[at].Fields = rest
+	}
+}
+
+// Give adds an owner's fields to its entry, and takes them from nobody.
+func (o *Ownership) Give(owner Owner) {
+	at := slices.IndexFunc(o.Owners, func(other Owner) bool {
+		return other.Manager == owner.Manager && other.Operation == owner.Operation && other.Subresource == owner.Subresource
+	})
+	switch {
+	case owner.Fields.Empty():
+	case at < 0:
+		o.Owners, o.moved = append(o.Owners, owner), true
+	case !owner.Fields.Difference(o.Owners[at].Fields).Empty():
+		o.Owners[at].Fields, o.moved = o.Owners[at].Fields.Union(owner.Fields), true
+	}
+}
+
+// Owned says whether anyone owns the field at a path, or a part of it.
+func (o *Ownership) Owned(path fieldpath.Path) bool {
+	return o.OwnedInParts(path) || slices.ContainsFunc(o.Owners, func(owner Owner) bool { return owner.Fields.Has(path) })
+}
+
+// OwnedInParts says whether the value at a path is made of fields that have owners of their own.
+func (o *Ownership) OwnedInParts(path fieldpath.Path) bool {
+	return slices.ContainsFunc(o.Owners, func(owner Owner) bool {
+		below := owner.Fields
+		for _, element := range path {
+			below = below.WithPrefix(element)
+		}
+		return !below.Empty()
+	})
+}
+
+// Unowned returns the fields that nobody owns in the maps that hold fields of ours, and in the
+// maps that nobody owns below those. The server's defaults are among them. No list item is.
+func (o *Ownership) Unowned() *fieldpath.Set {
+	unowned, visited := fieldpath.NewSet(), fieldpath.NewSet()
+	var visit func(parent fieldpath.Path)
+	visit = func(parent fieldpath.Path) {
+		visited.Insert(parent)
+		_, at, _ := Resolve(o.live.Object, parent)
+		entries, _ := at.(map[string]any)
+		for key := range entries {
+			if path := append(parent.Copy(), fieldpath.FieldNameElement(key)); !o.Owned(path) {
+				unowned.Insert(path)
+				visit(path)
+			}
+		}
+	}
+	for path := range o.Ours().All() {
+		for end := 1; end < len(path); end++ {
+			if !visited.Has(path[:end]) {
+				visit(path[:end])
+			}
+		}
+	}
+	return unowned
+}
+
+// Changed returns the new managedFields, or nil if no field has changed hands.
 func (o *Ownership) Changed() []metav1.ManagedFieldsEntry {
 	if !o.moved {
 		return nil

@@ -3,6 +3,7 @@ package health
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
@@ -42,7 +43,7 @@ func (Judge) NeedsStatus(kind schema.GroupKind) bool {
 	return !builtIn || slices.Contains(kinds, kind.Kind)
 }
 
-// Assess follows kstatus, except that a Job must finish and that a Pod can fail.
+// Assess follows kstatus, except that a Job must finish, that a Pod can fail, and that waiting by design is healthy.
 func (Judge) Assess(object *unstructured.Unstructured) cluster.Health {
 	kind := object.GroupVersionKind().GroupKind()
 	switch phase := manifest.Text(object.Object, "status", "phase"); {
@@ -52,12 +53,19 @@ func (Judge) Assess(object *unstructured.Unstructured) cluster.Health {
 		return cluster.Health{State: cluster.Succeeded}
 	case kind == release.KindPod && phase == "Failed":
 		return cluster.Health{State: cluster.Failed, Message: "failed"}
+	case kind == release.KindPod && len(manifest.Maps(object.Object, "spec", "schedulingGates")) > 0:
+		return cluster.Health{}
+	case isUnrequested(object):
+		return unrequested
 	case kind.Group == "apps":
-		if observed, _, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); observed < object.GetGeneration() {
+		if observed, _ := observedGeneration(object); observed < object.GetGeneration() {
 			return cluster.Health{State: cluster.Unobserved, Message: "its controller has not seen it yet"}
 		}
+		if health, held := assessHeld(object); held {
+			return health
+		}
 	}
-	result, err := status.Compute(object)
+	result, err := status.Compute(conventional(object))
 	switch {
 	case err != nil:
 		return cluster.Health{State: cluster.Progressing, Message: "its status cannot be read: " + err.Error()}
@@ -69,6 +77,28 @@ func (Judge) Assess(object *unstructured.Unstructured) cluster.Health {
 	return cluster.Health{State: cluster.Progressing, Message: cmp.Or(result.Message, "not ready")}
 }
 
+// assessHeld judges a workload whose rollout waits for a person, by the pods that it has.
+// For a StatefulSet with OnDelete or a partition, kstatus does not await the rollout either.
+func assessHeld(workload *unstructured.Unstructured) (health cluster.Health, held bool) {
+	count := func(field string) int64 {
+		n, _, _ := unstructured.NestedInt64(workload.Object, "status", field)
+		return n
+	}
+	var available, wanted int64
+	switch spec := manifest.Map(workload.Object, "spec"); {
+	case workload.GetKind() == "Deployment" && spec["paused"] == true:
+		available, wanted = count("availableReplicas"), count("replicas")
+	case workload.GetKind() == "DaemonSet" && manifest.Text(spec, "updateStrategy", "type") == "OnDelete":
+		available, wanted = count("numberAvailable"), count("desiredNumberScheduled")
+	default:
+		return health, false
+	}
+	if available < wanted {
+		health = cluster.Health{State: cluster.Progressing, Message: fmt.Sprintf("Available: %d/%d", available, wanted)}
+	}
+	return health, true
+}
+
 func assessJob(job *unstructured.Unstructured) cluster.Health {
 	if failed := condition(job, "Failed"); failed["status"] == "True" {
 		return cluster.Health{State: cluster.Failed, Message: manifest.Text(failed, "reason")}
@@ -76,7 +106,7 @@ func assessJob(job *unstructured.Unstructured) cluster.Health {
 	if condition(job, "Complete")["status"] == "True" {
 		return cluster.Health{State: cluster.Succeeded}
 	}
-	if manifest.Map(job.Object, "spec")["suspend"] == true {
+	if spec := manifest.Map(job.Object, "spec"); spec["suspend"] == true || spec["parallelism"] == int64(0) {
 		return cluster.Health{}
 	}
 	return cluster.Health{State: cluster.Progressing, Message: "not finished"}

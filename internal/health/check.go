@@ -36,7 +36,7 @@ type patient struct {
 	diagnosis Diagnosis
 }
 
-// judgement is a rule's result for one version of an object.
+// judgement is the health of one version of an object, by a rule or, for a claim, by its class.
 type judgement struct {
 	rule    release.HealthRule
 	version string
@@ -125,6 +125,9 @@ func (c *Checker) Examine(ctx context.Context, item *release.Item, written time.
 		return Finding{Health: cluster.Health{State: cluster.Failed}, Diagnosis: Diagnosis{Cause: outcome.Failure, Fault: true}}, nil
 	}
 	seen, err := c.sight(ctx, item)
+	if err == nil && seen.Health == unrequested && time.Since(written) >= grace {
+		seen.Health, err = c.judgeClaim(ctx, item, seen.ResourceVersion)
+	}
 	if err != nil {
 		return Finding{}, fmt.Errorf("read %s: %w", item.In(c.Namespace), err)
 	}
@@ -166,13 +169,30 @@ func (c *Checker) sight(ctx context.Context, item *release.Item) (cluster.Sighti
 			return cluster.Sighting{}, err
 		}
 		j = judgement{rule.text, live.GetResourceVersion(), rule.Assess(ctx, live)}
-		if c.Memory.judged == nil {
-			c.Memory.judged = map[release.Key]judgement{}
-		}
-		c.Memory.judged[item.Key] = j
+		c.Memory.remember(item.Key, j)
 	}
 	seen.Health = j.health
 	return seen, nil
+}
+
+// judgeClaim finds a claim healthy while it waits for its first consumer, which may be a CronJob or another release.
+func (c *Checker) judgeClaim(ctx context.Context, item *release.Item, version string) (cluster.Health, error) {
+	if j := c.Memory.judged[item.Key]; j.version == version && j.rule == (release.HealthRule{}) {
+		return j.health, nil
+	}
+	live, err := c.Client.Get(ctx, item.Ref)
+	if live == nil || !AwaitsConsumer(ctx, c.Client, live) {
+		return unrequested, err
+	}
+	c.Memory.remember(item.Key, judgement{version: live.GetResourceVersion()})
+	return cluster.Health{}, nil
+}
+
+func (m *Memory) remember(key release.Key, j judgement) {
+	if m.judged == nil {
+		m.judged = map[release.Key]judgement{}
+	}
+	m.judged[key] = j
 }
 
 // diagnose explains an unwell object. Its pods are polled, less often the longer it stays so.

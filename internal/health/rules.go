@@ -59,7 +59,7 @@ func (r Rules) For(kind schema.GroupKind) (Rule, bool) {
 
 // Assess judges an object. A status that describes an older generation is never healthy.
 func (r Rule) Assess(ctx context.Context, object *unstructured.Unstructured) cluster.Health {
-	if observed, found, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); found && observed < object.GetGeneration() {
+	if observed, found := observedGeneration(object); found && observed < object.GetGeneration() {
 		return cluster.Health{State: cluster.Progressing, Message: "its controller has not seen it yet"}
 	}
 	variables := map[string]any{"self": object.Object}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"windvane.dev/windvane/internal/release"
 )
@@ -39,10 +39,47 @@ func normalize(object *unstructured.Unstructured) error {
 	case kind.Group == "" && kind.Kind == "Service":
 		selector, _, _ := unstructured.NestedFieldNoCopy(content, "spec", "selector")
 		emptyForNull(selector)
+	case kind.Group == "" && kind.Kind == "ServiceAccount":
+		// An entry without a name refers to nothing, and makes the server refuse every later apply.
+		if secrets, ok := content["secrets"].([]any); ok {
+			content["secrets"] = slices.DeleteFunc(secrets, func(secret any) bool {
+				entry, isMap := secret.(map[string]any)
+				return isMap && (entry["name"] == nil || entry["name"] == "")
+			})
+		}
 	}
-	builtIn := kind != release.KindCRD && (!strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io"))
-	dropNulls(content, "", builtIn)
+	if !IsCustom(kind.Group) {
+		dropNulls(content, "", kind != release.KindCRD)
+		return nil
+	}
+	// A custom resource keeps its nulls. Only the server knows which of them its schema allows.
+	dropNulls(content["metadata"], "metadata", false)
+	dropEmptyMetadata(content, "")
 	return nil
+}
+
+// IsCustom says whether an API group is not one of Kubernetes' own.
+func IsCustom(group string) bool {
+	return group != "apiregistration.k8s.io" && group != release.KindCRD.Group && !scheme.Scheme.IsGroupRegistered(group)
+}
+
+// dropEmptyMetadata removes from embedded objects, such as a pod's template, the blanks that mean nothing.
+func dropEmptyMetadata(value any, field string) {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, entry := range v {
+			entries, isMap := entry.(map[string]any)
+			blank := entry == nil || (isMap && len(entries) == 0)
+			if blank && field == "metadata" && (key == "labels" || key == "annotations" || key == "creationTimestamp") {
+				delete(v, key)
+			}
+			dropEmptyMetadata(entry, key)
+		}
+	case []any:
+		for _, item := range v {
+			dropEmptyMetadata(item, "")
+		}
+	}
 }
 
 func emptyForNull(value any) {
@@ -56,7 +93,7 @@ func emptyForNull(value any) {
 
 // dropNulls removes nulls, and labels and annotations that are empty. Any other
 // empty map stays: emptyDir means something. Only the lists of built-in kinds
-// lose their nulls, since elsewhere, as in an enum, null may be a value.
+// lose their nulls, since in a CRD, as in an enum, null may be a value.
 func dropNulls(value any, field string, builtIn bool) any {
 	switch v := value.(type) {
 	case map[string]any:

@@ -27,13 +27,18 @@ func TestObjectsAreNormalized(t *testing.T) {
 			`{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: eA==, b: eA==, c: null}, stringData: {a: "y"}}`,
 			`{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: eQ==, b: eA==, c: ""}}`,
 		},
+		"an account's secrets need a name": {
+			`{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}, secrets: [{name: ""}, {name: null}, {name: b}]}`,
+			`{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}, secrets: [{name: b}]}`,
+		},
 		"aggregated rules are not ours": {
 			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}, aggregationRule: {}, rules: []}`,
 			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}, aggregationRule: {}}`,
 		},
-		"null stays in the list of a custom resource": {
-			`{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {enum: [a, null], b: null}}`,
-			`{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {enum: [a, null]}}`,
+		"a custom resource keeps its nulls, but not in metadata": {
+			`{apiVersion: example.com/v1, kind: Widget, metadata: {name: a, labels: null},
+			  spec: {enum: [a, null], b: null, metadata: {annotations: {}, creationTimestamp: null}}}`,
+			`{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {enum: [a, null], b: null, metadata: {}}}`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

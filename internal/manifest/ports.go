@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// numberLostPorts replaces port names that will not survive by their numbers, in the container's probes and in the
-// Services that select its pods. Server-side apply allows one entry for a number and protocol, and the last one wins.
+// numberLostPorts replaces port names that may not survive by their numbers, in the container's probes and in the
+// Services that select its pods. Where the entries for one number and protocol must be merged, the last one wins.
 func numberLostPorts(objects []Object) {
 	for _, workload := range objects {
 		pod := Map(workload.Object, "spec", "template")

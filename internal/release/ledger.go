@@ -188,7 +188,7 @@ type Item struct {
 	// Revision is the newest one that lists the object and whose apply began.
 	Revision int `json:"revision,omitempty"`
 
-	// The next five describe the last apply, and are empty before it.
+	// The next six describe the last apply, and are empty before it.
 	UID types.UID `json:"uid,omitempty"`
 	// Digest is of the object as it stands in the manifest.
 	Digest string `json:"digest,omitempty"`
@@ -197,6 +197,9 @@ type Item struct {
 	Print string `json:"print,omitempty"`
 	// Replicas is what the manifest asked for.
 	Replicas *int64 `json:"replicas,omitempty"`
+	// Defaults is a digest of what the API server derives from the manifest. It is empty for an object
+	// that was last upgraded before this was recorded.
+	Defaults string `json:"defaults,omitempty"`
 	// Yields is set when a field was left at another controller's value.
 	Yields bool `json:"yields,omitempty"`
 

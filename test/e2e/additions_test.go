@@ -14,7 +14,7 @@ func TestAdditionsAreReportedAndRemovedByPolicy(t *testing.T) {
 	h := harness.New(t, harness.Private())
 	h.Publish("shop", "1.0.0", harness.Templates(rivalWeb, rivalService,
 		"{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: web}, spec: {podSelector: {}, policyTypes: [Ingress]}}"))
-	r := h.Release("shop", "wait: false") // A paused Deployment never rolls out.
+	r := h.Release("shop", "")
 	r.AwaitReady(1)
 	h.Kubectl("rollout", "restart", "deployment/web")
 	h.Patch("Deployment", "web", "spec: {template: {metadata: {annotations: {mesh: injected}}}}", "mesh-controller")

@@ -47,8 +47,9 @@ func TestWhatClientSideHelmAcceptsIsInstalled(t *testing.T) {
 			"imagePullSecrets[*].name":        "registry",
 			"hostAliases[*].hostnames[*]":     "a b",
 			"volumes[0].emptyDir":             "{}",
-			"containers[0].env[*].value":      "true $(DEBUG)",
-			"containers[0].ports[*].protocol": "TCP UDP",
+			"containers[0].env[*].value":      "true false",
+			"containers[0].ports[*].protocol": "TCP TCP UDP",
+			"containers[0].ports[*].name":     "http metrics",
 			"containers[1].env[*].value":      "side",
 		} {
 			h.WantField("Deployment", "web", "spec.template.spec."+path, want)
