@@ -113,6 +113,9 @@ func httpClient(roundTripper http.RoundTripper, timeout time.Duration) *http.Cli
 	}
 }
 
+// Log returns the logger that the connection was given.
+func (c *Connection) Log() *slog.Logger { return c.log }
+
 // Close ends the watches and waits for them.
 func (c *Connection) Close() {
 	c.stop()

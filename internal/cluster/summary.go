@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -63,7 +64,14 @@ func (c *Connection) Summarize(object *unstructured.Unstructured) Summary {
 		Print:           Fingerprint(object),
 	}
 	if c.judge.NeedsStatus(object.GroupVersionKind().GroupKind()) {
-		s.Health = c.judge.Assess(object)
+		// This runs in a watch that all releases share, and anyone's controller may have written the status.
+		err := panics.Catch(c.log, "Judging an object's health", func() error {
+			s.Health = c.judge.Assess(object)
+			return nil
+		})
+		if err != nil {
+			s.Health = Health{State: Progressing, Message: err.Error()}
+		}
 	}
 	return s
 }

@@ -13,6 +13,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/event"
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -94,7 +95,12 @@ func (d *sender) run(ctx context.Context) {
 	defer func() { d.receiver.close() }()
 	for {
 		var due <-chan time.Time
-		if alarm := d.pass(ctx, watch); !alarm.At.IsZero() {
+		var alarm release.Alarm
+		_ = panics.Catch(d.log, "Sending", func() error { // it is logged, and the next event is another try
+			alarm = d.pass(ctx, watch)
+			return nil
+		})
+		if !alarm.At.IsZero() {
 			due = time.After(time.Until(alarm.At))
 		}
 		select {

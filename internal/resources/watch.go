@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -84,7 +85,7 @@ func (w *Watch) drain() {
 		call := w.untold[0]
 		w.untold[0], w.untold = nil, w.untold[1:]
 		w.mu.Unlock()
-		call()
+		_ = panics.Catch(w.feed.cache.home.Log(), "Telling of a change", func() error { call(); return nil }) // it is logged
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // echo matches where the API server, a webhook or the kubelet repeats a value: in quotes, or after "value: ".
-var echo = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\B'[^']*'\B|value: [\w.+-]+`)
+var echo = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\B'[^']*'\B|(?:value: |Value:)[\w.+-]+`)
 
 // Text masks a message. A text may pass through it any number of times.
 func (f *Filter) Text(message string) string {
@@ -32,10 +32,11 @@ func (f *Filter) Text(message string) string {
 }
 
 func splitEcho(match string) (before, text, after string) {
-	if text, ok := strings.CutPrefix(match, "value: "); ok {
-		return "value: ", text, ""
-	}
 	quote := match[:1]
+	if quote != `"` && quote != "'" {
+		at := strings.LastIndexAny(match, ": ") + 1
+		return match[:at], match[at:], ""
+	}
 	if text, err := strconv.Unquote(match); err == nil {
 		return quote, text, quote
 	}

@@ -20,6 +20,7 @@ import (
 	"windvane.dev/windvane/internal/cluster"
 	engine "windvane.dev/windvane/internal/controller/release"
 	"windvane.dev/windvane/internal/event"
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
 	"windvane.dev/windvane/internal/shard"
@@ -116,7 +117,8 @@ func (c *Controller) work(ctx context.Context) {
 		if shutdown || ctx.Err() != nil {
 			return
 		}
-		if err := c.reconcile(ctx, name); err != nil && !errors.Is(err, context.Canceled) {
+		err := panics.Catch(c.Log, "A pass", func() error { return c.reconcile(ctx, name) })
+		if err != nil && !errors.Is(err, context.Canceled) {
 			c.Log.Debug("Pass will be repeated", "chartapi", name, "error", err)
 			c.queue.AddRateLimited(name)
 		} else {

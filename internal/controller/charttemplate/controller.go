@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"windvane.dev/windvane/internal/event"
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
 	"windvane.dev/windvane/internal/shard"
@@ -100,7 +101,8 @@ func (c *Controller) work(ctx context.Context) {
 		if stopped {
 			return
 		}
-		if err := c.reconcile(ctx, owner); err != nil && ctx.Err() == nil {
+		err := panics.Catch(c.Log, "A pass", func() error { return c.reconcile(ctx, owner) })
+		if err != nil && ctx.Err() == nil {
 			c.Log.Warn("A HelmChart could not be written", "release", owner.String(), "error", err)
 			c.queue.AddRateLimited(owner)
 		} else {

@@ -16,6 +16,7 @@ import (
 
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/event"
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
 	"windvane.dev/windvane/internal/shard"
@@ -115,7 +116,8 @@ func (c *Controller) work(ctx context.Context) {
 		if shutdown || ctx.Err() != nil {
 			return
 		}
-		if err := c.reconcile(ctx, owner); err != nil {
+		err := panics.Catch(c.Log, "A pass", func() error { return c.reconcile(ctx, owner) })
+		if err != nil {
 			c.Log.Debug("Pass will be repeated", "source", owner.String(), "error", err)
 			c.queue.AddRateLimited(owner)
 		} else {
