@@ -4,7 +4,7 @@
 given = "$(or $(realpath $(wildcard $($(1)))),$(error make $@ needs $(1)=PATH, to something that exists; see docs/contributing.md))"
 CORPUS_TEST := go test -count=1 -tags corpus -v
 
-CORPORA := corpus $(addprefix corpus-,chartapi flux-sources flux-v1 flux-v2 git gitea prometheus rukpak scaffold sdk weave)
+CORPORA := corpus $(addprefix corpus-,chartapi flux-sources flux-v1 flux-v2 git gitea kustomize prometheus rukpak scaffold sdk weave)
 .PHONY: $(CORPORA)
 $(CORPORA): tools
 
@@ -30,6 +30,9 @@ corpus-git:
 
 corpus-gitea:
 	WINDVANE_GITEA=$(call given,GITEA) $(CORPUS_TEST) -run '^TestRealGitea$$' ./internal/promote
+
+corpus-kustomize:
+	WINDVANE_KUSTOMIZE=$(call given,KUSTOMIZE) $(CORPUS_TEST) -timeout 20m -run '^TestKustomizeCorpus$$' ./internal/render
 
 corpus-prometheus:
 	WINDVANE_PROMETHEUS=$(call given,PROMETHEUS) $(CORPUS_TEST) -run '^TestRealPrometheus$$' ./internal/check

@@ -41,7 +41,7 @@ func (b bundle) draft(req *request, _ *world) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &draft{Output: Output{Chart: record, Name: metadata.Name, Version: metadata.Version}, files: maps.Clone(b)}, nil
+	return &draft{Output: Output{Chart: record, Name: metadata.Name, Version: metadata.Version}, files: maps.Clone(b), keepUnknownHooks: true}, nil
 }
 
 // unpack returns an archive's files, named from inside its top folder. Unlike

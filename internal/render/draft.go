@@ -20,6 +20,8 @@ type draft struct {
 	Output
 	// files holds YAML streams by the name of their source.
 	files map[string]string
+	// keepUnknownHooks is set for the formats that are otherwise applied with kubectl.
+	keepUnknownHooks bool
 }
 
 // A step changes a draft's files and CRDs. It replaces them and never writes
@@ -58,7 +60,11 @@ func (d *draft) finish(l limits.Set, steps []step) error {
 		}
 		files[name] = text
 	}
-	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	sort := sortAsHelm
+	if d.keepUnknownHooks {
+		sort = sortKeepingUnknownHooks
+	}
+	hooks, manifests, err := sort(files)
 	if err != nil {
 		return d.locate(err)
 	}

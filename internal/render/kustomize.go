@@ -19,10 +19,6 @@ import (
 	"windvane.dev/windvane/internal/written"
 )
 
-// sourceFolder is where the files are, one level down so that a path which
-// leaves the source finds nothing instead of wrapping round to its top.
-const sourceFolder = "/source"
-
 // loadKustomization builds root from memory. Plugins and Helm charts are off,
 // and a child has neither an HTTP client nor a PATH on which to find git.
 func loadKustomization(archive []byte, root string, l limits.Set) (bundle, error) {
@@ -32,11 +28,7 @@ func loadKustomization(archive []byte, root string, l limits.Set) (bundle, error
 	if err != nil {
 		return nil, err
 	}
-	fs := &inspectedFS{FileSystem: filesys.MakeFsInMemory(), limits: l}
-	for _, f := range files {
-		// It refuses some characters in names. If the build needs such a file, it says that it is missing.
-		_ = fs.WriteFile(path.Join(sourceFolder, f.Name), f.Data)
-	}
+	fs := &inspectedFS{FileSystem: newSourceFS(files), limits: l}
 
 	options := krusty.MakeDefaultOptions()
 	options.LoadRestrictions = types.LoadRestrictionsNone
@@ -112,7 +104,7 @@ func (fs *inspectedFS) inspect(name string, data []byte) error {
 	}
 	//nolint:staticcheck // Bases is deprecated, and still obeyed.
 	for _, entry := range slices.Concat(k.Resources, k.Bases, k.Components, k.Generators, k.Transformers, k.Validators) {
-		if remoteEntry.MatchString(entry) {
+		if remoteEntry.MatchString(entry) && !fs.Exists(path.Join(sourceFolder, path.Dir(name), entry)) {
 			return fmt.Errorf("%s: %s is remote, and nothing is fetched; put it in the source", name, withoutCredentials(entry))
 		}
 	}

@@ -84,6 +84,20 @@ func TestKustomizationHasHistoryPruningAndRollback(t *testing.T) {
 	h.Contains(h.Helm("history", "shop"), "Rollback to 1")
 }
 
+func TestAnObjectWithAnUnknownHookLivesLikeAnyOther(t *testing.T) {
+	h := harness.New(t)
+	valuesConfigMap(h, "manifests", map[string]string{
+		"kustomization.yaml": "resources: [a.yaml]\ncommonAnnotations: {helm.sh/hook: crd-install}", "a.yaml": harness.ConfigMap("old", "x"),
+	})
+	r := h.Release("shop", "source: {configMap: {name: manifests}}")
+	r.AwaitReady(1)
+	h.Delete("ConfigMap", "old")
+	h.AwaitField("ConfigMap", "old", "data.value", "x")
+	r.Delete()
+	r.AwaitGone()
+	h.AwaitGone("ConfigMap", "old")
+}
+
 func TestChainRunsThroughAPlainBundle(t *testing.T) {
 	h := harness.New(t)
 	h.Publish("link", "1.0.0", harness.Templates(harness.ConfigMap("{{ .Release.Name }}", "x")))

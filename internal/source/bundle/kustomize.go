@@ -33,8 +33,18 @@ func kustomizationFile(folder *Node) string {
 // an edit to any other moves nothing. If they all lie in dir, that is the top;
 // otherwise they keep their paths in the source, and root is dir.
 func (b Builder) kustomization(t *tree, dir string) (files *Node, root string, err error) {
-	r := reach{tree: t, top: dir, files: NewFolder(), seen: map[string]bool{}, aliases: t.limits.Aliases(), verbatim: map[string]bool{}}
-	if err := r.folder(dir); err != nil {
+	kept := t.kept
+	r := newReach(t, dir)
+	err = r.folder(dir)
+	if r.misled {
+		t.kept = kept
+		if _, dir, err = t.find(dir); err == nil {
+			r = newReach(t, dir)
+			r.forwardLinks = true
+			err = r.folder(dir)
+		}
+	}
+	if err != nil {
 		return nil, "", err
 	}
 	if err := b.decode(r.files, written.Document, r.verbatim); err != nil {
@@ -55,74 +65,17 @@ type reach struct {
 	aliases *limits.Aliases
 	// verbatim has the files that a generator puts into an object, byte for byte.
 	verbatim map[string]bool
+	// kinds has the kind of each folder's kustomization.
+	kinds map[string]string
+	// misled says that a linked folder cannot be copied to the link's place. The remedy is to begin again with forwardLinks.
+	misled, forwardLinks bool
 }
 
-// references are the fields that name files, in a kustomization or in the
-// configuration of a built-in generator or transformer.
-type references struct {
-	generator `yaml:",inline"`
-
-	Resources, Bases, Components, CRDs, Configurations []string
-	Generators, Transformers, Validators, Paths        []string
-	Path                                               string
-	TargetFilePath                                     string `yaml:"targetFilePath"`
-	OpenAPI                                            struct{ Path string }
-	Patches, Replacements                              []pathOrText
-	PatchesJSON6902                                    []pathOrText `yaml:"patchesJson6902"`
-	PatchesStrategicMerge                              []pathOrText `yaml:"patchesStrategicMerge"`
-	ConfigMapGenerator                                 []generator  `yaml:"configMapGenerator"`
-	SecretGenerator                                    []generator  `yaml:"secretGenerator"`
-	HelmCharts                                         []any        `yaml:"helmCharts"`
-}
-
-type generator struct {
-	Files, Envs []string
-	Env         string
-}
-
-// pathOrText is an object with a path, or a string that is a path unless it is inline YAML.
-type pathOrText string
-
-func (p *pathOrText) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		if !isInline(node.Value) {
-			*p = pathOrText(node.Value)
-		}
-		return nil
+func newReach(t *tree, top string) *reach {
+	return &reach{
+		tree: t, top: top, files: NewFolder(), aliases: t.limits.Aliases(),
+		seen: map[string]bool{}, verbatim: map[string]bool{}, kinds: map[string]string{},
 	}
-	var object struct{ Path string }
-	err := node.Decode(&object)
-	*p = pathOrText(object.Path)
-	return err
-}
-
-func isInline(text string) bool { return strings.Contains(text, "\n") || strings.HasPrefix(text, "{") }
-
-func (refs references) paths() []string {
-	paths := slices.Concat(refs.Resources, refs.Bases, refs.Components, refs.CRDs, refs.Configurations, refs.Paths,
-		[]string{refs.Path, refs.TargetFilePath, refs.OpenAPI.Path})
-	for _, p := range slices.Concat(refs.Patches, refs.Replacements, refs.PatchesJSON6902, refs.PatchesStrategicMerge) {
-		paths = append(paths, string(p))
-	}
-	for _, g := range refs.generators() {
-		paths = append(append(paths, g.Env), g.Envs...)
-	}
-	return slices.DeleteFunc(append(paths, refs.contents()...), func(p string) bool { return p == "" })
-}
-
-func (refs references) generators() []generator {
-	return slices.Concat(refs.ConfigMapGenerator, refs.SecretGenerator, []generator{refs.generator})
-}
-
-// contents are those of the paths whose files become values as they are.
-func (refs references) contents() (paths []string) {
-	for _, g := range refs.generators() {
-		for _, file := range g.Files {
-			// A file may be given as key=path.
-			paths = append(paths, file[strings.IndexByte(file, '=')+1:])
-		}
-	}
-	return paths
 }
 
 func (r *reach) spare(dir string, refs references) {
@@ -159,10 +112,15 @@ func (r *reach) folder(dir string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	var refs references
-	if err := yaml.Unmarshal(data, &refs); err != nil {
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
 		return yamlError(name, err)
 	}
+	refs, err := decodeReferences(&document)
+	if err != nil {
+		return yamlError(name, err)
+	}
+	r.kinds[dir] = refs.Kind
 	if err := r.follow(dir, refs); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -199,7 +157,11 @@ func (r *reach) pluginConfigs(dir, entry string) ([][]byte, error) {
 	if err := r.take(dir, entry); err != nil {
 		return nil, err
 	}
-	taken, _, err := (&tree{root: r.files}).find(path.Join(dir, entry))
+	name := path.Join(dir, entry)
+	if node, target, err := r.find(name); err == nil && node.isFolder() && r.forwardLinks {
+		name = target
+	}
+	taken, _, err := (&tree{root: r.files}).find(name)
 	if err != nil {
 		return nil, err
 	}
@@ -211,13 +173,17 @@ func (r *reach) pluginConfigs(dir, entry string) ([][]byte, error) {
 func (r *reach) takePluginFiles(dir string, config []byte) {
 	text, _ := written.Document(config)
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var refs references
-		err := decoder.Decode(&refs)
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return
+		}
+		refs, err := decodeReferences(&document)
 		if _, partly := errors.AsType[*yaml.TypeError](err); err != nil && !partly {
 			return
 		}
 		r.spare(dir, refs)
 		for _, ref := range refs.paths() {
+			r.misled = r.misled || r.misleads(dir, ref)
 			if node, _, err := r.find(join(dir, ref)); err == nil && !node.isFolder() {
 				_ = r.take(dir, ref)
 			}
@@ -230,18 +196,28 @@ func (r *reach) take(dir, ref string) error {
 	if strings.Contains(ref, "://") || strings.HasPrefix(ref, "git@") {
 		return errRemote
 	}
+	r.misled = r.misled || r.misleads(dir, ref)
 	name := join(dir, ref)
-	node, _, err := r.find(name)
+	node, target, err := r.find(name)
 	if host, _, _ := strings.Cut(ref, "/"); errors.Is(err, fs.ErrNotExist) && (host == "github.com" || strings.ContainsAny(ref, "?@")) {
 		return errRemote
 	} else if err != nil {
 		return err
 	}
-	// Even a path that comes back into the top folder needs the folders that it passes.
+	r.notePassage(dir, ref)
+	return r.add(name, target, node)
+}
+
+// notePassage notes whether ref leaves the top folder. Even a path that comes back needs the folders that it passes.
+func (r *reach) notePassage(dir, ref string) {
 	ups := strings.Count(path.Clean(ref)+"/", "../")
 	if highest := path.Join(dir, strings.Repeat("../", ups)); r.top != "." && !strings.HasPrefix(highest+"/", r.top+"/") {
 		r.outside = true
 	}
+}
+
+// add takes the node at name, whose path without links is target.
+func (r *reach) add(name, target string, node *Node) error {
 	if r.seen[name] {
 		return nil
 	}
@@ -252,11 +228,14 @@ func (r *reach) take(dir, ref string) error {
 	if err := r.charge(node); err != nil {
 		return err
 	}
-	if node.isFolder() {
-		return r.folder(name)
+	switch {
+	case !node.isFolder():
+		r.files.put(name, node)
+		return nil
+	case r.forwardLinks && target != name:
+		return r.forward(name, target, node)
 	}
-	r.files.put(name, node)
-	return nil
+	return r.folder(name)
 }
 
 // errRemote leaves the reference out, since it may hold a token.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/source/cache"
 )
 
 func TestAKustomizationTakesJustWhatItReaches(t *testing.T) {
@@ -48,6 +49,29 @@ func TestAKustomizationTakesJustWhatItReaches(t *testing.T) {
 		a, err := build(t, release.Source{}, "apps/shop", all)
 		if got := describe(t, a, err); got != want && (err == nil || !strings.Contains(got, want)) || strings.Contains(got, "marker") {
 			t.Errorf("%s:\n got %s\nwant %s", kustomization, got, want)
+		}
+	}
+}
+
+// Its digest depends on this.
+func TestALinkedBaseStaysInTheLinksPlaceUnlessItsPathsLeaveIt(t *testing.T) {
+	for base, want := range map[string]string{
+		"resources: [a]":          "Kustomize: base/a base/kustomization.yaml kustomization.yaml",
+		"resources: [../../root]": "Kustomize:shop root shop/base/kustomization.yaml shop/kustomization.yaml",
+		"resources: [../own]":     "Kustomize: base/kustomization.yaml kustomization.yaml own",
+		"resources: [../common]":  "Kustomize:shop library/base/kustomization.yaml library/common shop/base/kustomization.yaml shop/kustomization.yaml",
+	} {
+		root := NewFolder()
+		for name, text := range (files{
+			"shop/kustomization.yaml": "resources: [base]", "library/base/kustomization.yaml": base,
+			"library/base/a": "", "library/common": "", "shop/own": "", "root": "",
+		}) {
+			root.put(name, &Node{Data: cache.Bytes([]byte(text))})
+		}
+		root.put("shop/base", &Node{Link: "../library/base"})
+		a, err := Builder{Cache: newCache(t)}.Build(&Contents{Files: root, Path: "shop"})
+		if got := describe(t, a, err); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", base, got, want)
 		}
 	}
 }

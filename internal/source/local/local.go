@@ -2,6 +2,7 @@
 package local
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,7 +26,7 @@ func Open(c *cache.Cache, l limits.Set, name string, trustLinks bool, policy ver
 				return nil, err
 			}
 		}
-		files, err := within.folder(name, l.Of(limits.ExpandedSize))
+		files, err := within.folder(name, name, l.Of(limits.ExpandedSize))
 		return &bundle.Contents{Files: files, Workspace: true}, err
 	}
 	archive, err := file(name, l.Of(limits.DownloadSize))
@@ -39,7 +40,7 @@ func Open(c *cache.Cache, l limits.Set, name string, trustLinks bool, policy ver
 	return &bundle.Contents{Files: files, Archive: true}, nil
 }
 
-func (b bounds) folder(dir string, largest limits.Bound) (*bundle.Node, error) {
+func (b bounds) folder(top, dir string, largest limits.Bound) (*bundle.Node, error) {
 	if err := b.check(dir); err != nil {
 		return nil, err
 	}
@@ -54,7 +55,7 @@ func (b bounds) folder(dir string, largest limits.Bound) (*bundle.Node, error) {
 		}
 		name := filepath.Join(dir, entry.Name())
 		if info, err := os.Stat(name); err == nil && info.IsDir() {
-			node.Children[entry.Name()] = bundle.LazyFolder(func() (*bundle.Node, error) { return b.folder(name, largest) })
+			node.Children[entry.Name()] = b.subfolder(top, name, largest)
 		} else {
 			node.Children[entry.Name()] = bundle.LazyFile(func() (*bundle.Node, error) {
 				if err := b.check(name); err != nil {
@@ -65,6 +66,26 @@ func (b bounds) folder(dir string, largest limits.Bound) (*bundle.Node, error) {
 		}
 	}
 	return node, nil
+}
+
+// subfolder keeps a link to another folder below top as a link, as git does: a kustomization's paths depend on it.
+func (b bounds) subfolder(top, name string, largest limits.Bound) *bundle.Node {
+	if _, err := os.Readlink(name); err == nil && b.check(name) == nil {
+		if below, ok := pathBelow(top, name); ok {
+			if link, err := filepath.Rel(filepath.Dir(name), filepath.Join(top, below)); err == nil {
+				return &bundle.Node{Link: filepath.ToSlash(link)}
+			}
+		}
+	}
+	return bundle.LazyFolder(func() (*bundle.Node, error) { return b.folder(top, name, largest) })
+}
+
+// pathBelow returns where name really is, as seen from top, if that is below top.
+func pathBelow(top, name string) (string, bool) {
+	top, errTop := realPath(top)
+	name, errName := realPath(name)
+	below, err := filepath.Rel(top, name)
+	return below, errors.Join(errTop, errName, err) == nil && filepath.IsLocal(below)
 }
 
 func file(name string, largest limits.Bound) (*bundle.Node, error) {
