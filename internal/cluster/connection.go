@@ -107,7 +107,7 @@ func open(c *Connection) (*Connection, error) {
 // httpClient follows no redirect, since the transport would add the credentials to it.
 func httpClient(roundTripper http.RoundTripper, timeout time.Duration) *http.Client {
 	return &http.Client{
-		Transport:     roundTripper,
+		Transport:     timed{roundTripper},
 		Timeout:       timeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

@@ -91,8 +91,23 @@ func (w *watch) observe(object metav1.Object, gone bool) {
 	w.tidy(t)
 }
 
-// replace takes in a list. It keeps our own writes that are newer.
-func (w *watch) replace(listed map[topic][]Summary, version string) {
+// newest returns the highest version among the summaries.
+func (w *watch) newest() (version string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, b := range w.topics {
+		for _, s := range b.summaries {
+			if version == "" || newer(s.ResourceVersion, version) {
+				version = s.ResourceVersion
+			}
+		}
+	}
+	return version
+}
+
+// replace takes in a list. It keeps our own writes that are newer, if they came after known, which was the newest
+// version before the list. Any other that looks newer was undone by a restore of etcd.
+func (w *watch) replace(listed map[topic][]Summary, version, known string) {
 	if w.onChange != nil && w.version != "" {
 		w.onChange()
 	}
@@ -105,7 +120,7 @@ func (w *watch) replace(listed map[topic][]Summary, version string) {
 		old := b.summaries
 		b.summaries = listed[t]
 		for _, s := range old {
-			if newer(s.ResourceVersion, version) {
+			if newer(s.ResourceVersion, version) && newer(s.ResourceVersion, known) {
 				b.put(s)
 			}
 		}

@@ -82,6 +82,7 @@ func (w *watch) await(ctx context.Context) {
 		return
 	default:
 	}
+	defer Awaiting(ctx, "a list of "+w.key.resource.Resource)()
 	ctx, cancel := context.WithDeadline(ctx, w.impatience)
 	defer cancel()
 	select {
@@ -122,6 +123,7 @@ func (w *watch) run(ctx context.Context) {
 }
 
 func (w *watch) listAndStream(ctx context.Context) error {
+	known := w.newest()
 	listed, version, err := w.list(ctx)
 	if err != nil {
 		return err
@@ -132,7 +134,7 @@ func (w *watch) listAndStream(ctx context.Context) error {
 			return err
 		}
 		if first {
-			w.replace(listed, version)
+			w.replace(listed, version, known)
 			listed = nil
 			w.settle()
 		}
@@ -143,6 +145,9 @@ func (w *watch) listAndStream(ctx context.Context) error {
 		}
 		if !pause(ctx, time.Second-time.Since(opened)) {
 			return ctx.Err()
+		}
+		if err := w.conn.CanResume(ctx, w.key.resource, w.key.namespace, version); err != nil {
+			return err
 		}
 	}
 }

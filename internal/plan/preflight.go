@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -187,6 +188,8 @@ func (p *Preflight) judge(o manifest.Object, err error) error {
 	case err == nil:
 	case errors.Is(err, context.Canceled):
 		return err
+	case hung(err) && !p.changesAdmission():
+		return err // each further dry run would wait as long, and so would the apply
 	case apply.LacksRights(err):
 		p.forbidden = cmp.Or(p.forbidden, err)
 	case release.HasReason(err, release.ReasonConflict), release.HasReason(err, release.ReasonInvalidSpec):
@@ -217,12 +220,24 @@ func (p *Preflight) hooksComeFirst() bool {
 func (p *Preflight) mayPassLater(err error) bool {
 	text := err.Error()
 	if strings.Contains(text, "admission webhook") || strings.Contains(text, "ValidatingAdmissionPolicy") {
-		return slices.ContainsFunc(p.Revision.Objects, func(o manifest.Object) bool {
-			return o.GroupVersionKind().Group == "admissionregistration.k8s.io"
-		})
+		return p.changesAdmission()
 	}
 	// A Pod's account or priority class, a quota, a port that another Service gives up.
 	return apierrors.IsForbidden(err) || strings.Contains(text, "already allocated")
+}
+
+func (p *Preflight) changesAdmission() bool {
+	return slices.ContainsFunc(p.Revision.Objects, func(o manifest.Object) bool {
+		return o.GroupVersionKind().Group == "admissionregistration.k8s.io"
+	})
+}
+
+// webhookTimeout matches the API server's words for a webhook that did not answer in time.
+var webhookTimeout = regexp.MustCompile(`failed calling webhook.*(deadline exceeded|Timeout exceeded|i/o timeout|handshake timeout)`)
+
+// hung says whether a request failed only after a long wait.
+func hung(err error) bool {
+	return apierrors.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded) || webhookTimeout.MatchString(err.Error())
 }
 
 func (p *Preflight) judgeNamespace(name string) {

@@ -57,7 +57,7 @@ type Narrator interface {
 
 // NewIntent fills in what every dialect reads in the same way: the owner and its steering.
 func NewIntent(kind schema.GroupKind, resource Object) (Intent, error) {
-	steering, err := ParseSteering(resource.GetAnnotations())
+	steering, err := SteeringOf(resource)
 	intent := Intent{
 		Owner:      OwnerOf(kind, resource),
 		UID:        resource.GetUID(),

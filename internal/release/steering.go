@@ -41,9 +41,9 @@ func ParseSteering(annotations map[string]string) (Steering, error) {
 	if strings.EqualFold(strings.TrimSpace(s.SuspendReason), "false") {
 		s.SuspendReason, s.Suspend = "", false // nobody means that as a reason
 	}
-	if text, ok := annotations[v1.AnnotationSuspendUntil]; ok && s.Suspend {
-		until, err := time.Parse(time.RFC3339, strings.TrimSpace(text))
-		if err != nil {
+	if text, ok := annotations[v1.AnnotationSuspendUntil]; ok {
+		until, err := parseTime(text)
+		if err != nil && s.Suspend {
 			return s, Problemf(ReasonInvalidSpec, "annotation %s: %q is not a time; write it as 2030-01-02T15:04:05Z",
 				v1.AnnotationSuspendUntil, text)
 		}
@@ -58,4 +58,8 @@ func ParseSteering(annotations map[string]string) (Steering, error) {
 		s.Pin = pin
 	}
 	return s, nil
+}
+
+func parseTime(text string) (time.Time, error) {
+	return time.Parse(time.RFC3339, strings.TrimSpace(text))
 }

@@ -110,6 +110,7 @@ func (c *Cache) patch(ctx context.Context, kind release.Kind, before, after rele
 	}
 	ctx, cancel := context.WithTimeout(ctx, cluster.RequestTimeout)
 	defer cancel()
+	defer cluster.Awaiting(ctx, "a patch of "+r.Kind+" "+before.GetName())()
 	patched, err := c.client.Resource(r.GroupVersionResource).Namespace(before.GetNamespace()).
 		Patch(ctx, before.GetName(), types.MergePatchType, body, metav1.PatchOptions{FieldManager: v1.FieldManager}, subresources...)
 	if err != nil {
@@ -122,7 +123,9 @@ func (c *Cache) patch(ctx context.Context, kind release.Kind, before, after rele
 // Decode reads an object into its kind's type, and takes the object over. If it does not fit,
 // the result has all of its top-level fields that do, and the error names one that does not.
 func Decode(kind release.Kind, object *unstructured.Unstructured) (release.Object, error) {
-	object.SetManagedFields(nil)
+	if _, timed, _ := unstructured.NestedString(object.Object, "metadata", "annotations", v1.AnnotationSuspendUntil); !timed {
+		object.SetManagedFields(nil) // only release.SteeringOf needs them
+	}
 	resource := kind.New()
 	if _, untyped := resource.(*unstructured.Unstructured); untyped {
 		return object, nil

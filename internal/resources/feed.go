@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 
@@ -30,6 +33,9 @@ type feed struct {
 	// resource is what is being listed, and unlisted are the namespaces that have not been yet.
 	resource cluster.Resource
 	unlisted map[string]error
+	// stale are the namespaces whose watch has lost track and will list again. Lists counts the lists.
+	stale map[string]bool
+	lists int
 	// news is closed, and replaced, when those change.
 	news chan struct{}
 }
@@ -99,7 +105,7 @@ func (f *feed) begin(r cluster.Resource) []string {
 			f.put(name, entry{})
 		}
 	}
-	f.resource, f.unlisted = r, map[string]error{}
+	f.resource, f.unlisted, f.stale = r, map[string]error{}, map[string]bool{}
 	for _, namespace := range namespaces {
 		f.unlisted[namespace] = nil
 	}
@@ -117,22 +123,49 @@ func (f *feed) reflect(ctx context.Context, r cluster.Resource, namespace string
 	source := &toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.LabelSelector = f.scope.Selector
+			f.loseTrack(namespace)
 			list, err := client.List(ctx, options)
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			if _, waiting := f.unlisted[namespace]; waiting && err != nil {
-				f.unlisted[namespace] = fmt.Errorf("watch %s: %w", r.GroupResource(), err)
-				f.announce()
+			if err != nil {
+				f.listFailed(namespace, fmt.Errorf("watch %s: %w", r.GroupResource(), err))
 			}
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector = f.scope.Selector
+			if options.SendInitialEvents != nil {
+				f.loseTrack(namespace)
+			} else if err := f.cache.home.CanResume(ctx, r, namespace, options.ResourceVersion); err != nil {
+				f.loseTrack(namespace)
+				return nil, err
+			}
 			return client.Watch(ctx, options)
 		},
 	}
 	toolscache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, part{f, namespace},
-		toolscache.ReflectorOptions{Name: r.GroupResource().String()}).RunWithContext(ctx)
+		toolscache.ReflectorOptions{Name: r.GroupResource().String(), Backoff: new(relistBackoff)}).RunWithContext(ctx)
+}
+
+// relistBackoff is shorter than the library's, since passes wait for the list.
+var relistBackoff = wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 6, Cap: 6 * time.Second}
+
+// loseTrack has readers wait for the next list. The entries may be from before a restore of etcd.
+func (f *feed) loseTrack(namespace string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stale[namespace] = true
+}
+
+// listFailed tells those who wait for the first list. After that one, a refusal that may last lets them go on with what is known.
+func (f *feed) listFailed(namespace string, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if _, waiting := f.unlisted[namespace]; waiting {
+		f.unlisted[namespace] = err
+	}
+	if apierrors.IsForbidden(err) || apierrors.IsInternalError(err) {
+		delete(f.stale, namespace)
+	}
+	f.announce()
 }
 
 // put stores an entry, or removes it if it is empty. The caller holds the lock.
@@ -147,6 +180,9 @@ func (f *feed) put(name types.NamespacedName, now entry) {
 		return
 	default:
 		f.entries[name] = now
+		if old != nil && Older(now.object, old) {
+			old = nil // etcd was restored, so all that was concluded from the old one is void
+		}
 	}
 	for w := range f.watches {
 		w.tell(old, now.object)
@@ -197,6 +233,8 @@ func (p part) Replace(objects []any, _ string) error {
 		p.put(name, now)
 	}
 	delete(p.unlisted, p.namespace)
+	delete(p.stale, p.namespace)
+	p.lists++
 	p.announce()
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 )
@@ -90,8 +91,9 @@ func (w *Watch) drain() {
 }
 
 // Synced waits until the watch shows all resources that exist, or their listing has failed.
-// It then returns that error, and the watch keeps trying.
+// It then returns that error, and the watch keeps trying. A watch that has lost track is waited for again.
 func (w *Watch) Synced(ctx context.Context) error {
+	defer cluster.Awaiting(ctx, "a list of "+w.feed.key.kind.Kind)()
 	for f := w.feed; ; {
 		f.mu.RLock()
 		news, begun := f.news, f.unlisted != nil && f.resource == f.served()
@@ -99,7 +101,7 @@ func (w *Watch) Synced(ctx context.Context) error {
 		for _, failure := range f.unlisted {
 			err = cmp.Or(err, failure)
 		}
-		done := begun && (len(f.unlisted) == 0 || err != nil)
+		done := begun && (len(f.unlisted)+len(f.stale) == 0 || err != nil)
 		f.mu.RUnlock()
 		if done {
 			return err

@@ -7,7 +7,11 @@ import (
 )
 
 // Written is a resource as a controller's last write left it, so that no pass acts on an older view.
-type Written struct{ last release.Object }
+type Written struct {
+	last release.Object
+	// lists is how often the resource's watch had listed at the last call of Expire.
+	lists int
+}
 
 // Note takes the response to a write, and returns it.
 func (w *Written) Note(written release.Object) release.Object {
@@ -15,13 +19,29 @@ func (w *Written) Note(written release.Object) release.Object {
 	return written
 }
 
+// Expire forgets the write, and says so, if the watch has had to list again since the last call.
+// A restore of etcd may have undone the write, which would then look newer than all that follows.
+func (w *Written) Expire(watch *Watch) bool {
+	watch.feed.mu.RLock()
+	defer watch.feed.mu.RUnlock()
+	if w.lists == watch.feed.lists {
+		return false
+	}
+	w.last, w.lists = nil, watch.feed.lists
+	return true
+}
+
 // Or returns what was written until the cache has caught up, and then what that has.
 func (w *Written) Or(cached release.Object) release.Object {
-	if w.last != nil {
-		if order, err := resourceversion.CompareResourceVersion(w.last.GetResourceVersion(), cached.GetResourceVersion()); err == nil && order > 0 {
-			return w.last
-		}
-		w.last = nil
+	if w.last != nil && Older(cached, w.last) {
+		return w.last
 	}
+	w.last = nil
 	return cached
+}
+
+// Older says whether one copy of a resource has a lower resourceVersion than another.
+func Older(a, b release.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return err == nil && order < 0
 }

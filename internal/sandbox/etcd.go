@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/server/v3/embed"
@@ -34,9 +36,15 @@ func (sb *Sandbox) etcdURL() url.URL {
 	return url.URL{Scheme: "unix", Path: filepath.Join(sb.dir, etcdSocket)}
 }
 
-func (sb *Sandbox) startEtcd(ctx context.Context) error {
+// etcdServer is the running etcd. Its end is the sandbox's failure, unless stop ended it.
+type etcdServer struct {
+	*embed.Etcd
+	stop func()
+}
+
+func (sb *Sandbox) startEtcd(ctx context.Context, dir string) error {
 	cfg := embed.NewConfig()
-	cfg.Dir = filepath.Join(sb.dir, "etcd")
+	cfg.Dir = dir
 	cfg.ListenClientUrls = []url.URL{sb.etcdURL()}
 	cfg.AdvertiseClientUrls = cfg.ListenClientUrls
 	cfg.ListenPeerUrls = nil
@@ -52,17 +60,24 @@ func (sb *Sandbox) startEtcd(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start etcd: %w", err)
 	}
-	sb.onStop(func() {
+	var stopped atomic.Bool
+	sb.etcd = etcdServer{etcd, sync.OnceFunc(func() {
+		stopped.Store(true)
 		// Close alone would wait for ever on a server that has not become ready.
 		etcd.Server.HardStop()
 		etcd.Close()
-	})
+	})}
+	sb.onStop(sb.etcd.stop)
 	go func() {
+		var failure error
 		select {
 		case err := <-etcd.Err():
-			sb.end(fmt.Errorf("etcd stopped serving: %w", err))
+			failure = fmt.Errorf("etcd stopped serving: %w", err)
 		case <-etcd.Server.StopNotify():
-			sb.end(fmt.Errorf("etcd stopped; is the disk of %s full?", sb.dir))
+			failure = fmt.Errorf("etcd stopped; is the disk of %s full?", sb.dir)
+		}
+		if !stopped.Load() {
+			sb.end(failure)
 		}
 	}()
 

@@ -50,6 +50,7 @@ type Sandbox struct {
 	host      string
 	authority *authority
 	admin     *rest.Config
+	etcd      etcdServer
 	apiServer apiServer
 
 	// life ends with the first failure, which is its cause, or when Stop begins.
@@ -106,7 +107,7 @@ func (sb *Sandbox) start(ctx context.Context, paths programs.Paths, opts Options
 	if sb.authority, err = newAuthority(); err != nil {
 		return err
 	}
-	if err := sb.startEtcd(ctx); err != nil {
+	if err := sb.startEtcd(ctx, sb.path("etcd")); err != nil {
 		return err
 	}
 	if err := sb.startAPIServer(ctx, paths.APIServer, opts.AuditLog); err != nil {

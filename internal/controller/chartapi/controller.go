@@ -129,6 +129,9 @@ func (c *Controller) work(ctx context.Context) {
 }
 
 func (c *Controller) reconcile(ctx context.Context, name string) error {
+	if err := c.apis.Synced(ctx); err != nil {
+		return err
+	}
 	resource, flaw := c.apis.Get("", name)
 	api, _ := resource.(*v1.ChartAPI)
 	s := c.session(name, api)
@@ -143,5 +146,12 @@ func (c *Controller) reconcile(ctx context.Context, name string) error {
 	if flaw != nil {
 		return p.publish(ctx, release.AsProblem(flaw, release.ReasonInvalidSpec))
 	}
-	return p.reconcile(ctx)
+	if err := p.reconcile(ctx); err != nil {
+		return err
+	}
+	expiry, err := c.Resources.EndSuspension(ctx, Kind, p.api)
+	if !expiry.IsZero() {
+		c.queue.AddAfter(name, time.Until(expiry))
+	}
+	return err
 }

@@ -58,7 +58,7 @@ func (p *pass) reconcile(ctx context.Context) error {
 // steer returns what keeps the ChartAPI from being ready. Trouble with a new chart stops neither serving nor waves.
 func (p *pass) steer(ctx context.Context) error {
 	var invalid error
-	if p.steering, invalid = release.ParseSteering(p.api.Annotations); p.suspended() && !p.steering.SuspendUntil.IsZero() {
+	if p.steering, invalid = release.SteeringOf(p.api); p.suspended() && !p.steering.SuspendUntil.IsZero() {
 		p.queue.AddAfter(p.api.Name, p.steering.SuspendUntil.Sub(p.now))
 	}
 	p.follow(ctx)

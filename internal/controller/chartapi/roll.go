@@ -66,7 +66,7 @@ func (p *pass) waveSize(instances int) int {
 
 func (p *pass) member(instance *v1.Instance, newest string) member {
 	report := p.dialect.ReadStatus(instance)
-	steering, _ := release.ParseSteering(instance.Annotations) // the instance's status tells of a fault
+	steering, _ := release.SteeringOf(instance) // the instance's status tells of a fault
 	m := member{
 		namespace: instance.Namespace, name: instance.Name,
 		updated: instance.Status.Edition == newest, worked: report.LastGood != 0, state: report.State, message: report.Message,

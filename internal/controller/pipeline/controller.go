@@ -180,11 +180,17 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) (err er
 	ctx, cancel := context.WithTimeout(ctx, passLimit)
 	defer cancel()
 	kind := c.kinds[owner.GroupKind()]
+	if err := kind.watch.Synced(ctx); err != nil {
+		return err
+	}
 	resource, flaw := kind.watch.Get(owner.Namespace, owner.Name)
 	if resource == nil {
 		return c.remove(ctx, kind, owner)
 	}
 	p := &pass{session: c.session(kind, owner), now: time.Now()}
+	if p.written.Expire(kind.watch) {
+		p.store = ledger.OfPipeline(c.secrets(), owner) // a restore of etcd may have put back an older ledger
+	}
 	p.resource = p.written.Or(resource)
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -193,7 +199,11 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) (err er
 				"Windvane met a fault of its own, and keeps trying; please report it with the stack trace in the operator's log"))
 		}
 	}()
-	err = p.run(ctx, flaw)
+	if err = p.run(ctx, flaw); err == nil {
+		var expiry time.Time
+		expiry, err = c.Resources.EndSuspension(ctx, kind, p.resource)
+		p.alarm.Set(expiry)
+	}
 	if at := p.alarm.At; !at.IsZero() {
 		c.queue.AddAfter(owner, time.Until(at))
 	}

@@ -37,11 +37,13 @@ const (
 	passLimit = 5 * time.Minute
 )
 
-// Work that is under way goes before new work, so releases finish one after
-// another and not all at the end, and healing never queues behind a mass upgrade.
+// Work that is under way goes before new work, so releases finish one after another and not all at the end.
+// News of a release at rest goes before both, so healing never queues behind a mass upgrade.
 const (
 	priorityNew = iota
 	priorityUnderWay
+	priorityHeal
+	priorities
 )
 
 // Config is what the engine works with.
@@ -75,7 +77,7 @@ type Engine struct {
 	ledgers *ledger.Store
 	records *history.Cache
 	metrics *metrics
-	lanes   lanes
+	lanes   *lanes
 	running sync.WaitGroup
 	started atomic.Bool
 	// life ends when the engine stops. Renders outlive their pass, but not it.
@@ -101,6 +103,7 @@ func New(config Config) *Engine {
 			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[release.Owner](20*time.Millisecond, 30*time.Second)
 		}),
 	}
+	e.lanes = newLanes(config.Workers, &e.running, e.work)
 	e.metrics, e.readers = newMetrics(e), resources.NewReaders(config.Resources, e.Wake)
 	return e
 }
@@ -109,9 +112,10 @@ func New(config Config) *Engine {
 func (e *Engine) Wake(owner release.Owner) { e.enqueue(owner, priorityNew, 0) }
 
 func (e *Engine) enqueue(owner release.Owner, priority int, after time.Duration) {
-	if e.Shard.Has(owner) {
-		e.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, owner)
+	if !e.Shard.Has(owner) || (after <= 0 && e.lanes.raise(owner, priority)) {
+		return
 	}
+	e.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, owner)
 }
 
 // Waiting counts the releases that wait for a worker.
@@ -133,9 +137,7 @@ func (e *Engine) Start(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	for range e.Workers {
-		e.running.Go(func() { e.work(ctx) })
-	}
+	e.running.Go(e.dispatch)
 	e.started.Store(true)
 	e.Log.Info("Engine started", "workers", e.Workers)
 	<-ctx.Done()
@@ -150,35 +152,50 @@ func (e *Engine) stop() {
 	}
 }
 
-// work hands out passes. The queue gives a release to one worker at a time.
+// dispatch moves the releases that are due into their lanes. The queue hands out a release again only after its pass.
 // The loop is the engine's own because of the lanes, which a controller-runtime controller has no room for.
-func (e *Engine) work(ctx context.Context) {
+func (e *Engine) dispatch() {
 	for {
-		owner, shutdown := e.queue.Get()
-		if shutdown || ctx.Err() != nil {
+		owner, priority, shutdown := e.queue.GetWithPriority()
+		if shutdown || e.life.Err() != nil {
 			return
 		}
-		run := func() {
-			defer e.queue.Done(owner)
-			defer e.seen(owner)
-			if err := e.reconcile(ctx, owner); err != nil && ctx.Err() == nil {
-				e.Log.Debug("Pass will be repeated", "release", owner.String(), "error", err)
-				e.queue.AddRateLimited(owner)
-			} else {
-				e.queue.Forget(owner)
-			}
-		}
-		if lane := e.graph.lane(owner); lane != "" {
-			e.running.Go(func() { e.lanes.run(lane, e.Workers, run) })
-		} else {
-			run()
-		}
+		e.lanes.add(e.graph.lane(owner), owner, priority)
+	}
+}
+
+// notice is how a session's watches wake its release.
+func (e *Engine) notice(owner release.Owner, last *release.Report) {
+	if last != nil && last.State != release.StateProgressing {
+		e.enqueue(owner, priorityHeal, 0)
+	} else {
+		e.enqueue(owner, priorityUnderWay, 0)
+	}
+}
+
+// work makes one pass, and has it repeated if it fails.
+func (e *Engine) work(owner release.Owner, slow func()) {
+	if e.life.Err() != nil {
+		return
+	}
+	defer e.queue.Done(owner)
+	defer e.seen(owner)
+	if err := e.reconcile(e.life, owner, slow); err != nil && e.life.Err() == nil {
+		e.Log.Debug("Pass will be repeated", "release", owner.String(), "error", err)
+		e.queue.AddRateLimited(owner)
+	} else {
+		e.queue.Forget(owner)
 	}
 }
 
 // reconcile makes one pass. An error is one that the release's status cannot tell.
-func (e *Engine) reconcile(ctx context.Context, owner release.Owner) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, passLimit)
+func (e *Engine) reconcile(life context.Context, owner release.Owner, slow func()) (err error) {
+	var slowRequest atomic.Pointer[string]
+	life = cluster.OnSlow(life, func(request string) {
+		slowRequest.CompareAndSwap(nil, &request)
+		slow()
+	})
+	ctx, cancel := context.WithTimeout(life, passLimit)
 	defer cancel()
 	p, err := e.newPass(ctx, owner)
 	if err != nil || p == nil {
@@ -190,12 +207,19 @@ func (e *Engine) reconcile(ctx context.Context, owner release.Owner) (err error)
 			err = errors.Join(errors.New("the pass panicked"), p.publishPanic(ctx))
 		}
 	}()
-	if err := p.reconcile(ctx); err != nil {
-		p.overtaken = p.overtaken || errors.Is(err, ledger.ErrStale)
+	err = p.reconcile(ctx)
+	p.overtaken = p.overtaken || errors.Is(err, ledger.ErrStale)
+	if request := slowRequest.Load(); request != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		p.outcome.Failure = release.Problemf(release.ReasonApplyFailed, "the API server is too slow to answer %s, so the work did not end "+
+			"within %s; look for an admission or conversion webhook that hangs", *request, passLimit)
+		return errors.Join(err, p.publish(life, p.compose()))
+	} else if err != nil {
 		return err
 	}
+	expiry, err := e.Resources.EndSuspension(ctx, p.dialect, p.resource)
+	p.alarm.Set(expiry)
 	if at := p.alarm.At; !at.IsZero() {
 		e.enqueue(owner, priorityUnderWay, time.Until(at))
 	}
-	return nil
+	return err
 }

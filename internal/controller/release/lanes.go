@@ -1,47 +1,118 @@
 package release
 
-import "sync"
+import (
+	"container/list"
+	"sync"
+	"time"
 
-// lanes give each remote cluster workers of its own, so that one which hangs delays no release of any other.
+	"k8s.io/apimachinery/pkg/util/cache"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// slowFor is how long a release stays in the slow lane after one of its requests was slow.
+const slowFor = 2 * time.Minute
+
+// lanes decide which passes run. Each cluster has a lane with a fixed number of workers, and a second one for
+// the releases whose requests were slow a moment ago. In a lane, the highest priority goes first.
+//
+// A pass gives its worker up once a request is slow, so no number of hanging requests can fill a lane.
 type lanes struct {
-	mu   sync.Mutex
-	open map[string]*lane
+	workers int
+	// run makes a pass. It calls slow, from any goroutine, when a request is slow.
+	run     func(owner release.Owner, slow func())
+	running *sync.WaitGroup
+	slow    *cache.Expiring
+
+	mu      sync.Mutex
+	open    map[laneKey]*lane
+	waiters map[release.Owner]waiter
+}
+
+type laneKey struct {
+	cluster string
+	slow    bool
 }
 
 type lane struct {
-	slots chan struct{}
-	users int
+	key    laneKey
+	busy   int
+	queues [priorities]list.List
 }
 
-// run calls work once fewer than width others are running in the lane.
-func (l *lanes) run(name string, width int, work func()) {
-	l.mu.Lock()
-	if l.open == nil {
-		l.open = map[string]*lane{}
-	}
-	if l.open[name] == nil {
-		l.open[name] = &lane{slots: make(chan struct{}, width)}
-	}
-	own := l.open[name]
-	own.users++
-	l.mu.Unlock()
+// waiter is a release's place in a lane.
+type waiter struct {
+	lane     *lane
+	priority int
+	element  *list.Element
+}
 
-	own.slots <- struct{}{}
-	work()
-	<-own.slots
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if own.users--; own.users == 0 {
-		delete(l.open, name)
+func newLanes(workers int, running *sync.WaitGroup, run func(release.Owner, func())) *lanes {
+	return &lanes{
+		workers: workers, run: run, running: running, slow: cache.NewExpiring(),
+		open: map[laneKey]*lane{}, waiters: map[release.Owner]waiter{},
 	}
 }
 
-func (l *lanes) waiting() (count int) {
+// add queues a pass over a release that is neither waiting nor running.
+func (l *lanes) add(cluster string, owner release.Owner, priority int) {
+	_, slow := l.slow.Get(owner)
+	key := laneKey{cluster, slow}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, own := range l.open {
-		count += max(own.users-cap(own.slots), 0)
+	own := l.open[key]
+	if own == nil {
+		own = &lane{key: key}
+		l.open[key] = own
 	}
-	return count
+	l.waiters[owner] = waiter{own, priority, own.queues[priority].PushBack(owner)}
+	l.fill(own)
+}
+
+// raise says whether a release is waiting for a worker, and gives it at least this priority if so.
+func (l *lanes) raise(owner release.Owner, priority int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	w, waiting := l.waiters[owner]
+	if waiting && priority > w.priority {
+		w.lane.queues[w.priority].Remove(w.element)
+		l.waiters[owner] = waiter{w.lane, priority, w.lane.queues[priority].PushBack(owner)}
+	}
+	return waiting
+}
+
+// fill starts passes while the lane has a free worker. The caller holds the lock.
+func (l *lanes) fill(own *lane) {
+	for priority := priorities - 1; priority >= 0; priority-- {
+		queue := &own.queues[priority]
+		for own.busy < l.workers && queue.Len() > 0 {
+			owner := queue.Remove(queue.Front()).(release.Owner)
+			delete(l.waiters, owner)
+			own.busy++
+			l.running.Go(func() { l.work(own, owner) })
+		}
+	}
+	if own.busy == 0 {
+		delete(l.open, own.key)
+	}
+}
+
+func (l *lanes) work(own *lane, owner release.Owner) {
+	freeWorker := sync.OnceFunc(func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		own.busy--
+		l.fill(own)
+	})
+	defer freeWorker()
+	l.run(owner, func() {
+		l.slow.Set(owner, nil, slowFor)
+		freeWorker()
+	})
+}
+
+func (l *lanes) waiting() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.waiters)
 }

@@ -17,6 +17,7 @@ func (e *Engine) resume(ctx context.Context, kind *served, owner release.Owner, 
 	if !e.Shard.Whole() && s.report.Load() == nil && kind.ReadStatus(cached).Revision == 0 {
 		e.ledgers.Doubt(owner) // what an earlier resource of this name left, another shard's may have taken since
 	}
+	s.written.Expire(kind.watch)
 	if !s.overtaken {
 		return s, nil
 	}
@@ -26,6 +27,8 @@ func (e *Engine) resume(ctx context.Context, kind *served, owner release.Owner, 
 		return nil, err
 	} else if live == nil || live.GetUID() != cached.GetUID() {
 		return nil, errors.New("the resource is gone, and its watch has yet to tell")
+	} else if resources.Older(live, cached) {
+		return nil, errors.New("the resource was restored, and its watch has yet to tell")
 	}
 	current, flaw := resources.Decode(kind, live)
 	if flaw != nil {
@@ -33,6 +36,7 @@ func (e *Engine) resume(ctx context.Context, kind *served, owner release.Owner, 
 	}
 	e.forget(owner)
 	s = e.session(owner, cached.GetUID())
+	s.written.Expire(kind.watch)
 	s.written.Note(current)
 	return s, nil
 }

@@ -73,7 +73,8 @@ func (e *Engine) session(owner release.Owner, uid types.UID) *session {
 		return s
 	}
 	e.forget(owner)
-	s = &session{uid: uid, wake: func() { e.enqueue(owner, priorityUnderWay, 0) }}
+	s = &session{uid: uid}
+	s.wake = func() { e.notice(owner, s.report.Load()) }
 	s.home = e.Home.Subscribe(s.wake)
 	s.rollout.Resumed = time.Now()
 	e.mu.Lock()

@@ -37,6 +37,7 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) error {
 		return c.letGo(ctx, kind, resource)
 	}
 	p := &pass{Controller: c, session: c.begin(owner), served: kind, owner: owner, seen: map[release.Owner]release.Object{}}
+	p.written.Expire(kind.watch)
 	resource = p.written.Or(resource)
 	others := func(kind release.Kind, namespace, name string) release.Object {
 		return p.lookUp(ctx, kind, namespace, name)

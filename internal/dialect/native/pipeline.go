@@ -57,7 +57,7 @@ func (d Pipelines) Pipeline(resource release.Object, _ release.Lookup) (pipeline
 		p.WithoutLedger = pipeline.Lost
 	}
 	var err error
-	if p.Steering, err = release.ParseSteering(object.Annotations); err != nil {
+	if p.Steering, err = release.SteeringOf(object); err != nil {
 		return p, err
 	}
 	if spec.Suspend {

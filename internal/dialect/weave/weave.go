@@ -39,7 +39,7 @@ func (d Dialect) Pipeline(resource release.Object, others release.Lookup) (pipel
 	if err != nil {
 		return p, err
 	}
-	if p.Steering, err = release.ParseSteering(object.Annotations); err != nil {
+	if p.Steering, err = release.SteeringOf(object); err != nil {
 		return p, err
 	}
 	if err := validate(object.Spec); err != nil {

@@ -1,0 +1,39 @@
+package cluster
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// slowAfter is far more than a request takes when all is well, and less than any webhook's timeout.
+const slowAfter = 500 * time.Millisecond
+
+type slowKey struct{}
+
+// OnSlow returns a context under which each request that is slow to be answered calls slow, with its
+// description, while it is still waiting. The call comes from another goroutine.
+func OnSlow(ctx context.Context, slow func(request string)) context.Context {
+	return context.WithValue(ctx, slowKey{}, slow)
+}
+
+// Awaiting marks the beginning of a wait for an API server, for [OnSlow]. Call done at its end.
+func Awaiting(ctx context.Context, request string) (done func()) {
+	slow, ok := ctx.Value(slowKey{}).(func(string))
+	if !ok {
+		return func() {}
+	}
+	timer := time.AfterFunc(slowAfter, func() { slow(request) })
+	return func() { timer.Stop() }
+}
+
+// timed is a transport that reports slow requests.
+type timed struct{ next http.RoundTripper }
+
+func (t timed) RoundTrip(req *http.Request) (*http.Response, error) {
+	defer Awaiting(req.Context(), req.Method+" "+req.URL.Path)()
+	return t.next.RoundTrip(req)
+}
+
+// WrappedRoundTripper lets client-go find the transport beneath.
+func (t timed) WrappedRoundTripper() http.RoundTripper { return t.next }
