@@ -80,6 +80,11 @@ func (b Builder) Build(c *Contents) (*release.Artifact, error) {
 	if err := refuseEncrypted(a.Format, files); err != nil {
 		return nil, release.FaultFiles.Mark(err)
 	}
+	if c.Commit != "" {
+		if err := refuseLFSPointers(a.Format, files); err != nil {
+			return nil, release.FaultFiles.Mark(err)
+		}
+	}
 	if a.Values, err = t.valuesFiles(dir, b.Source.ValuesFiles, false); err != nil {
 		return nil, fmt.Errorf("valuesFiles: %w", err)
 	}
