@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -193,6 +195,44 @@ func TestOnlySecretsCostASecondRenderAndThatMakesNoRequest(t *testing.T) {
 		last := follow(chart, req, look, func(reply) { second = true })
 		if last.Error != "" || second != c.second || requests != 1 {
 			t.Errorf("%s: a second render: %t; requests: %d; error: %s", name, second, requests, last.Error)
+		}
+	}
+}
+
+func TestARefusedLookupKeepsItsCauseThoughItsNameIsASecret(t *testing.T) {
+	in := withSecret(t, page(`{{ lookup "v1" "ConfigMap" "team" (upper .Values.p) }}`), "p: zq7wx3")
+	in.Lookup = func(_ context.Context, l Lookup) (map[string]any, error) {
+		return nil, fmt.Errorf("configmaps %q is forbidden: deployer cannot get resource", l.Name)
+	}
+	_, err := shared.Render(t.Context(), in)
+	if want := "configmaps [redacted] is forbidden: deployer cannot get resource"; !strings.Contains(fmt.Sprint(err), want) {
+		t.Errorf("want %q in: %v", want, err)
+	}
+}
+
+// Whatever a chart does to a secret, two secrets must be shown alike.
+func TestWhatIsShownDoesNotDependOnTheSecret(t *testing.T) {
+	steps := []string{
+		"b64enc", "b32enc", "sha1sum", "upper", "lower", "trunc 2", "trunc -2", "substr 1 4", "toJson", "urlquery", "repeat 2",
+		`printf "root:%s"`, `replace "a" "b"`, "len | toString",
+	}
+	random := rand.New(rand.NewPCG(14, 5))
+	secret := func() string {
+		const signs = "abcxyzABCXYZ0189!#%*{}:"
+		text := make([]byte, 5+random.IntN(9))
+		for i := range text {
+			text[i] = signs[random.IntN(len(signs))]
+		}
+		return "p: " + strconv.Quote(string(text))
+	}
+	for range 40 {
+		expression := ".Values.p | " + steps[random.IntN(len(steps))] + " | " + steps[random.IntN(len(steps))]
+		chart, a, b := page("x: {{ "+expression+" | toJson }}"), secret(), secret()
+		got, other := shown(t, shared, withSecret(t, chart, a)), shown(t, shared, withSecret(t, chart, b))
+		// One may have come through unchanged, and so keep the chart's own text around it.
+		frame := strings.NewReplacer("[redacted]", "", "root:", "", `"`, "", `\`, "")
+		if frame.Replace(got) != frame.Replace(other) {
+			t.Errorf("%s shows %q of %s, and %q of %s", expression, got, a, other, b)
 		}
 	}
 }

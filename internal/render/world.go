@@ -1,9 +1,12 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
+	"strconv"
+	"strings"
 	"text/template"
 	"time"
 
@@ -100,19 +103,34 @@ func (w *world) recorded(name string, f any) any {
 // mostRecorded bounds the memory for a call in a loop. Later results differ between the renders, and count as secret.
 const mostRecorded = 1000
 
-// lookup asks only once, since charts look up one Secret many times over. In the second render, nothing exists that
-// the first did not ask for.
+// lookup asks only once, since charts look up one Secret many times over. In the second render, what the first did not
+// ask for does not exist, or fails as the first one did, so that the two errors differ only in the name.
 func (w *world) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
 	l := Lookup{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name}
 	found, asked := w.found[l]
 	if !asked && w.tracer == nil {
 		found.data, found.err = w.look(l)
 		w.found[l] = found
+	} else if !asked {
+		found.err = w.failureFor(l)
 	}
 	if found.err != nil || len(found.data) == 0 {
 		return map[string]any{}, found.err
 	}
 	return w.decode(l, found.data)
+}
+
+func (w *world) failureFor(l Lookup) error {
+	for first, found := range w.found {
+		if found.err != nil { // it ended the first render, so there is only one
+			other := strings.NewReplacer(
+				strconv.Quote(first.Name), strconv.Quote(l.Name),
+				strconv.Quote(first.Namespace), strconv.Quote(l.Namespace),
+			)
+			return errors.New(other.Replace(found.err.Error()))
+		}
+	}
+	return nil
 }
 
 func (w *world) decode(l Lookup, data []byte) (map[string]any, error) {

@@ -186,3 +186,18 @@ func TestValuesAndWhatChanged(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoredTraceKeepsItsMeaning(t *testing.T) {
+	const stored = `{"objects":{"Pod/web":{"/spec/containers/*/args/*":{"LOGIN":"[redacted]"}}},"keys":["USER"],"pieces":["LOGIN"]}`
+	r := record(t, "", "", "", pod)
+	r.Places = values.Places{}
+	if err := json.Unmarshal([]byte(stored), &r.Trace); err != nil {
+		t.Fatal(err)
+	}
+	var in secrecy.Inputs
+	filter, o := in.Filter(in.Read(r)), r.Objects.Objects[0]
+	got := fmt.Sprint(filter.Field(o.Ref(), o.Object, "/spec/containers/0/args"), filter.Text(" USER with LOGIN"))
+	if want := "[serve [redacted] PIN] [redacted] with [redacted]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode"
 
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
@@ -32,7 +33,8 @@ func (in Inputs) guess(r *Revision, declared values.Places) *Trace {
 				fields.set(path, line, shown)
 			}
 		}
-		if len(lines) == 1 && slices.ContainsFunc(wordsOf(text), func(word string) bool { return !known.has(word) && looksEncoded(word) }) {
+		encoded := func(word string) bool { return !known.has(word) && looksEncoded(word) }
+		if len(lines) == 1 && slices.ContainsFunc(wordsOf(text), encoded) {
 			trace.Pieces = append(trace.Pieces, lines[0])
 		}
 	}
@@ -52,7 +54,8 @@ func (in Inputs) guess(r *Revision, declared values.Places) *Trace {
 // text of a subchart's templates, such as the name of a variable that a container's last words complain about.
 func looksEncoded(word string) bool {
 	const long = 16
-	return len(word) >= long || (len(word) >= shortestPiece && strings.ContainsAny(word, "0123456789") && strings.Trim(word, "0123456789") != "")
+	mixed := strings.ContainsFunc(word, unicode.IsDigit) && strings.ContainsFunc(word, unicode.IsLetter)
+	return len(word) >= long || (mixed && len(word) >= shortestPiece)
 }
 
 // mayLookUp is true of any chart with subcharts, since a record does not have their templates.

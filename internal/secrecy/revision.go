@@ -67,8 +67,11 @@ func (in Inputs) Read(record Record) *Revision {
 	declared := in.places()
 	declared.Join(record.Places)
 	r := &Revision{
-		record: record, places: declared, trace: record.Trace,
-		texts: slices.Concat(declared.In(record.Values), record.LookedUp), passwords: Passwords(record.Objects.SecretData()),
+		record:    record,
+		places:    declared,
+		trace:     record.Trace,
+		texts:     slices.Concat(declared.In(record.Values), record.LookedUp),
+		passwords: Passwords(record.Objects.SecretData()),
 	}
 	if record.Places == nil {
 		r.places = values.Outside(record.Values, in.open())

@@ -36,7 +36,8 @@ func (p *pass) Explain(ctx context.Context, err error, revision *manifest.Revisi
 			p.lease.Rediscover()
 		}
 	}
-	if apply.LacksRights(err) {
+	// The text of a render's error is masked already, so a lookup is judged by its own.
+	if lookup, failed := errors.AsType[lookupError](err); apply.LacksRights(err) || (failed && apply.LacksRights(lookup)) {
 		problem = p.explainRights(ctx, err, revision)
 	}
 	if refusals, ok := errors.AsType[plan.Refusals](err); ok {

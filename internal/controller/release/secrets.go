@@ -24,7 +24,8 @@ func (p *pass) valueRefs() []release.ValuesRef {
 		return p.intent.Values.From
 	}
 	was, _ := p.dialect.Intent(p.dry.Was, p.dry.Others) // an invalid one still has its references
-	secrets := slices.DeleteFunc(slices.Clone(was.Values.From), func(ref release.ValuesRef) bool { return ref.Kind != release.KindSecret.Kind })
+	isOpen := func(ref release.ValuesRef) bool { return ref.Kind != release.KindSecret.Kind }
+	secrets := slices.DeleteFunc(slices.Clone(was.Values.From), isOpen)
 	return slices.Concat(secrets, p.intent.Values.From)
 }
 
