@@ -74,6 +74,8 @@ const (
 	EventDriftHealed = "DriftHealed"
 	// EventUninstallAbandoned lists what an uninstall left when its time ran out.
 	EventUninstallAbandoned = "UninstallAbandoned"
+	// EventOrphaned says why a release stays in the cluster though its resource is deleted.
+	EventOrphaned = "ReleaseOrphaned"
 	// EventUninstalled records the end of a release.
 	EventUninstalled = "ReleaseUninstalled"
 	// EventObjectsKept lists objects that pruning or uninstalling left in place.

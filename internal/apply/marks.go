@@ -2,6 +2,7 @@ package apply
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"strings"
 
@@ -109,8 +110,9 @@ func (w *Writer) Owns(live *unstructured.Unstructured) bool {
 }
 
 // MayWrite returns a refusal, or a conflict that names the owner, unless the request may write over the live object.
-func (w *Writer) MayWrite(req Request, live *unstructured.Unstructured) error {
-	if err := w.within(manifest.RefOf(live).Key); err != nil {
+func (w *Writer) MayWrite(ctx context.Context, req Request, live *unstructured.Unstructured) error {
+	key := manifest.RefOf(live).Key
+	if err := w.within(key); err != nil {
 		return err
 	}
 	id, marked := w.claimant(live)
@@ -121,23 +123,40 @@ func (w *Writer) MayWrite(req Request, live *unstructured.Unstructured) error {
 	switch {
 	case w.Owns(live), adopt == release.AdoptAlways:
 		return nil
-	case marked:
-		owner := "the Helm release " + id.String()
-		if declared, ok := w.Ledger.OwnerOf(id); ok {
-			owner = declared.String()
-		}
-		return release.Problemf(release.ReasonConflict, "belongs to %s; rename it in one of the two, or "+release.AdviceAdoptAlways, owner)
+	case marked && !isKept(live):
+		return w.mayTakeFrom(ctx, req, id, key)
 	case adopt == release.AdoptUnowned, req.Item.Role == release.RoleCRD:
 		return nil
 	case req.Item.Role == release.RoleHook && w.helmMayHaveRun(live):
 		return nil
+	case marked && !req.Healing && (key.GroupKind() == release.KindNamespace || key.GroupKind() == release.KindCRD):
+		return nil // unlike a claim or a Secret, it hands over nobody's data
 	}
 	by := ""
-	if managers := live.GetManagedFields(); len(managers) > 0 {
+	if managers := live.GetManagedFields(); marked {
+		by = ", kept from the Helm release " + id.String() + ","
+	} else if len(managers) > 0 {
 		by = ", written by " + managers[0].Manager + ","
 	}
 	return release.Problemf(release.ReasonConflict, "exists%s and belongs to no release; delete it, or "+release.AdviceAdoptUnowned, by)
 }
+
+// mayTakeFrom lets an object move from a release that no longer declares it.
+func (w *Writer) mayTakeFrom(ctx context.Context, req Request, id release.Identity, key release.Key) error {
+	if !req.Healing {
+		if left, err := w.Ledger.HasLeft(ctx, id, key); left || err != nil {
+			return err
+		}
+	}
+	owner := "the Helm release " + id.String()
+	if declared, ok := w.Ledger.OwnerOf(id); ok {
+		owner = declared.String()
+	}
+	return release.Problemf(release.ReasonConflict, "belongs to %s; rename it in one of the two, or "+release.AdviceAdoptAlways, owner)
+}
+
+// isKept says whether an object has outlived its release. Its marks then only let that release's next install have it back.
+func isKept(object metav1.Object) bool { return object.GetAnnotations()[v1.AnnotationKept] != "" }
 
 // helmMayHaveRun says whether an object may be a hook that the helm CLI ran for this release. It leaves them unmarked.
 func (w *Writer) helmMayHaveRun(live *unstructured.Unstructured) bool {

@@ -151,7 +151,7 @@ func (w *Writer) over(ctx context.Context, req Request, live *unstructured.Unstr
 	if live == nil {
 		return w.send(ctx, req, object, absent)
 	}
-	if err := w.MayWrite(req, live); err != nil {
+	if err := w.MayWrite(ctx, req, live); err != nil {
 		return nil, err
 	}
 	if live.GetDeletionTimestamp() != nil {
@@ -217,7 +217,7 @@ func (w *Writer) TryHook(ctx context.Context, req Request) error {
 	if apierrors.IsAlreadyExists(err) {
 		var live *unstructured.Unstructured
 		if live, err = w.Client.Get(ctx, req.Object.Ref()); live != nil {
-			err = w.MayWrite(req, live)
+			err = w.MayWrite(ctx, req, live)
 		}
 	}
 	if err != nil {

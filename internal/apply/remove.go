@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
@@ -52,7 +53,7 @@ func (w *Writer) prune(ctx context.Context, item *release.Item, dryRun bool) (Re
 	case kept && dryRun:
 		return Kept, nil
 	case kept:
-		return Kept, cmp.Or(w.detach(ctx, live), w.letGo(ctx, live))
+		return Kept, cmp.Or(w.disown(ctx, item, live), w.letGo(ctx, live))
 	case dryRun:
 		return Going, w.Client.TryDelete(ctx, live)
 	}
@@ -79,17 +80,32 @@ func (w *Writer) keeps(ctx context.Context, item *release.Item, live *unstructur
 }
 
 func (w *Writer) protects(item *release.Item, live *unstructured.Unstructured) bool {
-	switch {
-	case manifest.MarkedKeep(live):
+	judged := *item
+	judged.WithData = item.WithData && !slices.Contains(reissuedSecrets, manifest.Text(live.Object, "type"))
+	if manifest.MarkedKeep(live) || w.Intent.Policy.Deletion.Keeps(&judged) {
 		return true
-	case w.Intent.Policy.Deletion == release.AsHelm:
-		return item.Role == release.RoleCRD || (item.Role == release.RoleHook && item.HoldsData())
-	case w.Intent.Policy.Deletion != release.DeleteAll:
-		return item.HoldsData() || item.Role == release.RoleCRD
-	case item.Role == release.RoleCRD || item.GroupKind() == release.KindCRD:
-		return (item.Role == release.RoleCRD && !item.Created) || w.Ledger.SharedWithOthers(item.Key)
 	}
-	return false
+	if w.Intent.Policy.Deletion != release.DeleteAll {
+		return isKept(live) // an install that never got as far as this object must not be its end
+	}
+	return (item.Role == release.RoleCRD || item.GroupKind() == release.KindCRD) && w.Ledger.SharedWithOthers(item.Key)
+}
+
+// disown leaves a kept object to nobody.
+func (w *Writer) disown(ctx context.Context, item *release.Item, live *unstructured.Unstructured) error {
+	metadata := map[string]any{}
+	if item.Role != release.RoleCRD && !isKept(live) {
+		metadata["annotations"] = map[string]any{v1.AnnotationKept: "true"}
+	}
+	was := live.GetOwnerReferences()
+	if now := release.Without(was, w.Intent.UID); len(now) < len(was) {
+		metadata["ownerReferences"] = now
+	}
+	if len(metadata) == 0 {
+		return nil
+	}
+	_, err := w.patch(ctx, live, map[string]any{"metadata": metadata})
+	return err
 }
 
 // Discard deletes a live object whose ownership was checked, and says whether it is gone.

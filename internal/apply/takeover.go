@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/fields"
 	"windvane.dev/windvane/internal/release"
 )
@@ -19,7 +20,7 @@ import (
 // difference from the manifest is then drift, as is a missing object.
 func (w *Writer) TakeOver(ctx context.Context, req Request) error {
 	item := req.Item
-	live, err := w.markIf(ctx, item, func(live *unstructured.Unstructured) (bool, error) { return true, w.MayWrite(req, live) })
+	live, err := w.markIf(ctx, item, func(live *unstructured.Unstructured) (bool, error) { return true, w.MayWrite(ctx, req, live) })
 	switch {
 	case err != nil:
 		return err
@@ -64,6 +65,7 @@ func (w *Writer) markIf(ctx context.Context, item *release.Item, may func(*unstr
 
 func (w *Writer) mark(ctx context.Context, item *release.Item, live *unstructured.Unstructured) error {
 	marks, leftovers, owners := w.marks(item, live), w.Intent.Succession.Leftovers, fields.Owners(live)
+	unwanted := append(slices.Clone(leftovers.Annotations), v1.AnnotationKept)
 	takeEarlier(owners)
 	metadata := map[string]any{}
 	if entries := owners.Changed(); entries != nil {
@@ -72,7 +74,7 @@ func (w *Writer) mark(ctx context.Context, item *release.Item, live *unstructure
 	if patch := markPatch(live.GetLabels(), marks.Labels, leftovers.Labels); len(patch) > 0 {
 		metadata["labels"] = patch
 	}
-	if patch := markPatch(live.GetAnnotations(), marks.Annotations, leftovers.Annotations); len(patch) > 0 {
+	if patch := markPatch(live.GetAnnotations(), marks.Annotations, unwanted); len(patch) > 0 {
 		metadata["annotations"] = patch
 	}
 	was := live.GetOwnerReferences()

@@ -62,7 +62,7 @@ func look(ctx context.Context, w *apply.Writer, object manifest.Object, item *re
 	if d.deleted {
 		return d, nil
 	}
-	if err := w.MayWrite(d.request, live); err != nil {
+	if err := w.MayWrite(ctx, d.request, live); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	after, err := d.compare(ctx, w)

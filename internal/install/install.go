@@ -43,6 +43,9 @@ func CRDs(ctx context.Context, cfg *rest.Config, namespace string, progress io.W
 		return err
 	}
 	for _, o := range objects(namespace) {
+		if err := finishDeletion(ctx, client, o, progress); err != nil {
+			return err
+		}
 		if err := apply(ctx, client.Resource(o.resource), o); err != nil {
 			return fmt.Errorf("apply %s: %w", o, err)
 		}

@@ -71,3 +71,17 @@ func (e *Entry) noteCRDs(secret *corev1.Secret, listed map[release.Key]bool) {
 		}
 	}
 }
+
+// HasLeft says whether another release in the same cluster has stopped declaring one of its objects.
+func (e *Entry) HasLeft(ctx context.Context, id release.Identity, key release.Key) (bool, error) {
+	name := secretName(e.Cluster, id)
+	if _, known := e.store.get(name); !known && !e.store.shard.Whole() {
+		e.store.doubt(name, release.Owner{}) // it may be another shard's
+	}
+	other, err := e.store.open(ctx, name)
+	if other == nil {
+		return false, err
+	}
+	item := other.Item(key, release.RoleObject)
+	return item != nil && !item.Left.IsZero(), nil
+}

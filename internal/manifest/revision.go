@@ -191,3 +191,12 @@ func (r *Revision) Hook(key release.Key) (Hook, bool) {
 	}
 	return Hook{}, false
 }
+
+// Keys returns the set of the objects that are no hooks.
+func (r *Revision) Keys() map[release.Key]bool {
+	keys := make(map[release.Key]bool, len(r.Objects))
+	for _, o := range r.Objects {
+		keys[o.Ref().Key] = true
+	}
+	return keys
+}

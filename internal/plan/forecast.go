@@ -140,12 +140,17 @@ func (f *Forecast) FillRemovals(ctx context.Context, c *Changes) error {
 			items = append(items, item)
 		}
 	}
+	var leaving []*release.Item
 	done := map[release.Key]bool{}
 	for _, item := range items {
-		if item.Role != release.RoleObject || done[item.Key] || f.Revision.Has(item.Key) {
-			continue
+		if item.Role == release.RoleObject && !done[item.Key] && !f.Revision.Has(item.Key) {
+			leaving, done[item.Key] = append(leaving, new(*item)), true
 		}
-		done[item.Key] = true
+	}
+	if _, err := f.Writer.KeepKeys(ctx, leaving); err != nil && !apply.LacksRights(err) {
+		return err
+	}
+	for _, item := range leaving {
 		switch removal, err := f.Writer.Prune(ctx, item, true); {
 		case err != nil && !apply.LacksRights(err) && removal == apply.Gone:
 			return err

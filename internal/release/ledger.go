@@ -94,6 +94,8 @@ type Revision struct {
 	Stamp  string `json:"stamp,omitempty"`
 	Inputs Inputs `json:"inputs"`
 	Chart  Chart  `json:"chart"`
+	// Optional has the IDs of the optional references that existed. It is nil if that is not known.
+	Optional []string `json:"optional,omitzero"`
 	// Cause says why the revision was made.
 	Cause string `json:"cause,omitempty"`
 	Good  bool   `json:"good,omitempty"`
@@ -209,6 +211,10 @@ type Item struct {
 	Held bool `json:"held,omitempty"`
 	// Outcome is the result of a Job, which outlives the Job.
 	Outcome *Outcome `json:"outcome,omitempty"`
+	// Left is when the release stopped declaring the object, or zero.
+	Left time.Time `json:"left,omitzero"`
+	// WithData is set on a Secret that stays, since it may hold the key to data that stays.
+	WithData bool `json:"withData,omitempty"`
 	// Created is set on a shared object that did not exist before.
 	Created bool `json:"created,omitempty"`
 	// Moved is set on a CRD that came to the templates from a crds folder. An older revision needs it, and does not list it.
@@ -255,6 +261,11 @@ func (l *Ledger) Applying() bool {
 	}
 	live := l.Revision(l.Live)
 	return live == nil || !live.Good
+}
+
+// HasApplied says whether the newest revision is of these inputs, and all of its objects have been written.
+func (l *Ledger) HasApplied(inputs Inputs) bool {
+	return l.Rollout != nil && l.Newest().Inputs == inputs && slices.Contains(l.Rollout.Done, PhaseApply)
 }
 
 // Uninstalling says whether an uninstall has begun.

@@ -13,8 +13,8 @@ type Policy struct {
 	WatchHealth bool
 	// IgnoreJobs leaves Jobs that are no hooks out of the release's health.
 	IgnoreJobs bool
-	// Approval holds each install, upgrade and takeover until an Approval names its plan.
-	Approval            bool
+	// Approval says which revisions are held until an Approval names their plan.
+	Approval            ApprovalPolicy
 	Remedy              Remedy
 	SkipHooks           bool
 	PostHooksAfterReady bool
@@ -60,6 +60,17 @@ type Test struct {
 	// Timeout replaces the policy's, unless it is zero.
 	Timeout time.Duration
 }
+
+// ApprovalPolicy says which revisions need an Approval. The zero value is for kinds that no Approval can name.
+type ApprovalPolicy string
+
+// The approval policies.
+const (
+	// ApproveRemovals holds a revision that would uninstall many other releases. See [IsMassRemoval].
+	ApproveRemovals ApprovalPolicy = "Removals"
+	// ApproveAll holds each install, upgrade and takeover.
+	ApproveAll ApprovalPolicy = "All"
+)
 
 // CRDPolicy says what happens to the files in a chart's crds folders.
 type CRDPolicy string

@@ -57,6 +57,16 @@ type Report struct {
 	Facts *Facts
 }
 
+// IsFleeting says whether a report may wait a moment, since the next is likely to replace it.
+func (r Report) IsFleeting(before Report) bool {
+	if r.Reason == ReasonConflict {
+		// The other side of a move may be just about to let go, and nobody should be paged for that.
+		return before.State == StateReady || before.State == StateProgressing
+	}
+	// Readers already take a status that is behind its generation for one in progress.
+	return r.State == StateProgressing && r.Plan.ID == "" && (before.Generation != r.Generation || before.State == StateProgressing)
+}
+
 // Finding is the truth of one condition.
 type Finding struct {
 	True    bool

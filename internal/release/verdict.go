@@ -26,6 +26,9 @@ type Findings struct {
 	// Unwell is about the objects of a finished one. It makes the release unready only under Policy.Wait.
 	Unwell *Problem
 
+	// Unpruned names objects that have left the release, and says why they are not removed yet.
+	Unpruned string
+
 	// Declared is the digest of the spec and the referenced values; empty if those cannot be read.
 	Declared string
 	// Held is set when the pass changed no object, and Foreign when the history is not ours then.
@@ -66,7 +69,7 @@ func (f *Findings) Verdict(intent *Intent, ledger *Ledger, before Report, now ti
 		problem = f.unmetWish(intent, ledger, now)
 	}
 	// A fetch under way will most likely bring what was refused before.
-	stands := f.NoInputs != nil && f.NoInputs.IsWait() && intent.Steering.Pin == 0 && before.refusesNews(intent)
+	stands := f.NoInputs != nil && f.NoInputs.IsWait() && intent.Steering.Pin == 0 && before.RefusesNews(intent.Generation)
 	if problem == nil {
 		if problem, state := f.rolloutVerdict(intent, ledger); problem != nil {
 			return problem, state
@@ -81,6 +84,9 @@ func (f *Findings) Verdict(intent *Intent, ledger *Ledger, before Report, now ti
 	if intent.Steering.Pin != 0 {
 		ready.Message += ", and pinned: the spec is not followed"
 	}
+	if f.Unpruned != "" {
+		ready.Message += "; " + f.Unpruned
+	}
 	return ready, StateReady
 }
 
@@ -94,11 +100,11 @@ func (r Report) GivenUp(intent *Intent) *Problem {
 	return &Problem{r.Reason, message}
 }
 
-// refusesNews says whether the report is of this generation, and tells of newer inputs that could not be released.
-func (r Report) refusesNews(intent *Intent) bool {
+// RefusesNews says whether the report is of the given generation, and tells of newer inputs that could not be released.
+func (r Report) RefusesNews(generation int64) bool {
 	switch r.Reason {
 	case ReasonVerificationFailed, ReasonRenderFailed, ReasonRefused, ReasonConflict, ReasonForbidden, ReasonDependencyNotReady, ReasonAwaitingApproval:
-		return r.Generation == intent.Generation
+		return r.Generation == generation
 	}
 	return false
 }

@@ -82,7 +82,7 @@ func (x *exchange) run(ctx context.Context, c *child) (err error) {
 		Name: in.Name, Namespace: in.Namespace, Revision: in.Revision, Upgrade: in.Upgrade,
 		Values: in.Values, Patches: in.Patches, Cluster: in.Cluster, SkipCRDs: in.SkipCRDs, ClockShift: in.ClockShift,
 		Defaults: in.Defaults, SkipSchema: in.SkipSchema, Build: in.Build, Limits: x.limits,
-		Secrets: in.Secrets, SkipTrace: in.SkipTrace,
+		Secrets: in.Secrets, SkipTrace: in.SkipTrace, Kept: in.Kept,
 	}
 	for {
 		if err := send(c.in, message); err != nil {

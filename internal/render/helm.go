@@ -71,7 +71,9 @@ func (c *loadedChart) draft(req *request, w *world) (*draft, error) {
 		return nil, err
 	}
 
-	d.files, err = engine.Engine{CustomTemplateFuncs: templateFuncs(w)}.RenderWithContext(context.Background(), ch, top)
+	funcs := templateFuncs(w)
+	d.Generated = watchGenerators(funcs, req.Kept)
+	d.files, err = engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(context.Background(), ch, top)
 	leaveTrail("")
 	if err != nil {
 		return nil, templateError(err)

@@ -50,6 +50,8 @@ type Input struct {
 	// ClockShift is added to the templates' now. Two renders with different
 	// shifts reveal the fields that depend on the time.
 	ClockShift time.Duration
+	// Kept are texts that random functions return, in place of new ones. See [Generated.Keep].
+	Kept Generated
 	// Secrets, unless it is nil, has the render follow its secrets: an error then quotes nothing that depends on one,
 	// and the output has a trace. That takes a second render, if a secret went in. SkipTrace spares it after a success.
 	Secrets   *secrecy.Secrets
@@ -75,6 +77,8 @@ type Output struct {
 	// the enabled templates and their values, if those ask which APIs the
 	// cluster serves. When one comes or goes, the output may be another.
 	APIs []string
+	// Generated is as secret as the chart's Secrets.
+	Generated Generated
 	// Trace says what depends on secrets. It means nothing unless the input asked for it.
 	Trace secrecy.Trace
 }

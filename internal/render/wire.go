@@ -33,6 +33,7 @@ type request struct {
 	SkipSchema      bool
 	Build           *string
 	ClockShift      time.Duration
+	Kept            Generated
 	Secrets         *secrecy.Secrets
 	SkipTrace       bool
 	Limits          limits.Set

@@ -26,6 +26,9 @@ func (o obstacle) Unwrap() error { return o.Problem }
 // up by, or nil once it has finished. An error means that the pass must end.
 func (r *Run) Advance(ctx context.Context) (*release.Problem, error) {
 	rollout := r.Ledger.Rollout
+	if err := r.pruneLate(ctx); err != nil {
+		return nil, err
+	}
 	for !rollout.Finished() {
 		if rollout.IsStalled(r.Intent.Policy) {
 			return rollout.Failure, r.recordFailure(ctx)

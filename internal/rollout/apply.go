@@ -63,7 +63,7 @@ func (r *Run) goLive(ctx context.Context, writer *apply.Writer, revision *manife
 	}
 	for _, o := range revision.Objects {
 		item := r.Ledger.Track(o.Ref(), release.RoleObject)
-		item.Ref, item.Revision, item.Outcome = o.Ref(), rollout.Revision, nil
+		item.Ref, item.Revision, item.Outcome, item.WithData = o.Ref(), rollout.Revision, nil, false
 		if item.GroupKind() == release.KindJob {
 			item.Digest = "" // no result counts until this revision has applied it
 		}

@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
@@ -136,7 +137,7 @@ func (r *Run) record(ctx context.Context, d *Draft, missingNamespace bool) error
 }
 
 // createNamespace leaves the namespace out of the inventory, so that it is never
-// deleted; but it marks it, in case the chart renders it too.
+// deleted. It belongs to nobody until a release renders it.
 func (r *Run) createNamespace(ctx context.Context, name string) error {
 	namespace := manifest.Object{Unstructured: &unstructured.Unstructured{}}
 	namespace.SetGroupVersionKind(release.KindNamespace.WithVersion("v1"))
@@ -145,7 +146,9 @@ func (r *Run) createNamespace(ctx context.Context, name string) error {
 	if err != nil || live != nil {
 		return err
 	}
-	_, err = r.Put(ctx, apply.Request{Object: namespace, Item: &release.Item{Ref: namespace.Ref()}})
+	_, err = r.Put(ctx, apply.Request{
+		Object: namespace, Item: &release.Item{Ref: namespace.Ref()}, Annotations: map[string]string{v1.AnnotationKept: "true"},
+	})
 	if release.HasReason(err, release.ReasonConflict) {
 		return nil // someone else was quicker
 	}

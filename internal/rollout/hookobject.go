@@ -50,7 +50,7 @@ func (r *Run) start(ctx context.Context, hook manifest.Hook, run string) error {
 		return fmt.Errorf("hook %s: %w", r.name(item.Key), err)
 	}
 	if live != nil {
-		if err := r.MayWrite(req, live); err != nil {
+		if err := r.MayWrite(ctx, req, live); err != nil {
 			return fmt.Errorf("hook %s: %w", r.name(item.Key), err)
 		}
 		if live.GetAnnotations()[annotationRun] == run {

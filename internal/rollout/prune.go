@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,21 +12,86 @@ import (
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 )
 
-// mostKept bounds the list of kept objects.
-const mostKept = 50
+const (
+	// mostKept bounds the list of kept objects.
+	mostKept = 50
+	// briefHold is how long a rollout waits for objects that cannot be pruned yet.
+	briefHold = 5 * time.Second
+)
 
-// prune removes what the release has made and no longer wants: all that any
-// revision since the last good one left, and in an uninstall everything. Custom
-// resources go first, and are given time, since their operator may be among the rest.
+// prune removes what the release has made and no longer wants: all that any revision since the last good
+// one left, and in an uninstall everything. A rollout waits a moment for what must stay for now, and
+// then goes on, since what holds that up may be waiting for this release in turn.
 func (r *Run) prune(ctx context.Context) error {
 	unwanted, err := r.unwanted(ctx)
 	if err != nil {
 		return err
 	}
+	held, err := r.pruneDue(ctx, unwanted)
+	if err != nil || !held {
+		return err
+	}
+	if r.Ledger.Uninstalling() {
+		r.poll()
+	} else if until := r.since().Add(briefHold); time.Now().Before(until) && r.Ledger.Rollout.Action != release.Rollback {
+		r.Alarm.Set(until)
+	} else {
+		return nil
+	}
+	return obstacle{patient: true, Problem: release.Waitf("%s", r.Unpruned)}
+}
+
+// pruneLate removes what the rollout has gone on without, once that may go. A failure holds up nothing else.
+func (r *Run) pruneLate(ctx context.Context) error {
+	rollout := r.Ledger.Rollout
+	if r.Ledger.Uninstalling() || !slices.Contains(rollout.Done, release.PhasePrune) {
+		return nil
+	}
+	var left []*release.Item
+	for _, item := range r.Ledger.Inventory {
+		if item.Role == release.RoleObject && item.Revision != rollout.Revision && !item.Left.IsZero() {
+			left = append(left, item)
+		}
+	}
+	_, err := r.pruneDue(ctx, left)
+	if err == nil || errors.Is(err, ledger.ErrStale) {
+		return err
+	}
+	r.Unpruned = notRemoved + r.Observer.Explain(ctx, err, nil).Message
+	r.poll()
+	return nil
+}
+
+// pruneDue removes the unwanted objects that nothing holds, and says whether others remain.
+func (r *Run) pruneDue(ctx context.Context, unwanted []*release.Item) (held bool, err error) {
+	if len(unwanted) == 0 {
+		return false, nil
+	}
+	if unwanted, err = r.withoutHeld(ctx, unwanted); err != nil {
+		return false, err
+	}
+	hooks := slices.DeleteFunc(slices.Clone(r.Ledger.Inventory), func(item *release.Item) bool { return item.Role != release.RoleHook })
+	if !r.Ledger.Uninstalling() {
+		hooks = slices.DeleteFunc(hooks, func(item *release.Item) bool { return item.GroupKind() != release.KindSecret })
+	}
+	// Once the data's owner is deleted, only the ledger says that there was any.
+	if marked, err := r.KeepKeys(ctx, slices.Concat(unwanted, hooks)); err != nil {
+		return false, err
+	} else if marked {
+		if err := r.Ledger.Save(ctx); err != nil {
+			return false, err
+		}
+	}
+	return r.Unpruned != "", r.removeInOrder(ctx, unwanted)
+}
+
+// removeInOrder removes custom resources first, and gives them time, since their operator may be among the rest.
+func (r *Run) removeInOrder(ctx context.Context, unwanted []*release.Item) error {
 	slices.Reverse(unwanted)
 	slices.SortStableFunc(unwanted, func(a, b *release.Item) int { return cmp.Compare(removalRank(a), removalRank(b)) })
 	first := slices.IndexFunc(unwanted, func(item *release.Item) bool { return removalRank(item) >= 0 })
@@ -76,6 +142,7 @@ func (r *Run) unwanted(ctx context.Context) ([]*release.Item, error) {
 		switch {
 		case item.Role == release.RoleObject && (revision == nil || item.Revision != rollout.Revision):
 			if !r.changeRole(item, revision) {
+				item.Left = cmp.Or(item.Left, time.Now())
 				unwanted = append(unwanted, item)
 			}
 		// Any other old hook stays until the uninstall: it may be a Secret that only the install makes.

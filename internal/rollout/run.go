@@ -49,6 +49,9 @@ type Run struct {
 	Observer Observer
 	// Parsed has the records that were parsed in this pass, by number. Whatever is shown may quote any of them.
 	Parsed map[int]secrecy.Record
+	Others Others
+	// Unpruned names the objects that this pass has left in place for now, and says why.
+	Unpruned string
 
 	loaded map[int]*manifest.Revision
 	// hookAtWork is set if this pass has waited for a hook with which nothing is wrong.

@@ -184,6 +184,7 @@ func trimmedDocuments(manifest string) (documents []string) {
 func withoutMarks(object *unstructured.Unstructured) map[string]any {
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
 	delete(labels, v1.LabelRelease)
+	delete(annotations, v1.AnnotationKept)
 	delete(annotations, "deployment.kubernetes.io/revision")
 	if annotations[helm.HookAnnotation] != "" { // The CLI leaves its hooks unmarked.
 		delete(labels, "app.kubernetes.io/managed-by")

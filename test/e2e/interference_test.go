@@ -63,7 +63,7 @@ func TestRecreatedReleaseDoesNotGoOnUninstalling(t *testing.T) {
 func TestSuspendedReleaseHoldsUpNoDeletion(t *testing.T) {
 	h := harness.New(t)
 	h.Publish("shop", "1.0.0", shop(harness.HookJob("migrate", "pre-install", "sandbox/hang"))...)
-	r := h.Release("shop", "")
+	r := h.Release("shop", "hookRetries: 1")
 	r.AwaitReason("Progressing", "Job/migrate")
 	r.Patch("suspend: true")
 	r.AwaitHistory("1 failed") // so that the helm CLI can work

@@ -52,7 +52,7 @@ func TestPendingRecordOfADeadHelmIsOvercome(t *testing.T) {
 	_ = upgrade.Wait() // it was killed
 	wantEqual(t, "history", h.History("shop"), "1 deployed, 2 pending-upgrade")
 
-	r := h.Release("shop", "timeout: 1h")
+	r := h.Release("shop", "{timeout: 1h, values: {image: sandbox/ok}}")
 	r.AwaitReason("HelmOperationPending", "revision 2")
 	r.Patch("timeout: 5s")
 	r.AwaitReady(3)

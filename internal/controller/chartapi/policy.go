@@ -49,6 +49,11 @@ func (p *pass) authorPolicy() policy {
 	deny := func(allowed, message string) {
 		pol.validations = append(pol.validations, admissionv1.Validation{Expression: allowed, Message: message, Reason: new(metav1.StatusReasonForbidden)})
 	}
+	// That finalizer is the only trace of --cascade=orphan. The garbage collector tries again once ours is gone.
+	deny("request.operation != 'UPDATE' || !has(variables.was.metadata.deletionTimestamp) || "+
+		"!('orphan' in variables.was.metadata.?finalizers.orValue([])) || 'orphan' in variables.now.metadata.?finalizers.orValue([]) || "+
+		"!('"+v1.Finalizer+"' in variables.now.metadata.?finalizers.orValue([]))",
+		"the finalizer orphan stays until Windvane has seen it, and has removed "+v1.Finalizer)
 	if p.api.DeletionTimestamp != nil {
 		deny("request.operation != 'CREATE'", fmt.Sprintf("ChartAPI %s is deleted, and takes no new instances", p.api.Name))
 	}

@@ -14,43 +14,63 @@ type Approvals interface {
 	Approver(ctx context.Context, owner release.Owner, id string) (string, error)
 }
 
-// approval returns the id of the next revision's plan, and who has approved it. The id is empty if none is needed.
-func (p *pass) approval(ctx context.Context, s release.Situation) (id, approver string, err error) {
-	if !p.intent.Policy.Approval {
-		return "", "", nil
+// approver returns who has approved a plan, or "".
+func (p *pass) approver(ctx context.Context, id string) (string, error) {
+	if p.Approvals == nil {
+		return "", nil
 	}
-	if id = s.PlanID(); p.Approvals != nil {
-		approver, err = p.Approvals.Approver(ctx, p.intent.Owner, id)
-	}
-	return id, approver, err
+	return p.Approvals.Approver(ctx, p.intent.Owner, id)
 }
 
 // awaitApproval holds a plan whose summary is known already, so that waiting costs no render.
 func (p *pass) awaitApproval(ctx context.Context, s release.Situation) error {
-	id, approver, err := p.approval(ctx, s)
-	if id == "" || approver != "" || err != nil || p.dry != nil {
+	held := p.dialect.ReadStatus(p.resource).Plan
+	if p.intent.Policy.Approval != release.ApproveAll || p.dry != nil || held.ID != s.PlanID() {
+		return nil
+	}
+	if approver, err := p.approver(ctx, held.ID); approver != "" || err != nil {
 		return err
 	}
-	if held := p.dialect.ReadStatus(p.resource).Plan; held.ID == id {
-		p.outcome.plan = held
-		return held.Awaited(p.intent.Owner)
+	p.outcome.plan = held
+	return held.Awaited(p.intent.Owner)
+}
+
+// approvalNeed says whether a draft needs an Approval.
+type approvalNeed struct {
+	needed bool
+	// removal describes the uninstalls that call for one, and doubt is set while those may turn out to be moves.
+	removal string
+	doubt   release.Hold
+}
+
+func needsApproval(ctx context.Context, run *rollout.Run, draft *rollout.Draft) (need approvalNeed, err error) {
+	policy := run.Intent.Policy.Approval
+	if policy == "" || draft.Plan.Rollout.Action == release.Rollback {
+		return need, nil
 	}
-	return nil
+	need.removal, need.doubt, err = run.MassRemoval(ctx, draft)
+	need.needed = policy == release.ApproveAll || need.removal != ""
+	return need, err
 }
 
 // requireApproval lets an approved draft pass, and sums any other up for those who are to approve it.
 // One that would be refused is not put before them. A takeover needs approval too, since
 // anyone who may write Helm's records could otherwise forge one, and have healing apply it.
 func (p *pass) requireApproval(ctx context.Context, s release.Situation, draft *rollout.Draft) error {
-	if draft.Plan.Rollout.Action == release.Rollback {
-		return nil
-	}
-	id, approver, err := p.approval(ctx, s)
-	if id == "" || err != nil {
+	need, err := needsApproval(ctx, p.run, draft)
+	if !need.needed || err != nil {
 		return err
-	} else if approver != "" {
+	}
+	id := s.PlanID()
+	switch approver, err := p.approver(ctx, id); {
+	case err != nil:
+		return err
+	case approver != "":
 		draft.Plan.Revision.Cause += "; approved by " + approver
 		return nil
+	case need.doubt.Why != "":
+		p.alarm.Set(need.doubt.Until)
+		return release.Waitf("%s", need.doubt.Why)
 	}
 	summary := fmt.Sprintf("revision %d is taken over as its record has it", draft.Record.Revision)
 	if action := draft.Plan.Rollout.Action; action != release.Takeover {
@@ -63,7 +83,12 @@ func (p *pass) requireApproval(ctx context.Context, s release.Situation, draft *
 		}
 		summary = changes.Summary()
 	}
+	if need.removal != "" {
+		summary = need.removal + "; " + summary
+	}
 	p.outcome.plan = release.HeldPlan{ID: id, Summary: summary}
-	p.dropTask()
+	if p.intent.Policy.Approval == release.ApproveAll {
+		p.dropTask() // any other is judged again when a child changes hands
+	}
 	return p.outcome.plan.Awaited(p.intent.Owner)
 }

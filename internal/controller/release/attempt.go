@@ -15,14 +15,16 @@ type circumstances struct {
 	generation int64
 	steering   release.Steering
 	references uint64
-	more       any
+	// rivals counts the other resources that ask for the release.
+	rivals int
+	more   any
 }
 
 // attempt runs a part of the pass under its back-off, and returns what stands in
 // its way. A wait is no failure: whatever it waits for wakes the release. An error means that the pass must end.
 func (p *pass) attempt(ctx context.Context, retry *release.Backoff, more any, part func(context.Context) error) (*release.Problem, error) {
 	now := func() circumstances {
-		return circumstances{p.intent.Generation, p.intent.Steering, p.references.stamp(p.home), more}
+		return circumstances{p.intent.Generation, p.intent.Steering, p.references.stamp(p.home), len(p.neighbours.rivals(p.intent)), more}
 	}
 	var apis *cluster.APIs
 	if p.target != nil {

@@ -125,7 +125,7 @@ func (p *pass) rollBack(ctx context.Context, s release.Situation, step release.S
 		hook.LastRun = helm.HookExecution{}
 	}
 	plan := release.Plan{
-		Revision: release.Revision{Inputs: target.Inputs, Chart: target.Chart, Cause: step.Why, Inherited: target.Inherited, Leftovers: target.Leftovers},
+		Revision: release.Revision{Inputs: target.Inputs, Optional: target.Optional, Chart: target.Chart, Cause: step.Why, Inherited: target.Inherited, Leftovers: target.Leftovers},
 		Rollout:  release.Rollout{Action: release.Rollback, Target: step.Target, Undoes: step.Undoes},
 		// Lifting a pin upgrades only if the resource then asks for something else than this.
 		Attempted: target.Inputs,
@@ -179,6 +179,7 @@ func (p *pass) beginDraft(ctx context.Context, s release.Situation, draft *rollo
 	if p.dry != nil {
 		return p.dry.describe(ctx, s, draft)
 	}
+	p.others.declare(draft, s.Now)
 	if err := p.requireApproval(ctx, s, draft); err != nil {
 		return err
 	}

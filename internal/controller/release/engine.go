@@ -24,6 +24,7 @@ import (
 	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/limits"
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
 	"windvane.dev/windvane/internal/resources"
@@ -71,15 +72,17 @@ type Config struct {
 type Engine struct {
 	Config
 
-	queue   priorityqueue.PriorityQueue[release.Owner]
-	graph   graph
-	readers *resources.Readers
-	ledgers *ledger.Store
-	records *history.Cache
-	metrics *metrics
-	lanes   *lanes
-	running sync.WaitGroup
-	started atomic.Bool
+	queue      priorityqueue.PriorityQueue[release.Owner]
+	graph      graph
+	neighbours neighbours
+	deletions  deletions
+	readers    *resources.Readers
+	ledgers    *ledger.Store
+	records    *history.Cache
+	metrics    *metrics
+	lanes      *lanes
+	running    sync.WaitGroup
+	started    atomic.Bool
 	// life ends when the engine stops. Renders outlive their pass, but not it.
 	life context.Context
 
@@ -180,7 +183,8 @@ func (e *Engine) work(owner release.Owner, slow func()) {
 	}
 	defer e.queue.Done(owner)
 	defer e.seen(owner)
-	if err := e.reconcile(e.life, owner, slow); err != nil && e.life.Err() == nil {
+	err := panics.Catch(e.Log, "Reading a release", func() error { return e.reconcile(e.life, owner, slow) })
+	if err != nil && e.life.Err() == nil {
 		e.Log.Debug("Pass will be repeated", "release", owner.String(), "error", err)
 		e.queue.AddRateLimited(owner)
 	} else {

@@ -30,9 +30,7 @@ func (g *graph) set(intent *release.Intent) []release.Owner {
 	for _, dependency := range intent.DependsOn {
 		n.needs = append(n.needs, dependency.Owner)
 	}
-	if key := intent.Access.KubeConfig; key != nil {
-		n.lane = intent.Owner.Namespace + "/" + key.Name + "/" + key.Key
-	}
+	n.lane = intent.Claim().Cluster
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.nodes == nil {

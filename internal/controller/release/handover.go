@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/history"
@@ -61,13 +62,23 @@ func (p *pass) letGo(ctx context.Context) error {
 	return own.Save(ctx)
 }
 
-// dropClaim deletes the ledger of a resource that is gone, if that knows nothing which would be of use to a restored one.
+// dropClaim tidies up after a resource that is gone. Its ledger stays if that would be of use to a restored one,
+// but our finalizer must not: nobody would take it off a hook, which would hold its namespace for ever.
 func (e *Engine) dropClaim(ctx context.Context, owner release.Owner) error {
 	own, err := e.ledgers.Owned(ctx, owner)
-	if own == nil || !own.Bare() {
+	switch {
+	case own == nil:
+		return err
+	case own.Bare():
+		return own.Delete(ctx)
+	case own.Cluster != release.ClusterID{} || !slices.ContainsFunc(own.Inventory, func(item *release.Item) bool { return item.Held }):
+		return nil
+	}
+	// It may only have gone to another operator, by its labels.
+	if live, err := e.Home.Client().Get(ctx, release.NewRef(owner.GroupKind().WithVersion(""), owner.Namespace, owner.Name)); live != nil || err != nil {
 		return err
 	}
-	return own.Delete(ctx)
+	return e.letGoOfHeld(ctx, own)
 }
 
 // detach takes the resource's owner references off its release, which would otherwise be

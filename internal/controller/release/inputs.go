@@ -23,7 +23,31 @@ type wanted struct {
 	// declared is the digest of the spec and the referenced values; empty if those cannot be read.
 	declared string
 	layers   []values.Layer
-	source   *source.State
+	// missing are the optional references that do not exist.
+	missing []release.ValuesRef
+	source  *source.State
+}
+
+// optional returns the IDs of the optional references that exist.
+func (w *wanted) optional() []string {
+	ids := []string{}
+	for _, layer := range w.layers {
+		if layer.Ref.Optional {
+			ids = append(ids, layer.Ref.ID())
+		}
+	}
+	return ids
+}
+
+// awaitMissing withdraws the inputs while optional values may be gone only for a moment. It returns when that ends.
+func (w *wanted) awaitMissing(absence *release.Absence, ledger *release.Ledger, intent *release.Intent, now time.Time) (until time.Time) {
+	if w.inputs == nil {
+		return until
+	}
+	if w.problem, until = absence.Hold(ledger, intent, *w.inputs, w.missing, now); w.problem != nil {
+		w.inputs = nil
+	}
+	return until
 }
 
 // inputsMemo spares each pass the merging of values.
@@ -118,6 +142,7 @@ func (p *pass) readReferences(ctx context.Context) error {
 		case found:
 			p.wanted.layers = append(p.wanted.layers, values.Layer{Ref: ref, Data: content})
 		case ref.Optional:
+			p.wanted.missing = append(p.wanted.missing, ref)
 		case data == nil:
 			return release.Problemf(release.ReasonValuesFailed, "valuesFrom[%d]: there is no %s %s in the namespace %s; create it, or set optional: true",
 				i, ref.Kind, ref.Name, ref.In(namespace).Namespace)
@@ -137,7 +162,9 @@ func (p *pass) attach(ref release.ValuesRef) error {
 	content, found := artifact.Attached[ref.Name]
 	if found {
 		p.wanted.layers = append(p.wanted.layers, values.Layer{Ref: ref, Data: content})
-	} else if !ref.Optional {
+	} else if ref.Optional {
+		p.wanted.missing = append(p.wanted.missing, ref)
+	} else {
 		return fmt.Errorf("%s does not exist; correct it, or set optional: true", redact.URL(ref.Name))
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"windvane.dev/windvane/internal/drift"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/manifest"
@@ -29,6 +31,7 @@ type pass struct {
 
 	// run is nil until the release's cluster and ledger are open.
 	run    *rollout.Run
+	others others
 	ledger *ledger.Entry
 	wanted wanted
 	// dry is set if the pass only answers an inquiry.
@@ -54,7 +57,12 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 		if err := kind.watch.Synced(ctx); err != nil {
 			return nil, err
 		}
-		resource, flaw = kind.watch.Get(owner.Namespace, owner.Name)
+		if resource, flaw = kind.watch.Get(owner.Namespace, owner.Name); resource == nil {
+			var err error
+			if resource, err = e.vanished(ctx, kind, owner); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if resource == nil {
 		e.forget(owner)
@@ -73,7 +81,7 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 		return nil, nil
 	}
 	if len(t.consulted) > 0 {
-		e.wakeAll(e.graph.set(&t.Intent)) // it may have changed with those
+		e.declare(&t.Intent) // it may have changed with those
 	}
 	s.witness = kind.Witness
 	p := &pass{Engine: e, session: s, dialect: kind.Dialect, resource: resource, intent: &t.Intent, now: time.Now(), log: e.Log.With("release", owner.String())}
@@ -86,11 +94,11 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 
 func (p *pass) reconcile(ctx context.Context) error {
 	p.log.Debug("Pass began")
-	if p.unreadable != nil {
+	if p.unreadable != nil && p.intent.Deleted.IsZero() {
 		p.outcome.Failure = release.AsProblem(p.unreadable, release.ReasonForbidden)
 		return errors.Join(p.publish(ctx, p.compose()), p.unreadable)
 	}
-	if p.intent.Steering.HandedTo != "" {
+	if p.intent.Steering.HandedTo != "" && p.unreadable == nil {
 		return p.handOver(ctx)
 	}
 	if !p.intent.Deleted.IsZero() {
@@ -99,10 +107,12 @@ func (p *pass) reconcile(ctx context.Context) error {
 	if p.intent.Resync > 0 {
 		p.alarm.Set(p.now.Add(p.intent.Resync))
 	}
-	if err := p.setFinalizer(ctx, true); err != nil {
+	err := p.setFinalizer(ctx, true)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return err
+	} else if err == nil {
+		err = p.steer(ctx)
 	}
-	err := p.steer(ctx)
 	if p.ledger != nil && p.ledger.Claimed() && !errors.Is(err, ledger.ErrStale) {
 		err = errors.Join(err, p.ledger.Save(ctx))
 	}
@@ -126,11 +136,13 @@ func (p *pass) steer(ctx context.Context) error {
 	if err := p.readInputs(ctx); err != nil {
 		return err
 	}
+	p.alarm.Set(p.wanted.awaitMissing(&p.absence, p.ledger.Ledger, p.intent, p.now))
 	situation, err := p.observe(ctx)
 	if err != nil {
 		return err
 	}
 	step, err := p.begin(ctx, situation)
+	defer p.others.passed(o.Blocker)
 	if p.intent.Follow(p.ledger.Rollout); err != nil || p.ledger.Rollout == nil {
 		return err
 	}
@@ -171,6 +183,7 @@ func (p *pass) proceed(ctx context.Context) error {
 	retry, err := p.ledger.RetryAt(p.intent), p.run.Remark(ctx)
 	if err == nil {
 		p.outcome.Rollout, err = p.run.Advance(ctx)
+		p.outcome.Unpruned = p.run.Unpruned
 	}
 	if next := p.ledger.RetryAt(p.intent); !next.Equal(retry) {
 		p.alarm.Set(next) // an undoing has ended since the decision was made

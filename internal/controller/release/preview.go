@@ -7,6 +7,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/release/common"
 
+	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/drift"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/plan"
@@ -98,7 +99,9 @@ func (p *pass) describe(ctx context.Context, s release.Situation, draft *rollout
 	if head, err := p.run.History.Get(ctx, s.Head.Revision); err == nil && !s.Head.Ours {
 		changes.From = plan.Side{Revision: head.Revision, Chart: head.ChartInfo()}
 	}
-	if changes.Action != release.Rollback && p.intent.Policy.Approval {
+	if need, err := needsApproval(ctx, p.run, draft); err != nil && !apply.LacksRights(err) {
+		return nil, err
+	} else if need.needed {
 		changes.Plan = s.PlanID()
 	}
 	if changes.Action == release.Takeover {

@@ -32,6 +32,8 @@ type renderKey struct {
 	upgrade  bool
 	// twice renders again at another time, which shows the fields that are random.
 	twice bool
+	// keepKeys has the chart generate again the keys that its Secrets hold in the cluster.
+	keepKeys bool
 	// build, unless it is empty, is a plus sign and the build metadata of the chart's version.
 	build string
 
@@ -188,6 +190,14 @@ func (t *renderTask) render(ctx context.Context, pool *render.Pool, input render
 	var err error
 	if r.Output, r.revision, err = once(); err != nil {
 		return r, err
+	}
+	if t.key.keepKeys {
+		if input.Kept, err = t.keptKeys(ctx, r.Output, r.revision); err == nil && len(input.Kept) > 0 {
+			r.Output, r.revision, err = once()
+		}
+		if err != nil {
+			return r, err
+		}
 	}
 	r.lookedUp = t.secrets
 	if t.key.twice {

@@ -18,7 +18,7 @@ func (e *Engine) resume(ctx context.Context, kind *served, owner release.Owner, 
 		e.ledgers.Doubt(owner) // what an earlier resource of this name left, another shard's may have taken since
 	}
 	s.written.Expire(kind.watch)
-	if !s.overtaken {
+	if !s.overtaken || e.deletions.of(owner).vanished != nil {
 		return s, nil
 	}
 	_, _ = e.ledgers.Owned(ctx, owner) // the pass reports an error that lasts

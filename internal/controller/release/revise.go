@@ -40,7 +40,7 @@ func (p *pass) revise(ctx context.Context, s release.Situation, step release.Ste
 	} else if problem := p.awaitDependencies(ctx); problem != nil && p.dry == nil {
 		return problem
 	}
-	if err := p.mayBeFirst(ctx, s, p.difference); err != nil {
+	if err := p.mayBeFirst(ctx, s, head); err != nil {
 		return err
 	}
 	return p.draft(ctx, s, step, head)
@@ -59,7 +59,7 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 	if err != nil {
 		return err
 	}
-	fresh, err := p.render(renderKey{revision: p.run.NextNumber(), upgrade: action == release.Upgrade, twice: p.dry != nil}, reused)
+	fresh, err := p.render(renderKey{revision: p.run.NextNumber(), upgrade: action == release.Upgrade, twice: p.dry != nil, keepKeys: true}, reused)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (p *pass) plan(action release.Action, fresh *rendered) release.Plan {
 		force = p.ledger.Force
 	}
 	return release.Plan{
-		Revision: release.Revision{Inputs: inputs, Chart: release.Chart{
+		Revision: release.Revision{Inputs: inputs, Optional: p.wanted.optional(), Chart: release.Chart{
 			Name: fresh.Name, Version: fresh.Version, AppVersion: fresh.AppVersion, Digest: artifact.Digest, Commit: artifact.Commit,
 		}},
 		Rollout:   release.Rollout{Action: action},

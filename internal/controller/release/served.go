@@ -114,7 +114,11 @@ func (e *Engine) watchKinds(ctx context.Context) error {
 func (e *Engine) watch(s *served) {
 	s.watch = e.Resources.Watch(s, s.Scope, func(old, now release.Object) {
 		if now == nil {
-			e.removed(release.OwnerOf(s.Kind().GroupKind(), old))
+			owner := release.OwnerOf(s.Kind().GroupKind(), old)
+			if e.Shard.Has(owner) {
+				e.deletions.noteRemoval(owner, old)
+			}
+			e.removed(owner)
 		} else {
 			e.changed(s, old, now)
 		}
@@ -131,7 +135,7 @@ func (e *Engine) changed(s *served, old, resource release.Object) {
 		e.expect(owner)
 	}
 	now := e.translate(e.life, s, resource)
-	news := old == nil || now.unreadable != nil
+	news := e.deletions.note(now.Owner, resource) || old == nil || now.unreadable != nil
 	if !news {
 		was := e.translate(e.life, s, old)
 		stripped := s.ReadStatus(resource).Generation < s.ReadStatus(old).Generation ||
@@ -139,13 +143,20 @@ func (e *Engine) changed(s *served, old, resource release.Object) {
 		news = stripped || !reflect.DeepEqual(was.Intent, now.Intent) || !reflect.DeepEqual(was.invalid, now.invalid)
 	}
 	if news {
-		e.wakeAll(e.graph.set(&now.Intent))
+		e.declare(&now.Intent)
 		e.Wake(now.Owner)
 	}
 	e.wakeAll(e.graph.dependents(now.Owner))
 }
 
+// declare records what must be known of a release outside its own pass.
+func (e *Engine) declare(intent *release.Intent) {
+	e.wakeAll(e.graph.set(intent))
+	e.wakeAll(e.neighbours.declare(intent))
+}
+
 func (e *Engine) removed(owner release.Owner) {
+	e.wakeAll(e.neighbours.remove(owner))
 	e.wakeAll(e.graph.remove(owner))
 	e.wakeAll(e.graph.dependents(owner))
 	e.Wake(owner)

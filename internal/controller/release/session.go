@@ -37,6 +37,7 @@ type session struct {
 
 	references references
 	inputs     inputsMemo
+	absence    release.Absence
 	task       *renderTask
 	differs    comparison
 	// difference is what that comparison found.

@@ -19,16 +19,18 @@ func (e *Engine) Sieve(id release.ClusterID, feed cluster.Feed, object metav1.Ob
 	return e.ledgers.Has(id, apply.MarkedBy(object))
 }
 
-// changedElsewhere is changed for another shard's resource. Its dependencies are
-// noted, since a cycle or the order of deletions may run through it.
+// changedElsewhere is changed for another shard's resource. A cycle, the order of
+// deletions or a move may run through it. How far it has got shows only in its status.
 func (e *Engine) changedElsewhere(s *served, owner release.Owner, old, resource release.Object) {
 	if old == nil || old.GetGeneration() != resource.GetGeneration() || old.GetUID() != resource.GetUID() {
-		if now := e.translate(e.life, s, resource); len(now.DependsOn) > 0 {
-			e.wakeAll(e.graph.set(&now.Intent))
-		} else {
-			e.wakeAll(e.graph.remove(owner))
-		}
+		now := e.translate(e.life, s, resource)
+		e.declare(&now.Intent)
 	}
+	status := s.ReadStatus(resource)
+	e.wakeAll(e.neighbours.report(owner, status.Reason, func(p *release.Progress) {
+		p.Seen, p.Installed = status.Reason != "", status.Revision != 0
+		p.Pending = !p.Installed || status.RefusesNews(resource.GetGeneration())
+	}))
 	e.wakeAll(e.graph.dependents(owner))
 }
 

@@ -2,18 +2,20 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/release"
 )
 
-// quietProgress is how long news of mere progress is held back. Most of it is out of date by then.
+// quietProgress is how long a fleeting report is held back. Most are out of date by then.
 const quietProgress = 2 * time.Second
 
 // publish is the one place where status is written, and only when it differs.
@@ -32,9 +34,8 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 		p.withheld = time.Time{}
 		return nil
 	}
-	// Readers already take a status that is behind its generation for one in progress.
 	before := p.dialect.ReadStatus(p.resource)
-	if report.State == release.StateProgressing && !p.uninstalled && report.Plan.ID == "" && (before.Generation != report.Generation || before.State == release.StateProgressing) {
+	if report.IsFleeting(before) && !p.uninstalled {
 		if p.withheld.IsZero() {
 			p.withheld = time.Now()
 		}
@@ -46,7 +47,7 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 	old := p.resource
 	written, err := p.Resources.PatchStatus(ctx, p.dialect, old, updated)
 	if err != nil {
-		return client.IgnoreNotFound(err)
+		return client.IgnoreNotFound(p.refused("write the status", err))
 	}
 	p.resource, p.withheld = p.written.Note(written), time.Time{}
 	if narrator, ok := p.dialect.(release.Narrator); ok {
@@ -88,6 +89,10 @@ func (p *pass) setFinalizer(ctx context.Context, present bool) error {
 	switch {
 	case present && !slices.Contains(finalizers, p.intent.Finalizer):
 		finalizers = append(slices.Clone(finalizers), p.intent.Finalizer)
+		p.deletions.noteFinalizer(p.intent.UID)
+	case !present && p.deletions.done(p.intent.Owner):
+		p.Wake(p.intent.Owner) // to be forgotten
+		return nil
 	case !present && p.held():
 		finalizers = slices.DeleteFunc(slices.Clone(finalizers), p.intent.Holds)
 	default:
@@ -100,7 +105,22 @@ func (p *pass) setFinalizer(ctx context.Context, present bool) error {
 	case err == nil:
 		p.resource = p.written.Note(written)
 	case present:
-		return fmt.Errorf("add the finalizer: %w", err)
+		return p.refused("add the finalizer", err)
+	case !apierrors.IsNotFound(err):
+		return p.refused("remove the finalizer", err)
 	}
-	return client.IgnoreNotFound(err)
+	return nil
+}
+
+// refused logs a write to the resource that failed, since its status may be unable to tell. A lost race is no news.
+func (p *pass) refused(what string, err error) error {
+	err = fmt.Errorf("cannot %s: %w", what, err)
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err), errors.Is(err, context.Canceled):
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+		p.Notify(release.Event{Warning: true, Reason: v1.EventSyncFailed, Message: err.Error()})
+	default:
+		p.log.Warn("A write to the resource failed", "error", p.redact(err.Error()))
+	}
+	return err
 }

@@ -86,8 +86,13 @@ func (p *pass) mayTakeOver(ctx context.Context, head *history.Record, chart stri
 	return p.rival(ctx, head)
 }
 
-// rival returns a conflict if the objects of a record are marked as another resource's.
+// rival returns a conflict if another resource's status says that it has the release, or the objects of a record are marked as its.
 func (p *pass) rival(ctx context.Context, head *history.Record) error {
+	for _, other := range p.rivals(p.intent) {
+		if other.Had() && !p.had() {
+			return belongsTo(p.intent.Release, other.Intent.Owner)
+		}
+	}
 	key := p.intent.Succession.Annotation
 	if key == "" && p.intent.Succession.NameLabel == "" {
 		return nil
@@ -155,14 +160,16 @@ func belongsTo(id release.Identity, owner release.Owner) error {
 
 // mayBeFirst refuses the first revision of ours where that would surprise: over a release
 // that was to stay as it is, or beside one that is kept somewhere else.
-func (p *pass) mayBeFirst(ctx context.Context, s release.Situation, difference string) error {
+func (p *pass) mayBeFirst(ctx context.Context, s release.Situation, head *history.Record) error {
 	succession := p.intent.Succession
 	switch {
 	case p.ledger.Claimed() && (p.ledger.Rollout != nil || !s.Foreign()):
 		return nil
 	case s.Foreign() && succession.Strict && !s.Forced():
 		return release.Problemf(release.ReasonRefused, "revision %d is not what this resource declares: %s; correct the spec, or upgrade with the annotation %s",
-			s.Head.Revision, cmp.Or(difference, "it is not deployed"), v1.AnnotationForce)
+			s.Head.Revision, cmp.Or(p.difference, "it is not deployed"), v1.AnnotationForce)
+	case s.Foreign() && head != nil && !p.had() && !s.Forced():
+		return p.mayOverwrite(head)
 	case s.Head.Revision != 0:
 		return nil
 	case succession.Missing != nil && !s.Forced():
@@ -176,6 +183,21 @@ func (p *pass) mayBeFirst(ctx context.Context, s release.Situation, difference s
 		} else if err != nil && !apply.LacksRights(err) {
 			return err
 		}
+	}
+	return nil
+}
+
+func (p *pass) mayOverwrite(head *history.Record) error {
+	merged, err := p.mergeValues()
+	if err != nil {
+		return err
+	}
+	overwrite := release.Overwrite{Adopt: p.intent.PolicyFor(release.Upgrade).Adopt, Rivals: p.rivals(p.intent)}
+	if !p.intent.Values.Reuse {
+		overwrite.Lost = p.secretInputs().Changed(head.Secrecy(nil), values.Intersect(head.Values, merged))
+	}
+	if problem := overwrite.Refusal(p.intent.Release); problem != nil {
+		return problem
 	}
 	return nil
 }

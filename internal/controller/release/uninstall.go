@@ -23,6 +23,9 @@ func (p *pass) uninstall(ctx context.Context) error {
 	if p.uninstalled || !p.held() {
 		return p.setFinalizer(ctx, false)
 	}
+	if p.deletions.of(p.intent.Owner).uid != p.intent.UID {
+		return nil // the watch has yet to tell how it was deleted, and will wake it
+	}
 	if p.intent.Enact(release.Uninstall); p.deleted.IsZero() {
 		p.deleted = time.Now()
 		p.dropTask()
@@ -38,8 +41,6 @@ func (p *pass) uninstall(ctx context.Context) error {
 	deadline := p.deleted.Add(p.intent.Policy.DeletionTimeout)
 	switch {
 	case problem == nil:
-	case p.intent.Policy.Deletion == release.Orphan:
-		p.unhold(ctx)
 	case !time.Now().Before(deadline):
 		p.abandon(ctx, problem, fmt.Sprintf("after %s", p.intent.Policy.DeletionTimeout))
 	case p.lostAccess(problem) && p.namespaceIsGoing(ctx):
@@ -70,6 +71,12 @@ func (p *pass) uninstall(ctx context.Context) error {
 
 // remove takes the uninstall as far as it goes, and returns what holds it up.
 func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
+	if p.unreadable != nil {
+		// Not even its account is known, so nothing is removed. The ledger serves to give up.
+		var err error
+		p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner)
+		return release.AsProblem(p.unreadable, release.ReasonForbidden), err
+	}
 	problem, err := p.openUnderBackoff(ctx)
 	if err != nil {
 		return nil, err
@@ -79,22 +86,21 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 	if !claimed && (!p.had() || (problem != nil && problem.Reason == release.ReasonConflict)) {
 		return nil, nil
 	}
+	deletion, err := p.deletion(ctx, claimed)
+	if err != nil {
+		return nil, err
+	}
+	if why := deletion.Spares(); why != "" {
+		return nil, p.orphan(ctx, why)
+	}
 	if problem == nil && !p.ledger.Uninstalling() {
-		if err := p.followPropagation(ctx); err != nil {
-			return nil, err
-		}
-		if p.intent.Policy.Deletion != release.Orphan {
-			problem = p.awaitDependents()
-		}
+		problem = p.awaitDependents()
 	}
 	if problem != nil {
 		return problem, nil
 	}
 	if ours, err := p.hasRelease(ctx); !ours || err != nil {
 		return nil, err
-	}
-	if p.intent.Policy.Deletion == release.Orphan {
-		return nil, p.run.Leave(ctx)
 	}
 	if err := p.run.BeginUninstall(ctx, false, nil); err != nil {
 		return nil, err
@@ -112,19 +118,48 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 
 // had says whether the resource's status shows it to have had a release.
 func (p *pass) had() bool {
-	return p.intent.Succession.Claimed || p.dialect.ReadStatus(p.resource).Revision != 0
+	return release.Rival{Intent: p.intent, Status: p.dialect.ReadStatus(p.resource)}.Had()
 }
 
-// followPropagation leaves a release in place whose objects refer to their owner, if that was deleted so as to orphan them.
-func (p *pass) followPropagation(ctx context.Context) error {
-	if p.intent.Marks.Reference == nil {
-		return nil
+// deletion finds out how the resource came to be deleted. Once the uninstall has begun, only the policy can stop it.
+func (p *pass) deletion(ctx context.Context, claimed bool) (d release.Deletion, err error) {
+	owner, home := p.intent.Owner, p.Home.Client()
+	d.Policy = p.intent.Policy.Deletion
+	if d.Policy == release.Orphan || (claimed && p.ledger.Uninstalling()) {
+		return d, nil
 	}
-	orphaned, err := p.run.Orphaned(ctx)
-	if orphaned || slices.Contains(p.resource.GetFinalizers(), metav1.FinalizerOrphanDependents) {
-		p.intent.Policy.Deletion = release.Orphan
+	d.Orphaning, d.LedgerLost, d.OperatorNamespace = p.deletions.of(owner).orphaning, !claimed, owner.Namespace == p.Namespace
+	chart := p.dialect.ReadStatus(p.resource).Chart.Name
+	d.Inherited = slices.ContainsFunc(p.rivals(p.intent), func(r release.Rival) bool { return r.Inherits(owner, chart) })
+	d.ChildrenElsewhere = claimed && slices.ContainsFunc(p.ledger.Inventory, func(item *release.Item) bool {
+		return p.Dialect(item.GroupKind()) != nil && item.Namespace != owner.Namespace
+	})
+	if !d.Orphaning && p.run != nil {
+		if d.Orphaning, err = p.run.Orphaned(ctx); err != nil {
+			return d, err
+		}
 	}
-	return err
+	kind, err := home.APIs().Nearest(p.dialect.Kind())
+	if err != nil {
+		return d, err
+	}
+	crd := release.NewRef(release.KindCRD.WithVersion("v1"), "", kind.GroupResource().String())
+	if d.KindDeleted, err = beingDeleted(ctx, home, crd); err == nil && (d.OperatorNamespace || d.LedgerLost || d.ChildrenElsewhere) {
+		d.NamespaceDeleted, err = p.namespaceDeleted(ctx)
+	}
+	return d, err
+}
+
+// orphan leaves the release in the cluster, for whoever takes it over.
+func (p *pass) orphan(ctx context.Context, why string) error {
+	if err := p.detach(ctx); err != nil {
+		return err
+	}
+	if err := p.letGo(ctx); err != nil {
+		return err
+	}
+	p.Notify(release.Event{Reason: v1.EventOrphaned, Message: fmt.Sprintf("left %s as it is: %s", p.intent.Release, why)})
+	return nil
 }
 
 func (p *pass) announceUninstall() {
@@ -164,11 +199,15 @@ func (p *pass) lostAccess(problem *release.Problem) bool {
 
 // namespaceIsGoing says whether what the uninstall lacks can never be created again.
 func (p *pass) namespaceIsGoing(ctx context.Context) bool {
+	going, _ := p.namespaceDeleted(ctx) // the next pass asks again
+	return going
+}
+
+func (p *pass) namespaceDeleted(ctx context.Context) (bool, error) {
 	if p.intent.Owner.Namespace == "" {
-		return false
+		return false, nil
 	}
-	namespace, err := p.Home.Client().Core.Namespaces().Get(ctx, p.intent.Owner.Namespace, metav1.GetOptions{})
-	return err == nil && namespace.DeletionTimestamp != nil
+	return beingDeleted(ctx, p.Home.Client(), release.NewRef(release.KindNamespace.WithVersion("v1"), "", p.intent.Owner.Namespace))
 }
 
 // abandon gives an uninstall up, and says what it leaves.
@@ -200,15 +239,19 @@ func (p *pass) unhold(ctx context.Context) {
 	if p.ledger == nil || p.intent.Access.KubeConfig != nil {
 		return
 	}
-	writer := apply.Writer{Client: p.Home.Client(), Intent: p.intent, Ledger: p.ledger}
-	for _, item := range p.ledger.Inventory {
-		if !item.Held {
-			continue
-		}
-		if err := writer.LetGo(ctx, item); err != nil {
-			p.log.Warn("A finalizer was left behind", "error", p.redact(err.Error()))
+	if err := p.letGoOfHeld(ctx, p.ledger); err != nil {
+		p.log.Warn("A finalizer was left behind", "error", p.redact(err.Error()))
+	}
+}
+
+func (e *Engine) letGoOfHeld(ctx context.Context, own *ledger.Entry) (failure error) {
+	writer := apply.Writer{Client: e.Home.Client(), Intent: &release.Intent{Release: own.Release}, Ledger: own}
+	for _, item := range own.Inventory {
+		if item.Held {
+			failure = errors.Join(failure, writer.LetGo(ctx, item))
 		}
 	}
+	return failure
 }
 
 func (p *pass) names(keys []release.Key) []string {

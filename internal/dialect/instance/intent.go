@@ -50,6 +50,7 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 	}
 	like := asRelease(v1.ReleaseSpec{RolloutOptions: template.RolloutOptions, Patches: ptr.Deref(edition, v1.Edition{}).Patches})
 	intent.Policy, intent.Health, intent.Drift, intent.Patches = like.Policy, like.Health, like.Drift, like.Patches
+	intent.Policy.Approval = "" // no Approval can name an instance
 	intent.Outputs = api.Spec.Outputs
 	// Trusted has the operator read the source's Secrets, which are all that an instance refers to.
 	intent.Access = release.Access{

@@ -65,7 +65,10 @@ func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Inte
 	}
 	intent.Drift = drift(ptr.Deref(spec.Drift, v1.Drift{}))
 	intent.Policy = policy(spec.RolloutOptions)
-	intent.Policy.CreateNamespace, intent.Policy.Approval = spec.CreateNamespace, spec.Approval == "Manual"
+	intent.Policy.CreateNamespace, intent.Policy.Approval = spec.CreateNamespace, release.ApproveRemovals
+	if spec.Approval == "Manual" {
+		intent.Policy.Approval = release.ApproveAll
+	}
 	return intent, err
 }
 

@@ -1,0 +1,135 @@
+package release
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/internal/cluster"
+	"windvane.dev/windvane/internal/release"
+)
+
+// finalizerRace bounds how long a deletion that began before a resource got its finalizer can take: the API server's timeout.
+const finalizerRace = time.Minute
+
+// deletions remembers what only the watch has seen of how resources were deleted.
+type deletions struct {
+	mu   sync.Mutex
+	seen map[release.Owner]deletion
+	// added has the resources that got their finalizer so lately that a deletion may have overtaken it.
+	added map[types.UID]bool
+}
+
+type deletion struct {
+	uid types.UID
+	// orphaning is set by --cascade=orphan, whose finalizer the garbage collector soon takes off.
+	orphaning bool
+	// vanished is the last state of a resource that was deleted in spite of its finalizer.
+	// The API server looks for finalizers once, before admission, and not again when it deletes.
+	vanished release.Object
+}
+
+// note hears of each state of a resource, and says whether it is the first of its deletion.
+func (d *deletions) note(owner release.Owner, resource release.Object) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if resource.GetDeletionTimestamp() == nil {
+		delete(d.seen, owner)
+		return false
+	}
+	was := d.seen[owner]
+	first := was.uid != resource.GetUID()
+	orphaning := slices.Contains(resource.GetFinalizers(), metav1.FinalizerOrphanDependents) || (was.orphaning && !first)
+	d.put(owner, deletion{uid: resource.GetUID(), orphaning: orphaning})
+	return first
+}
+
+func (d *deletions) put(owner release.Owner, seen deletion) {
+	if d.seen == nil {
+		d.seen = map[release.Owner]deletion{}
+	}
+	d.seen[owner] = seen
+}
+
+// noteFinalizer hears that a resource is about to get its finalizer.
+func (d *deletions) noteFinalizer(uid types.UID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.added == nil {
+		d.added = map[types.UID]bool{}
+	}
+	d.added[uid] = true
+	time.AfterFunc(finalizerRace, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.added, uid)
+	})
+}
+
+// noteRemoval hears of a resource that the watch no longer shows.
+func (d *deletions) noteRemoval(owner release.Owner, last release.Object) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.seen, owner)
+	if d.added[last.GetUID()] && last.GetDeletionTimestamp() == nil && len(last.GetFinalizers()) > 0 {
+		vanished := last.DeepCopyObject().(release.Object)
+		vanished.SetDeletionTimestamp(new(metav1.Now()))
+		d.put(owner, deletion{uid: last.GetUID(), vanished: vanished})
+	}
+}
+
+func (d *deletions) of(owner release.Owner) deletion {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.seen[owner]
+}
+
+// done forgets a resource that had vanished, and says whether there was one.
+func (d *deletions) done(owner release.Owner) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	vanished := d.seen[owner].vanished != nil
+	if vanished {
+		delete(d.seen, owner)
+	}
+	return vanished
+}
+
+// vanished returns a resource that is to be uninstalled though it is gone, or nil.
+// One that has only left the watch, with its label or with its kind, is not; nor is one whose release is older than itself.
+func (e *Engine) vanished(ctx context.Context, kind *served, owner release.Owner) (release.Object, error) {
+	last := e.deletions.of(owner).vanished
+	if last == nil {
+		return nil, nil
+	}
+	own, err := e.ledgers.Owned(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := e.Home.APIs().Nearest(kind.Kind()); err == nil && own != nil && !own.Inherited {
+		live, err := e.Home.Client().Get(ctx, release.NewRef(kind.Kind(), owner.Namespace, owner.Name))
+		if live == nil {
+			return last, err
+		}
+	}
+	e.deletions.done(owner)
+	return nil, nil
+}
+
+// beingDeleted says whether an object that has no namespace is on its way out. One that may not be read is taken not to be.
+func beingDeleted(ctx context.Context, client *cluster.Client, ref release.Ref) (bool, error) {
+	r, err := client.APIs().Nearest(ref.GroupVersionKind())
+	if err != nil {
+		return false, err
+	}
+	live, err := client.Metadata.Resource(r.GroupVersionResource).Get(ctx, ref.Name, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	return err == nil && live.DeletionTimestamp != nil, err
+}

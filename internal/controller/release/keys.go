@@ -1,0 +1,60 @@
+package release
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	helm "helm.sh/helm/v4/pkg/release/v1"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/render"
+)
+
+// keptKeys returns what another render needs to keep the generated keys that the release's Secrets hold already.
+// A new password would lock away what the old one guards.
+func (t *renderTask) keptKeys(ctx context.Context, out *render.Output, revision *manifest.Revision) (render.Generated, error) {
+	if len(out.Generated) == 0 {
+		return nil, nil
+	}
+	var keys []render.Key
+	client, own := t.key.client, t.intent.Release
+	for _, o := range slices.Concat(revision.Objects, revision.HookObjects()) {
+		ref := o.Ref()
+		if ref.GroupKind() != release.KindSecret || ref.Name == "" || apply.Within(&t.intent, client.APIs(), ref.Key) != nil ||
+			!slices.ContainsFunc(manifest.SecretData(o.Unstructured), out.Generated.In) {
+			continue
+		}
+		live, err := client.Get(ctx, ref)
+		if err != nil && !apply.LacksRights(err) { // the preflight tells of all missing rights at once
+			return nil, fmt.Errorf("read %s: %w", ref.In(own.Namespace), err)
+		} else if live == nil {
+			continue
+		}
+		// The helm CLI does not mark its hooks.
+		id := apply.MarkedBy(live)
+		if (id.Name != own.Name || id.Namespace != own.Namespace) && (id.Name != "" || live.GetAnnotations()[helm.HookAnnotation] == "") {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(manifest.Map(o.Object, "data"))) {
+			keys = append(keys, render.Key{Rendered: entryOf(o.Object, name), Live: entryOf(live.Object, name)})
+		}
+	}
+	texts := append(revision.SecretData(), out.Manifest)
+	for _, hook := range out.Hooks {
+		texts = append(texts, hook.Manifest)
+	}
+	return out.Generated.Keep(keys, func(random string) bool {
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, random) })
+	}), nil
+}
+
+func entryOf(secret map[string]any, name string) string {
+	plain, _ := base64.StdEncoding.DecodeString(manifest.Text(secret, "data", name)) // the API server refuses what does not decode
+	return string(plain)
+}

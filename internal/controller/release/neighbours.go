@@ -1,0 +1,128 @@
+package release
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// neighbours is where releases tell each other what they ask for, so that a move is not taken for a deletion.
+// It is in memory: after a restart nothing is known of a neighbour, and that holds deletions up until its first pass.
+type neighbours struct {
+	mu      sync.Mutex
+	all     map[release.Owner]*neighbour
+	claims  map[release.Claim][]release.Owner
+	waiting map[release.Owner]bool
+}
+
+type neighbour struct {
+	release.Neighbour
+	// inputs stands for those that Progress is about.
+	inputs any
+}
+
+// declare records a resource. Like the other changes, it returns the releases to wake.
+func (n *neighbours) declare(intent *release.Intent) []release.Owner {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.all == nil {
+		n.all, n.claims = map[release.Owner]*neighbour{}, map[release.Claim][]release.Owner{}
+	}
+	now := &neighbour{Neighbour: release.NewNeighbour(intent)}
+	if was := n.all[intent.Owner]; was != nil {
+		now.Progress, now.inputs = was.Progress, was.inputs
+		now.Seen = was.Seen && reflect.DeepEqual(was.Git, now.Git)
+		n.unclaim(was)
+	}
+	n.all[intent.Owner], n.claims[now.Claim] = now, append(n.claims[now.Claim], intent.Owner)
+	return n.takeWaiting()
+}
+
+func (n *neighbours) remove(owner release.Owner) []release.Owner {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	was := n.all[owner]
+	if was == nil {
+		return nil
+	}
+	n.unclaim(was)
+	delete(n.all, owner)
+	return append(n.takeWaiting(), n.claims[was.Claim]...)
+}
+
+func (n *neighbours) unclaim(was *neighbour) {
+	n.claims[was.Claim] = slices.DeleteFunc(n.claims[was.Claim], func(owner release.Owner) bool { return owner == was.Owner })
+	if len(n.claims[was.Claim]) == 0 {
+		delete(n.claims, was.Claim)
+	}
+}
+
+func (n *neighbours) takeWaiting() []release.Owner {
+	waiting := slices.Collect(maps.Keys(n.waiting))
+	n.waiting = nil
+	return waiting
+}
+
+// report changes what is known of a release's progress with some inputs, which must be comparable.
+func (n *neighbours) report(owner release.Owner, inputs any, change func(*release.Progress)) []release.Owner {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	own := n.all[owner]
+	if own == nil {
+		return nil
+	}
+	before := own.Progress
+	if own.inputs != inputs {
+		own.inputs, own.Changed, own.Objects, own.Conflict = inputs, time.Now(), nil, false
+	}
+	change(&own.Progress)
+	if !own.Pending {
+		own.Objects, own.Conflict = nil, false
+	}
+	if before.Pending && !own.Pending {
+		own.Applied = time.Now()
+	}
+	if reflect.DeepEqual(before, own.Progress) {
+		return nil
+	}
+	// A release's own progress is no news to it, and it goes on waiting for the others'.
+	waits := n.waiting[owner]
+	delete(n.waiting, owner)
+	woken := n.takeWaiting()
+	if waits {
+		n.waiting = map[release.Owner]bool{owner: true}
+	}
+	return woken
+}
+
+// near returns the releases that may want objects of the given one, in order. The next change wakes it.
+func (n *neighbours) near(own release.Neighbour) []release.Neighbour {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	var near []release.Neighbour
+	for _, other := range n.all {
+		if own.Heeds(other.Neighbour) {
+			near = append(near, other.Neighbour)
+		}
+	}
+	if len(near) > 0 {
+		if n.waiting == nil {
+			n.waiting = map[release.Owner]bool{}
+		}
+		n.waiting[own.Owner] = true
+	}
+	slices.SortFunc(near, func(a, b release.Neighbour) int { return strings.Compare(a.Owner.String(), b.Owner.String()) })
+	return near
+}
+
+// rivals returns the other resources that ask for a resource's release.
+func (n *neighbours) rivals(intent *release.Intent) []release.Owner {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(n.claims[intent.Claim()]), func(owner release.Owner) bool { return owner == intent.Owner })
+}

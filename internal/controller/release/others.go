@@ -1,0 +1,140 @@
+package release
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/internal/release"
+	"windvane.dev/windvane/internal/resources"
+	"windvane.dev/windvane/internal/rollout"
+)
+
+// others is one pass's view of the other releases. It implements [rollout.Others].
+type others struct {
+	engine  *Engine
+	dialect release.Dialect
+	intent  *release.Intent
+	ledger  *release.Ledger
+	wanted  *wanted
+	// mention names another release, as far as this one may know of it.
+	mention func(release.Owner) string
+}
+
+// dialectOf knows the release's own kind even where the engine only answers an inquiry, and serves none.
+func (o others) dialectOf(kind schema.GroupKind) release.Dialect {
+	if kind == o.dialect.Kind().GroupKind() {
+		return o.dialect
+	}
+	return o.engine.Dialect(kind)
+}
+
+func (o others) IsRelease(kind schema.GroupKind) bool { return o.dialectOf(kind) != nil }
+
+func (o others) Child(object *unstructured.Unstructured) *release.Intent {
+	dialect := o.dialectOf(object.GroupVersionKind().GroupKind())
+	if dialect == nil {
+		return nil
+	}
+	// Even a flawed resource has its name and its steering.
+	resource, _ := resources.Decode(dialect, object.DeepCopy())
+	intent, _ := dialect.Intent(resource, release.NoOthers)
+	return &intent
+}
+
+func (o others) HasHeir(child *release.Intent) bool {
+	return slices.ContainsFunc(o.engine.rivals(child), func(r release.Rival) bool { return r.Inherits(child.Owner, "") })
+}
+
+func (o others) Current() bool {
+	return o.wanted.inputs != nil && *o.wanted.inputs == o.ledger.Newest().Inputs && o.intent.Steering.Pin == 0
+}
+
+func (o others) Moves(leaving []*release.Item) func(*release.Item) release.Hold {
+	own := release.NewNeighbour(o.intent)
+	own.Commit, own.Parent = o.commit(), o.isParent()
+	near := slices.DeleteFunc(o.engine.neighbours.near(own), func(other release.Neighbour) bool {
+		// A child that is leaving too takes nothing, and its folder may be gone.
+		return slices.ContainsFunc(leaving, func(item *release.Item) bool { return item.Key == release.Key(other.Owner) })
+	})
+	now := time.Now()
+	return func(item *release.Item) release.Hold {
+		for _, other := range near {
+			if hold := own.MayMoveTo(other, o.mention(other.Owner), item.Key, item.Left, now); hold.Why != "" {
+				return hold
+			}
+		}
+		return release.Hold{}
+	}
+}
+
+func (o others) commit() string {
+	if source := o.wanted.source; source != nil && source.Artifact != nil {
+		return source.Artifact.Commit
+	}
+	return ""
+}
+
+func (o others) isParent() bool {
+	return slices.ContainsFunc(o.ledger.Inventory, func(item *release.Item) bool { return o.IsRelease(item.GroupKind()) })
+}
+
+// declare tells the others of a draft: they may take what it lacks, and must not delete what it has.
+func (o others) declare(draft *rollout.Draft, now time.Time) {
+	keys := draft.Revision.Keys()
+	o.ledger.Declare(func(item *release.Item) bool { return keys[item.Key] }, now)
+	if draft.Plan.Rollout.Action != release.Rollback {
+		o.report(func(p *release.Progress) { p.Objects = keys })
+	}
+}
+
+// passed tells the others how far a pass has got. The blocker of the next revision may be nil.
+func (o others) passed(blocker *release.Problem) {
+	o.report(func(p *release.Progress) {
+		if blocker != nil && !blocker.IsWait() {
+			p.Conflict = blocker.Reason == release.ReasonConflict
+		}
+	})
+}
+
+func (o others) report(more func(*release.Progress)) {
+	if source := o.wanted.source; source != nil && source.Pending {
+		return
+	}
+	var inputs release.Inputs
+	// A source that fails says nothing new of a release that is installed.
+	pending := o.ledger.Rollout == nil || o.commit() != ""
+	if o.wanted.inputs != nil {
+		inputs = *o.wanted.inputs
+		pending = !o.ledger.HasApplied(inputs)
+	}
+	parent := o.isParent()
+	o.engine.wakeAll(o.engine.neighbours.report(o.intent.Owner, inputs, func(p *release.Progress) {
+		p.Seen, p.Installed, p.Parent = true, o.ledger.Live != 0, parent
+		p.Commit, p.Pending = o.commit(), pending
+		more(p)
+	}))
+}
+
+// rivals returns the other resources that ask for a resource's release, and have not let go of it.
+func (e *Engine) rivals(intent *release.Intent) []release.Rival {
+	var rivals []release.Rival
+	for _, owner := range e.neighbours.rivals(intent) {
+		kind := e.served(owner.GroupKind())
+		if kind == nil {
+			continue
+		}
+		resource, _ := kind.watch.Get(owner.Namespace, owner.Name)
+		if resource == nil {
+			continue
+		}
+		other, _ := kind.Intent(resource, release.NoOthers) // an invalid one asks for the release too
+		gone := !other.Deleted.IsZero() && !slices.ContainsFunc(resource.GetFinalizers(), other.Holds)
+		if !gone && !other.Ignored && other.Steering.HandedTo == "" {
+			rivals = append(rivals, release.Rival{Intent: &other, Status: kind.ReadStatus(resource)})
+		}
+	}
+	return rivals
+}

@@ -1,0 +1,134 @@
+package release
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+const (
+	// pollMargin is added to a source's interval, for the fetch and the pass that follow a poll.
+	pollMargin = 10 * time.Second
+	// renameWait is how long a parent waits for releases of other sources, one of which may be its replacement.
+	renameWait = 5 * time.Second
+	// watchLag is ample for a resource that was just created to be seen.
+	watchLag = time.Second
+)
+
+// Claim names the Helm release that a resource asks for. Of the resources with one claim, only one has the release.
+type Claim struct {
+	// Cluster is empty for the operator's own.
+	Cluster          string
+	StorageNamespace string
+	Name             string
+}
+
+// Claim returns what the resource asks for.
+func (i *Intent) Claim() Claim {
+	claim := Claim{StorageNamespace: i.Release.StorageNamespace, Name: i.Release.Name}
+	if key := i.Access.KubeConfig; key != nil {
+		claim.Cluster = i.Owner.Namespace + "/" + key.Name + "/" + key.Key
+	}
+	return claim
+}
+
+// Neighbour is what a release tells the others of itself, so that they delete nothing that has moved to it.
+type Neighbour struct {
+	Owner Owner
+	Claim Claim
+	// Git is zero for any other source. Its URL is normalised.
+	Git      GitSource
+	Interval time.Duration
+	Deleted  bool
+	Progress
+}
+
+// Progress says how far a release has got with its inputs.
+type Progress struct {
+	// Seen is set once its source has answered, and Commit is what that last gave.
+	Seen   bool
+	Commit string
+	// Installed is set once it has a revision.
+	Installed bool
+	// Changed is when the inputs last did.
+	Changed time.Time
+	// Pending is set until they have been applied, and Applied is when that was.
+	Pending bool
+	Applied time.Time
+	// Objects are those of the pending inputs. It is nil until those have been rendered.
+	Objects map[Key]bool
+	// Conflict is set if they were refused because some belong to another release.
+	Conflict bool
+	// Parent is set if it declares other releases.
+	Parent bool
+}
+
+// NewNeighbour describes a release of which only the resource is known.
+func NewNeighbour(intent *Intent) Neighbour {
+	n := Neighbour{Owner: intent.Owner, Claim: intent.Claim(), Interval: intent.Source.Interval, Deleted: !intent.Deleted.IsZero()}
+	if git := intent.Source.Git; git != nil {
+		url := strings.TrimSuffix(strings.TrimRight(strings.ToLower(git.URL), "/"), ".git")
+		n.Git = GitSource{URL: url, Ref: git.Ref, Version: git.Version, Path: git.Path}
+	}
+	return n
+}
+
+// IsSibling says whether one commit could move an object from this release to another. Many releases of one
+// chart read the same folder, so that counts only for a new one, which may be this one under another name.
+func (n Neighbour) IsSibling(other Neighbour) bool {
+	return n.Git.URL != "" && n.Git.URL == other.Git.URL && (n.Git.Path != other.Git.Path || !other.Installed)
+}
+
+// Heeds says whether [Neighbour.MayMoveTo] could find a hold for any object.
+func (n Neighbour) Heeds(other Neighbour) bool {
+	return !other.Deleted && other.Owner != n.Owner &&
+		(n.IsSibling(other) || other.Conflict || (n.Parent && (other.Objects != nil || !other.Seen || other.Pending)))
+}
+
+// followsSameCommits may be true of two that do not: no ref stands for the default branch, which is not known here.
+func (n Neighbour) followsSameCommits(other Neighbour) bool {
+	a, b := n.Git, other.Git
+	return a.Version == b.Version && (a.Ref == b.Ref || a.Ref == "" || b.Ref == "")
+}
+
+// Hold is a reason not to remove an object yet. The zero value is none.
+type Hold struct {
+	Why string
+	// Until is when it ends by itself, or zero.
+	Until time.Time
+}
+
+// MayMoveTo says whether an object that this release stopped declaring at a time may have moved to another,
+// which is called by the given name. The two sides of a move are seen in any order, so not knowing counts.
+func (n Neighbour) MayMoveTo(other Neighbour, name string, key Key, left, now time.Time) Hold {
+	switch unknown := !other.Seen || (other.Pending && other.Objects == nil && other.Changed.After(left.Add(-renameWait))); {
+	case !n.Heeds(other):
+		return Hold{}
+	case other.Objects[key] && other.Claim.Cluster == n.Claim.Cluster:
+		return Hold{Why: "it is moving to " + name}
+	case n.IsSibling(other):
+	case n.Parent && unknown && now.Before(left.Add(renameWait)):
+		return Hold{fmt.Sprintf("it may have moved to %s, which has yet to read its source", name), left.Add(renameWait)}
+	default:
+		return Hold{}
+	}
+	caughtUp := left.Add(other.Interval + pollMargin)
+	behind := !other.Seen || (!n.Deleted && other.Commit != n.Commit && n.followsSameCommits(other))
+	if behind && now.Before(caughtUp) {
+		return Hold{fmt.Sprintf("it may have moved to %s, which has yet to read the same commit", name), caughtUp}
+	}
+	// Inputs that changed long before are of another commit.
+	unread := other.Pending && other.Objects == nil && !other.Changed.Before(left.Add(-n.Interval-pollMargin))
+	why := fmt.Sprintf("it may have moved to %s, whose own change is held up; mend that one, or delete the object yourself", name)
+	switch {
+	case unread && (!n.Deleted || n.Parent):
+		return Hold{Why: why}
+	case unread && now.Before(caughtUp):
+		return Hold{why, caughtUp}
+	case other.Parent && other.Pending && now.Before(caughtUp):
+		return Hold{fmt.Sprintf("it may have moved to a release that %s is about to create", name), caughtUp}
+	case other.Parent && now.Before(other.Applied.Add(watchLag)):
+		return Hold{fmt.Sprintf("it may have moved to a release that %s has just created", name), other.Applied.Add(watchLag)}
+	}
+	return Hold{}
+}

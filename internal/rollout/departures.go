@@ -1,0 +1,179 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+const (
+	// moveWait is how long a mass removal waits to turn out to be a move, before it asks for an Approval.
+	// It outlasts the longest pause between the other release's attempts.
+	moveWait = 35 * time.Second
+	// unwatchedHold is how often held objects are looked at, in case no watch covers them.
+	unwatchedHold = 5 * time.Minute
+
+	notRemoved = "not removed yet: "
+)
+
+// Others is what a run knows of other releases, and of what its own resource asks for.
+type Others interface {
+	// IsRelease says whether the objects of a kind declare releases. Such an object of a release is its child.
+	IsRelease(kind schema.GroupKind) bool
+	// Child translates an object. It returns nil if that declares no release.
+	Child(object *unstructured.Unstructured) *release.Intent
+	// HasHeir says whether another resource would take over a child's release.
+	HasHeir(child *release.Intent) bool
+	// Moves returns the test of whether an object that has left may be moving to another release.
+	// The release is woken when the answer may have changed.
+	Moves(leaving []*release.Item) func(*release.Item) release.Hold
+	// Current says whether the newest revision is what the resource asks for.
+	Current() bool
+}
+
+// departures reads those of the unwanted objects that may have to stay. It drops the ones that are no longer the release's.
+func (r *Run) departures(ctx context.Context, unwanted []*release.Item) ([]release.Departure, error) {
+	var departures []release.Departure
+	move := r.Others.Moves(unwanted)
+	for _, item := range unwanted {
+		d := release.Departure{Item: item}
+		if item.Role == release.RoleObject {
+			d.Move = move(item)
+		}
+		if d.Move.Why != "" || r.Others.IsRelease(item.GroupKind()) {
+			live, err := r.Client.Get(ctx, item.Ref)
+			if err != nil {
+				return nil, fmt.Errorf("read %s: %w", r.name(item.Key), err)
+			}
+			if live == nil || !r.Owns(live) {
+				continue
+			}
+			if !manifest.MarkedKeep(live) {
+				d.Child = r.Others.Child(live)
+			}
+		}
+		departures = append(departures, d)
+	}
+	return departures, nil
+}
+
+// withoutHeld deletes the children that are due, and returns the other objects that are. It sets Unpruned.
+func (r *Run) withoutHeld(ctx context.Context, unwanted []*release.Item) ([]*release.Item, error) {
+	departures, err := r.departures(ctx, unwanted)
+	if err != nil {
+		return nil, err
+	}
+	staying := map[*release.Item]bool{}
+	for _, d := range departures {
+		staying[d.Item] = true
+	}
+	for _, item := range unwanted {
+		if !staying[item] {
+			r.Ledger.Drop(item)
+		}
+	}
+	rollout := r.Ledger.Rollout
+	pruning := release.Pruning{
+		Action: rollout.Action, Current: r.Others.Current(), Late: slices.Contains(rollout.Done, release.PhasePrune),
+		Children: len(r.children(nil)), Now: time.Now(),
+	}
+	var due []*release.Item
+	var reasons, others []string
+	for i, hold := range pruning.Holds(departures) {
+		d := departures[i]
+		if hold.Why == "" && d.Child == nil {
+			due = append(due, d.Item)
+			continue
+		}
+		if hold.Why == "" {
+			if hold, err = r.uninstallChild(ctx, d.Item); err != nil {
+				return nil, err
+			}
+		}
+		r.Alarm.Set(hold.Until)
+		if text := r.name(d.Item.Key) + ": " + hold.Why; d.Child != nil {
+			reasons = append(reasons, text)
+		} else {
+			others = append(others, text)
+		}
+	}
+	r.Unpruned = ""
+	if reasons = append(reasons, others...); len(reasons) > 0 {
+		r.Unpruned = notRemoved + release.List(reasons, "; ", 3)
+		r.Alarm.Set(time.Now().Add(unwatchedHold))
+	}
+	return due, nil
+}
+
+// uninstallChild deletes a child. It stays in the inventory until a later look finds it gone.
+func (r *Run) uninstallChild(ctx context.Context, item *release.Item) (release.Hold, error) {
+	hold := release.Hold{Why: "it is being uninstalled", Until: time.Now().Add(release.Patience(0))}
+	removal, err := r.Prune(ctx, item, false)
+	if removal == apply.Kept {
+		r.Ledger.Drop(item)
+	}
+	return hold, err
+}
+
+// children lists the releases in the inventory, and among the objects of someone else's revisions.
+func (r *Run) children(inherited []release.Item) []*release.Item {
+	items := slices.Clone(r.Ledger.Inventory)
+	for i := range inherited {
+		if !slices.ContainsFunc(items, func(item *release.Item) bool { return item.Key == inherited[i].Key }) {
+			items = append(items, &inherited[i])
+		}
+	}
+	return slices.DeleteFunc(items, func(item *release.Item) bool {
+		return item.Role != release.RoleObject || !r.Others.IsRelease(item.GroupKind())
+	})
+}
+
+// MassRemoval describes the uninstalls of a draft if they are so many as to need an Approval, and otherwise returns "".
+// A child that is renamed or moved is not uninstalled. While that is in doubt, the Hold says until when.
+func (r *Run) MassRemoval(ctx context.Context, d *Draft) (string, release.Hold, error) {
+	rollout, declared := r.Ledger.Rollout, d.Revision.Keys()
+	children := slices.DeleteFunc(r.children(d.Inherited), func(item *release.Item) bool {
+		// One that an earlier upgrade has let go was counted then.
+		return rollout != nil && rollout.Action == release.Upgrade && item.Revision != 0 && item.Revision < r.Ledger.Live && !declared[item.Key]
+	})
+	leaving := slices.DeleteFunc(slices.Clone(children), func(item *release.Item) bool { return declared[item.Key] })
+	if !release.IsMassRemoval(len(leaving), len(children)) {
+		return "", release.Hold{}, nil
+	}
+	departures, err := r.departures(ctx, leaving)
+	if err != nil {
+		return "", release.Hold{}, err
+	}
+	renamed := map[release.Claim]bool{}
+	for _, o := range d.Revision.Objects {
+		if child := r.Others.Child(o.Unstructured); child != nil {
+			renamed[child.Claim()] = true
+		}
+	}
+	var names []string
+	var doubt release.Hold
+	for _, departure := range departures {
+		child := departure.Child
+		if child == nil || !child.Deleted.IsZero() || child.PolicyFor(release.Uninstall).Deletion == release.Orphan ||
+			renamed[child.Claim()] || r.Others.HasHeir(child) {
+			continue
+		}
+		names = append(names, r.name(departure.Item.Key))
+		if until := departure.Item.Left.Add(moveWait); departure.Move.Why != "" && time.Now().Before(until) {
+			r.Alarm.Set(departure.Move.Until)
+			doubt = release.Hold{Why: r.name(departure.Item.Key) + ": " + departure.Move.Why, Until: until}
+		}
+	}
+	if !release.IsMassRemoval(len(names), len(children)) {
+		return "", release.Hold{}, nil
+	}
+	return fmt.Sprintf("it uninstalls %d of %d releases: %s", len(names), len(children), release.List(names, ", ", 5)), doubt, nil
+}
