@@ -72,6 +72,9 @@ func (a *adoptCommand) record(ctx context.Context, name string) (*history.Record
 	}
 	defer reader.Close()
 	records, err := reader.Records(ctx, release.Identity{Name: name, Namespace: namespace, StorageNamespace: namespace})
+	if err == nil {
+		err = records.ListConfigMaps(ctx)
+	}
 	if err != nil {
 		return nil, err
 	} else if records.Head().Revision == 0 {

@@ -20,7 +20,10 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
-const dataKey = "release"
+const (
+	dataKey    = "release"
+	secretType = "helm.sh/release.v1"
+)
 
 // ErrMissing means that there is no such revision.
 var ErrMissing = errors.New("there is no such record")
@@ -32,6 +35,8 @@ type Entry struct {
 	// Stamp is the Secret's resourceVersion.
 	Stamp string
 	uid   types.UID
+	// inConfigMap is the record, in the form of a Secret, while only a ConfigMap has it.
+	inConfigMap *corev1.Secret
 }
 
 // Store is the history of one release, for the length of one pass.
@@ -43,6 +48,8 @@ type Store struct {
 	cache   *Cache
 	id      release.Identity
 	entries []Entry
+	// unmoved are the records that are still in ConfigMaps, oldest first.
+	unmoved []*corev1.Secret
 }
 
 // Open returns a store that knows of no record until [Store.List] or [Store.Watched] is called.
@@ -57,6 +64,12 @@ func Interest(id release.Identity) cluster.Interest {
 
 func secretName(name string, revision int) string {
 	return fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, revision)
+}
+
+// revisionOf undoes secretName. It returns zero for a name that ends in no number.
+func revisionOf(name string) int {
+	revision, _ := strconv.Atoi(name[strings.LastIndex(name, "v")+1:])
+	return revision
 }
 
 func (s *Store) secrets() typedcorev1.SecretInterface {
@@ -91,7 +104,7 @@ func (s *Store) Watched(summaries []cluster.Summary) {
 }
 
 func (s *Store) note(name string, entry Entry) {
-	entry.Revision, _ = strconv.Atoi(name[strings.LastIndex(name, "v")+1:])
+	entry.Revision = revisionOf(name)
 	if name != secretName(s.id.Name, entry.Revision) {
 		return
 	}
@@ -130,6 +143,9 @@ func (s *Store) secret(ctx context.Context, revision int) (*corev1.Secret, error
 	entry := s.Entry(revision)
 	if entry.Revision == 0 {
 		return nil, ErrMissing
+	}
+	if entry.inConfigMap != nil {
+		return entry.inConfigMap, nil
 	}
 	if secret := s.cache.get(entry.uid, entry.Stamp); secret != nil {
 		return secret, nil

@@ -45,7 +45,7 @@ func (s *Store) Create(ctx context.Context, r *Record) error {
 			"status":    r.Info.Status.String(),
 			"createdAt": strconv.FormatInt(time.Now().Unix(), 10),
 		}},
-		Type: "helm.sh/release.v1",
+		Type: secretType,
 		Data: map[string][]byte{dataKey: encoded},
 	}, options)
 	if err != nil {

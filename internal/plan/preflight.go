@@ -34,6 +34,8 @@ type Preflight struct {
 	// AfterHooks is set for the second look, once pre-hooks have had their
 	// chance to clear immutable objects out of the way.
 	AfterHooks bool
+	// OnExisting, if set, is called for the first object that turns out to exist. Its error ends the check.
+	OnExisting func(context.Context) error
 
 	// MissingNamespace is set by Check if a namespace that the release would create is not there.
 	MissingNamespace bool
@@ -117,7 +119,13 @@ func (p *Preflight) checkObjects(ctx context.Context) error {
 }
 
 func (p *Preflight) try(ctx context.Context, req apply.Request) error {
-	_, err := p.Writer.Put(ctx, req)
+	result, err := p.Writer.Put(ctx, req)
+	if notify := p.OnExisting; notify != nil && req.Item.Role == release.RoleObject && apply.Existed(result, err) {
+		p.OnExisting = nil
+		if err := notify(ctx); err != nil {
+			return err
+		}
+	}
 	if req.Item.Role == release.RoleCRD && release.HasReason(err, release.ReasonConflict) {
 		return nil // another release templates it, and keeps it up to date
 	}

@@ -54,7 +54,10 @@ func (r *Run) Preflight(d *Draft) plan.Preflight {
 	if d.Plan.Rollout.Action == release.Rollback {
 		writer.Deployed = func(context.Context) (*manifest.Revision, error) { return d.Revision, nil }
 	}
-	return plan.Preflight{Writer: writer, Watch: r.Watch, Revision: d.Revision, Action: d.Plan.Rollout.Action, Inherited: d.Inherited}
+	return plan.Preflight{
+		Writer: writer, Watch: r.Watch, Revision: d.Revision, Action: d.Plan.Rollout.Action, Inherited: d.Inherited,
+		OnExisting: r.refuseInstallOverConfigMaps,
+	}
 }
 
 // Begin checks a draft, makes what it needs, and records it as the newest
@@ -77,6 +80,9 @@ func (r *Run) Begin(ctx context.Context, d *Draft) error {
 			return err
 		}
 		r.Observer.Took("preflight", time.Since(began))
+	}
+	if err := r.History.MoveToSecrets(ctx); err != nil {
+		return err
 	}
 
 	planned := d.Plan

@@ -113,6 +113,9 @@ func (p *pass) readHead(ctx context.Context) (release.Head, error) {
 	if err := p.listRecords(ctx); err != nil {
 		return release.Head{}, err
 	}
+	if err := p.run.IncludeConfigMaps(ctx, p.dry != nil); err != nil {
+		return release.Head{}, err
+	}
 	p.listed = true
 	ledger, records := p.ledger, p.run.History
 	if plan := ledger.Plan; plan != nil {
