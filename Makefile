@@ -40,6 +40,12 @@ test race soak: export GOGC := 300
 test: tools build
 	WINDVANE_BIN="$(CURDIR)/bin/windvane" $(GO_TEST) -p 2 -timeout 20m $(TEST_FLAGS) ./...
 
+# Real pods, on a node in namespaces of its own. It needs Linux and root.
+.PHONY: test-node
+test-node:
+	@hack/tools node
+	$(GO_TEST) -tags $(TAGS),corpus -count=1 -timeout 40m -v $(TEST_FLAGS) ./test/node
+
 .PHONY: race soak fuzz
 # The operator under faults, and the packages whose own tests share memory between goroutines.
 race: tools

@@ -22,8 +22,8 @@ func newStatus() *cobra.Command {
 		Use:   "status NAME",
 		Short: "Show one release, its objects, and why any is unwell; or one pipeline",
 		Long: `Show what the operator reports of a release, then each object of its newest revision
-with its health now. All is read with your own rights. Values and the content of
-objects are never shown. The exit code is 0 whether or not the release is ready.
+with its health now, and the last lines of a container that crashed. All is read with your own rights.
+Values and the content of objects are never shown. The exit code is 0 whether or not the release is ready.
 For pipeline/NAME, show its conditions, and each environment's targets and latest history.`,
 		Example: `  windvane status shop -n team-a
   windvane status shop -o json
@@ -41,7 +41,7 @@ For pipeline/NAME, show its conditions, and each environment's targets and lates
 			if err != nil {
 				return err
 			}
-			reader.Limits = bounds
+			reader.Limits, reader.Logs = bounds, true
 			entry, err := reader.Get(cmd.Context(), namespace, args[0])
 			if err != nil {
 				return err

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/manifest"
@@ -32,6 +31,17 @@ type Diagnosis struct {
 	Unstarted bool
 	// PodsLost is set when a Job has had pods that are gone, of which nothing is known.
 	PodsLost bool
+	// Crash is the container that Cause tells of, if that ended badly.
+	Crash Crash
+}
+
+// Crash names a run of a container, for a reader of its log. The operator reads none.
+type Crash struct {
+	Pod, Container string
+	// Previous is set if the container has been restarted since, or waits to be.
+	Previous bool
+	// Said is what Cause quotes of its termination message.
+	Said string
 }
 
 // Diagnose looks behind an object's health, at its pods and its events. Those
@@ -43,7 +53,7 @@ func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Un
 	if kind == release.KindClaim {
 		d.Cause = fmt.Sprintf("%s, with storage class %q", cmp.Or(manifest.Text(live.Object, "status", "phase"), "Pending"),
 			manifest.Text(live.Object, "spec", "storageClassName"))
-		return d.withWarning(ctx, client, live.GetNamespace(), live.GetUID(), true)
+		return d.withWarning(warnings(ctx, client, live))
 	}
 	if kind != release.KindPod && kind != release.KindJob && kind.Group != "apps" {
 		return d
@@ -56,11 +66,11 @@ func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Un
 	d.Unstarted = readable && !slices.ContainsFunc(pods, hasStarted)
 	d.PodsLost = len(pods) < podsMade(live)
 	for _, pod := range pods {
-		if fault := podFault(&pod); fault != "" {
+		if fault, crash := podFault(&pod); fault != "" {
 			if d.Fault && kind != release.KindPod {
 				fault += " (" + d.Cause + ")"
 			}
-			d.Cause, d.Fault = fault, true
+			d.Cause, d.Fault, d.Crash = fault, true, crash
 			return d
 		}
 	}
@@ -68,25 +78,16 @@ func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Un
 		d.Cause, d.Fault = "ReplicaFailure: "+manifest.Text(failure, "message"), true
 		return d
 	}
-	if at := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return podWait(&pod) != "" }); at >= 0 && !d.Fault {
-		d.Cause = podWait(&pods[at])
-		return d.withWarning(ctx, client, pods[at].Namespace, pods[at].UID, false)
+	for _, pod := range pods {
+		if wait, container := podWait(&pod); wait != "" && !d.Fault {
+			d.Cause = wait
+			unrelated := func(e corev1.Event) bool { return !holdsUp(e, &pod, container) }
+			return d.withWarning(slices.DeleteFunc(warnings(ctx, client, &pod), unrelated))
+		}
 	}
 	if len(pods) == 0 && readable && !d.Fault {
-		return d.withWarning(ctx, client, live.GetNamespace(), live.GetUID(), true)
+		return d.withWarning(warnings(ctx, client, live))
 	}
-	return d
-}
-
-// withWarning adds the newest warning about an object: a failed mount, probe or creation shows only there.
-func (d Diagnosis) withWarning(ctx context.Context, client *cluster.Client, namespace string, uid types.UID, fault bool) Diagnosis {
-	events, err := client.Core.Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.uid=" + string(uid)})
-	if err != nil || len(events.Items) == 0 {
-		return d
-	}
-	newest := slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	d.Cause = join(d.Cause, newest.Reason, newest.Message)
-	d.Fault = d.Fault || fault || newest.Reason != "Unhealthy" // probes fail while a pod starts
 	return d
 }
 

@@ -102,13 +102,18 @@ func auditedVerbs(t *testing.T) map[string][]string {
 	data, err := os.ReadFile(auditLog)
 	must(t, err)
 	verbs := map[string][]string{}
+	seen := map[string]bool{}
 	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
 		var event struct {
-			Verb string
-			User struct{ Username string }
+			AuditID, Stage, Verb string
+			User                 struct{ Username string }
 		}
 		must(t, json.Unmarshal(line, &event))
-		verbs[event.User.Username] = append(verbs[event.User.Username], event.Verb)
+		// Kubernetes 1.30 logs the start of a watch again when the watch ends.
+		if !seen[event.AuditID+event.Stage] {
+			verbs[event.User.Username] = append(verbs[event.User.Username], event.Verb)
+		}
+		seen[event.AuditID+event.Stage] = true
 	}
 	return verbs
 }

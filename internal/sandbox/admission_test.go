@@ -53,7 +53,7 @@ func TestWebhookBehindAServiceFailsForLackOfEndpoints(t *testing.T) {
 	ns := namespace(t)
 	create(t, admin.CoreV1().Services(ns), `{metadata: {name: hook}, spec: {ports: [{port: 443}]}}`)
 	createWebhook(t, ns, `{service: {name: hook, namespace: `+ns+`}}`)
-	awaitRefusal(t, ns, `no endpoints available for service "hook"`)
+	awaitRefusal(t, ns, "endpoints") // Versions differ in the other words.
 }
 
 func TestPrivilegedPodIsAdmitted(t *testing.T) {

@@ -102,6 +102,8 @@ func (sb *Sandbox) apiServerFlags(port, auditLog string) []string {
 		// Reach Services by their endpoints, of which there are none. A chart's webhook or APIService
 		// then fails at once; its cluster IP would be dialled on the real network, and time out.
 		"--enable-aggregator-routing=true",
+		// No DNS knows the name of a real node.
+		"--kubelet-preferred-address-types=InternalIP",
 		// No controller would take the not-ready taint off the simulated node.
 		"--disable-admission-plugins=TaintNodesByCondition",
 		// The sandbox must never be what paces a benchmark.

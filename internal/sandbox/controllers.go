@@ -37,7 +37,7 @@ var controllers = []string{
 	"ttl-after-finished-controller",
 }
 
-func (sb *Sandbox) startControllerManager(ctx context.Context, program string) error {
+func (sb *Sandbox) startControllerManager(ctx context.Context, program string, more ...string) error {
 	cfg, err := sb.ConfigFor(controllerManagerUser, mastersGroup)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (sb *Sandbox) startControllerManager(ctx context.Context, program string) e
 	}
 	flags := []string{
 		"--kubeconfig=" + kubeconfig,
-		"--controllers=" + strings.Join(controllers, ","),
+		"--controllers=" + strings.Join(slices.Concat(controllers, more), ","),
 		"--secure-port=0",
 		"--leader-elect=false",
 		"--root-ca-file=" + sb.path(caFile),

@@ -37,6 +37,7 @@ func TestPodsActAsTheirImagesSay(t *testing.T) {
 		"exit":                {"Never", simulate.Exit(3).Image(), "", "Failed; main Error 3 (simulated exit with code 3)"},
 		"exit 0":              {"Never", "sandbox/exit-0", "", "Succeeded; main Completed 0 (simulated exit with code 0)"},
 		"exit Always":         {"Always", "sandbox/exit-2", "", "Running; main CrashLoopBackOff after Error 2 (simulated exit with code 2)"},
+		"exit OnFailure":      {"OnFailure", "sandbox/exit-2", "", "Running; main CrashLoopBackOff after Error 2 (simulated exit with code 2)"},
 		"hang":                {"Never", "sandbox/hang", "", "Running; main running"},
 		"unschedulable":       {"Always", "sandbox/unschedulable", "", unschedulable},
 		"init":                {"Always", "web", initWith("setup"), "Running ready; init Completed 0 ready; main running ready"},

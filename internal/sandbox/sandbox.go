@@ -24,6 +24,9 @@ import (
 // AdminUser is the user of Sandbox.Config.
 const AdminUser = "sandbox-admin"
 
+// ServiceIP is that of the Service kubernetes, where pods look for the API server. Nothing of the sandbox listens there.
+const ServiceIP = "10.96.0.1"
+
 // startTimeout is far beyond the usual few seconds, for a machine that is busy compiling.
 const startTimeout = 3 * time.Minute
 
@@ -42,6 +45,9 @@ type Options struct {
 	// ProgramDir holds kube-apiserver and kube-controller-manager. If it is empty they are taken
 	// from PATH or the cache, or installed.
 	ProgramDir string
+
+	// RealNodes is for a caller that brings a scheduler and a kubelet. Nothing is simulated then, and Services get endpoints.
+	RealNodes bool
 }
 
 // Sandbox is a running cluster. Several can run in one process.
@@ -125,6 +131,9 @@ func (sb *Sandbox) start(ctx context.Context, paths programs.Paths, opts Options
 	}
 	if opts.APIServerOnly {
 		return nil
+	}
+	if opts.RealNodes {
+		return sb.startControllerManager(ctx, paths.ControllerManager, "endpoints-controller", "endpointslice-controller")
 	}
 	if err := sb.startSimulator(ctx); err != nil {
 		return err

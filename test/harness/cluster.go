@@ -35,10 +35,17 @@ type Cluster struct {
 // StartCluster starts an empty cluster that lasts as long as t.
 func StartCluster(t sourcetest.T) *Cluster {
 	t.Helper()
+	return StartClusterWith(t, sandbox.Options{})
+}
+
+// StartClusterWith is StartCluster with options for its sandbox.
+func StartClusterWith(t sourcetest.T, options sandbox.Options) *Cluster {
+	t.Helper()
 	dir := tempDir(t)
 	c := &Cluster{Kubeconfig: filepath.Join(dir, "kubeconfig"), audit: auditLog{path: filepath.Join(dir, "audit.log")}}
 	var err error
-	c.Sandbox, err = testcluster.Start(context.Background(), sandbox.Options{AuditLog: c.audit.path})
+	options.AuditLog = c.audit.path
+	c.Sandbox, err = testcluster.Start(context.Background(), options)
 	must(t, err)
 	t.Cleanup(func() { must(t, c.Stop()) })
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -76,7 +77,7 @@ func (r *Reader) inspect(ctx context.Context, e Entry, s *Status) error {
 	if record.Revision != s.Revision.Number {
 		s.Revision = Revision{Number: record.Revision, Chart: record.ChartInfo()}
 	}
-	revision, err := manifest.Read(manifest.Rendered{Manifest: record.Manifest}, e.Intent.Release.Namespace, client.APIs())
+	revision, err := manifest.Read(manifest.Rendered{Manifest: record.Manifest, Hooks: record.Hooks}, e.Intent.Release.Namespace, client.APIs())
 	in := secrecy.InputsOf(&e.Intent, func(release.ValuesRef) []byte { return nil }) // the record says what is secret in it
 	filter := in.Filter(in.Read(record.Secrecy(revision)))
 	s.Revision.Status, s.Revision.Updated = record.Info.Status.String(), record.Info.LastDeployed
@@ -91,36 +92,52 @@ func (r *Reader) inspect(ctx context.Context, e Entry, s *Status) error {
 	if err != nil {
 		s.Notes = append(s.Notes, "the release's health rules are not used: "+err.Error())
 	}
-	s.Objects = make([]Object, len(revision.Objects))
+	s.Objects = examineAll(ctx, client, rules, revision.Objects)
+	if !s.Ready { // A hook is listed only to show why its container crashed.
+		hooks := slices.DeleteFunc(revision.HookObjects(), func(o manifest.Object) bool { return !o.Ref().RunsOnce() })
+		crashed := slices.DeleteFunc(examineAll(ctx, client, rules, hooks), func(o Object) bool { return o.crash.Pod == "" })
+		s.Objects = append(s.Objects, crashed...)
+	}
+	for i := range s.Objects {
+		o := &s.Objects[i]
+		if o.crash.Pod != "" {
+			if err := r.explainCrash(ctx, o, filter); err != nil && r.Logs {
+				s.Notes = append(s.Notes, filter.Text(fmt.Sprintf("the last lines of pod %s are not shown: %s", o.crash.Pod, err)))
+			}
+		}
+		o.Cause = filter.Text(o.Cause)
+	}
+	return nil
+}
+
+func examineAll(ctx context.Context, client *cluster.Client, rules health.Rules, objects []manifest.Object) []Object {
+	all := make([]Object, len(objects))
 	var group errgroup.Group
 	group.SetLimit(concurrentReads)
-	for i, object := range revision.Objects {
+	for i, object := range objects {
 		group.Go(func() error {
-			s.Objects[i].Ref = object.Ref()
-			s.Objects[i].Health, s.Objects[i].Cause = examine(ctx, client, rules, object.Ref())
+			state, diagnosis := examine(ctx, client, rules, object.Ref())
+			all[i] = Object{Ref: object.Ref(), Health: state, Cause: diagnosis.Cause, crash: diagnosis.Crash}
 			return nil
 		})
 	}
-	err = group.Wait()
-	for i := range s.Objects {
-		s.Objects[i].Cause = filter.Text(s.Objects[i].Cause)
-	}
-	return err
+	_ = group.Wait() // None fails.
+	return all
 }
 
-func examine(ctx context.Context, client *cluster.Client, rules health.Rules, ref release.Ref) (state, cause string) {
+func examine(ctx context.Context, client *cluster.Client, rules health.Rules, ref release.Ref) (state string, d health.Diagnosis) {
 	live, err := client.Get(ctx, ref)
 	switch {
 	case apierrors.IsForbidden(err):
-		return "Unknown", "you may not read it"
+		return "Unknown", health.Diagnosis{Cause: "you may not read it"}
 	case err != nil:
-		return "Unknown", err.Error()
+		return "Unknown", health.Diagnosis{Cause: err.Error()}
 	case live == nil && ref.RunsOnce():
-		return "Gone", "it may have finished and been cleaned up"
+		return "Gone", health.Diagnosis{Cause: "it may have finished and been cleaned up"}
 	case live == nil:
-		return "Missing", ""
+		return "Missing", d
 	case live.GetDeletionTimestamp() != nil:
-		return "Deleting", ""
+		return "Deleting", d
 	}
 	var judged cluster.Health
 	if rule, ok := rules.For(ref.GroupKind()); ok {
@@ -130,16 +147,16 @@ func examine(ctx context.Context, client *cluster.Client, rules health.Rules, re
 	}
 	switch judged.State {
 	case cluster.Healthy:
-		return "Healthy", ""
+		return "Healthy", d
 	case cluster.Succeeded:
-		return "Succeeded", ""
+		return "Succeeded", d
 	}
-	switch diagnosis := health.Diagnose(ctx, client, live, judged); {
+	switch d = health.Diagnose(ctx, client, live, judged); {
 	case judged.State == cluster.Failed:
-		return "Failed", diagnosis.Cause
-	case diagnosis.Fault:
-		return "Unhealthy", diagnosis.Cause
+		return "Failed", d
+	case d.Fault:
+		return "Unhealthy", d
 	default:
-		return "Progressing", diagnosis.Cause
+		return "Progressing", d
 	}
 }

@@ -38,6 +38,8 @@ type Reader struct {
 	SystemNamespace string
 	// Limits hold for health rules.
 	Limits limits.Set
+	// Logs lets Inspect read the last lines of containers that crashed.
+	Logs bool
 	// Denied names the kinds that List was not allowed to read.
 	Denied []string
 

@@ -3,6 +3,7 @@ package fleet
 import (
 	"time"
 
+	"windvane.dev/windvane/internal/health"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -53,6 +54,10 @@ type Object struct {
 	// Health is Healthy, Succeeded, Progressing, Unhealthy, Failed, Missing, Gone, Deleting or Unknown.
 	Health string `json:"health"`
 	Cause  string `json:"cause,omitempty"`
+	// LastLines end the log of the container that crashed. They are read only if [Reader.Logs] is set.
+	LastLines []string `json:"lastLines,omitempty"`
+
+	crash health.Crash
 }
 
 // reported returns the part of a Status that the resource itself tells.

@@ -103,6 +103,9 @@ func objects(s fleet.Status) node {
 		if o.Cause != "" {
 			object.add(node{text: o.Cause})
 		}
+		if len(o.LastLines) > 0 {
+			object.add(node{text: "Its last lines:\n" + strings.Join(o.LastLines, "\n")})
+		}
 		n.add(object)
 	}
 	return n

@@ -30,7 +30,7 @@ const (
 	exitPrefix  = "exit-"
 )
 
-// Exit ends a container with a code from 0 to 255. Under the restart policy Always, that is a crash loop.
+// Exit ends a container with a code from 0 to 255. If the restart policy restarts it, that is a crash loop.
 func Exit(code int) Act { return Act(exitPrefix + strconv.Itoa(code)) }
 
 // Image returns the name of the image that behaves so. It may be given any registry, tag and digest.

@@ -84,7 +84,7 @@ func (c container) play(act Act, status *corev1.ContainerStatus) {
 	case exits:
 		end := terminated(code, c.started, c.now)
 		end.Message = fmt.Sprintf("simulated exit with code %d", code)
-		c.end(status, end, c.service || code != 0 && c.pod.Spec.RestartPolicy == corev1.RestartPolicyAlways)
+		c.end(status, end, c.service || code != 0 && restarted)
 	default:
 		status.State = waiting("CreateContainerConfigError", fmt.Sprintf(
 			"the annotation %s is %q: use ok, pull-error, crash, oom, exit-N, hang or unschedulable", ActAnnotation, act))

@@ -87,6 +87,10 @@ func finish(status *corev1.PodStatus, code int32, now metav1.Time) {
 	for _, kind := range []corev1.PodConditionType{corev1.ContainersReady, corev1.PodReady} {
 		setCondition(status, now, corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, Reason: reason})
 	}
+	setCondition(status, now, corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: corev1.ConditionFalse})
+	if status.Phase == corev1.PodSucceeded {
+		setCondition(status, now, corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue, Reason: reason})
+	}
 }
 
 func phase(status *corev1.PodStatus) corev1.PodPhase {
