@@ -40,12 +40,14 @@ type Neighbour struct {
 	Git      GitSource
 	Interval time.Duration
 	Deleted  bool
+	// Inactive is set if the resource gets no revisions: it is another controller's, or has handed its release on.
+	Inactive bool
 	Progress
 }
 
 // Progress says how far a release has got with its inputs.
 type Progress struct {
-	// Seen is set once its source has answered, and Commit is what that last gave.
+	// Seen is set once it has had a pass that was not waiting for its source. Commit is what that gave, unless it failed.
 	Seen   bool
 	Commit string
 	// Installed is set once it has a revision.
@@ -66,6 +68,7 @@ type Progress struct {
 // NewNeighbour describes a release of which only the resource is known.
 func NewNeighbour(intent *Intent) Neighbour {
 	n := Neighbour{Owner: intent.Owner, Claim: intent.Claim(), Interval: intent.Source.Interval, Deleted: !intent.Deleted.IsZero()}
+	n.Inactive = intent.Ignored || intent.Steering.HandedTo != ""
 	if git := intent.Source.Git; git != nil {
 		url := strings.TrimSuffix(strings.TrimRight(strings.ToLower(git.URL), "/"), ".git")
 		n.Git = GitSource{URL: url, Ref: git.Ref, Version: git.Version, Path: git.Path}
@@ -81,14 +84,22 @@ func (n Neighbour) IsSibling(other Neighbour) bool {
 
 // Heeds says whether [Neighbour.MayMoveTo] could find a hold for any object.
 func (n Neighbour) Heeds(other Neighbour) bool {
-	return !other.Deleted && other.Owner != n.Owner &&
+	return !other.Deleted && !other.Inactive && other.Owner != n.Owner &&
 		(n.IsSibling(other) || other.Conflict || (n.Parent && (other.Objects != nil || !other.Seen || other.Pending)))
 }
 
-// followsSameCommits may be true of two that do not: no ref stands for the default branch, which is not known here.
-func (n Neighbour) followsSameCommits(other Neighbour) bool {
+// lags says whether another release may not have read this one's commit, and whether it is sure to.
+func (n Neighbour) lags(other Neighbour) (lags, willCatchUp bool) {
 	a, b := n.Git, other.Git
-	return a.Version == b.Version && (a.Ref == b.Ref || a.Ref == "" || b.Ref == "")
+	switch {
+	case !other.Seen:
+		return true, true
+	case n.Deleted, a.Version != b.Version, n.Commit != "" && other.Commit == n.Commit:
+		return false, false
+	case a.Ref == b.Ref:
+		return true, n.Commit != "" && other.Commit != ""
+	}
+	return a.Ref == "" || b.Ref == "", false // no ref stands for the default branch, whose name is not known here
 }
 
 // Hold is a reason not to remove an object yet. The zero value is none.
@@ -101,24 +112,34 @@ type Hold struct {
 // MayMoveTo says whether an object that this release stopped declaring at a time may have moved to another,
 // which is called by the given name. The two sides of a move are seen in any order, so not knowing counts.
 func (n Neighbour) MayMoveTo(other Neighbour, name string, key Key, left, now time.Time) Hold {
-	switch unknown := !other.Seen || (other.Pending && other.Objects == nil && other.Changed.After(left.Add(-renameWait))); {
+	switch {
 	case !n.Heeds(other):
 		return Hold{}
 	case other.Objects[key] && other.Claim.Cluster == n.Claim.Cluster:
 		return Hold{Why: "it is moving to " + name}
 	case n.IsSibling(other):
-	case n.Parent && unknown && now.Before(left.Add(renameWait)):
-		return Hold{fmt.Sprintf("it may have moved to %s, which has yet to read its source", name), left.Add(renameWait)}
-	default:
-		return Hold{}
+		return n.mayMoveToSibling(other, name, left, now)
+	case n.Parent && (!other.Seen || other.unreadSince(left.Add(-renameWait))) && now.Before(left.Add(renameWait)):
+		return Hold{"it may have moved to a release that has yet to read its source", left.Add(renameWait)}
 	}
+	return Hold{}
+}
+
+// unreadSince says whether the release has new inputs from after a time, whose objects are not known.
+func (p Progress) unreadSince(since time.Time) bool {
+	return p.Pending && p.Objects == nil && !p.Changed.Before(since)
+}
+
+func (n Neighbour) mayMoveToSibling(other Neighbour, name string, left, now time.Time) Hold {
 	caughtUp := left.Add(other.Interval + pollMargin)
-	behind := !other.Seen || (!n.Deleted && other.Commit != n.Commit && n.followsSameCommits(other))
-	if behind && now.Before(caughtUp) {
-		return Hold{fmt.Sprintf("it may have moved to %s, which has yet to read the same commit", name), caughtUp}
+	behind := fmt.Sprintf("it may have moved to %s, which has yet to read the same commit", name)
+	if lags, willCatchUp := n.lags(other); willCatchUp {
+		return Hold{Why: behind}
+	} else if lags && now.Before(caughtUp) {
+		return Hold{behind, caughtUp}
 	}
 	// Inputs that changed long before are of another commit.
-	unread := other.Pending && other.Objects == nil && !other.Changed.Before(left.Add(-n.Interval-pollMargin))
+	unread := other.unreadSince(left.Add(-n.Interval - pollMargin))
 	why := fmt.Sprintf("it may have moved to %s, whose own change is held up; mend that one, or delete the object yourself", name)
 	switch {
 	case unread && (!n.Deleted || n.Parent):

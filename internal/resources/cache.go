@@ -4,6 +4,7 @@
 package resources
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,7 +122,7 @@ func (c *Cache) patch(ctx context.Context, kind release.Kind, before, after rele
 }
 
 // Decode reads an object into its kind's type, and takes the object over. If it does not fit,
-// the result has all of its top-level fields that do, and the error names one that does not.
+// the result has all of its top-level fields and those of its spec that do, and the error names one that does not.
 func Decode(kind release.Kind, object *unstructured.Unstructured) (release.Object, error) {
 	if _, timed, _ := unstructured.NestedString(object.Object, "metadata", "annotations", v1.AnnotationSuspendUntil); !timed {
 		object.SetManagedFields(nil) // only release.SteeringOf needs them
@@ -135,19 +136,26 @@ func Decode(kind release.Kind, object *unstructured.Unstructured) (release.Objec
 	if err == nil {
 		return resource, nil
 	}
+	err = nil // a status that does not fit is written anew
 	for field, value := range object.Object {
-		if flaw := convert(map[string]any{field: value}, kind.New()); flaw != nil {
+		flaw := convert(map[string]any{field: value}, kind.New())
+		if flaw == nil {
+			continue
+		}
+		if field != "status" {
+			err = culprit(kind, field, value, flaw)
+		}
+		// The rest of a spec still says how long a deletion may take.
+		if spec, isMap := value.(map[string]any); isMap && field == "spec" {
+			maps.DeleteFunc(spec, func(name string, value any) bool {
+				return convert(map[string]any{field: map[string]any{name: value}}, kind.New()) != nil
+			})
+		} else {
 			delete(object.Object, field)
-			if field != "status" {
-				err = culprit(kind, field, value, flaw)
-			}
 		}
 	}
 	resource = kind.New()
-	if _, intact := object.Object["spec"]; convert(object.Object, resource) == nil && intact {
-		return resource, nil // a status that does not fit is written anew
-	}
-	return resource, err
+	return resource, cmp.Or(err, convert(object.Object, resource))
 }
 
 // culprit names, below a top-level field with a flaw, the deepest of the first that do not fit by themselves.

@@ -36,13 +36,14 @@ func (l Layer) doubts() []string {
 }
 
 // doubtsByLine names no key of a document, since those of a Secret may be secret too.
+// It gives no example either: masking that would tell the value.
 func (l Layer) doubtsByLine() (warnings []string) {
 	text, _ := written.Document(l.Data) // Merge tells of that
 	for _, n := range written.Numbers(text) {
 		if n.Path == "" {
 			return doubtsAt(l.String(), l.Ref.Path, l.Data)
 		} else if n.Doubtful() {
-			warnings = append(warnings, fmt.Sprintf("%s, line %d: %s", l, n.Line, written.Unquoted("the value")))
+			warnings = append(warnings, fmt.Sprintf("%s, line %d: the value is a number, which can lose digits; put it in quotes", l, n.Line))
 		}
 	}
 	return warnings

@@ -131,7 +131,8 @@ func TestExampleRunsAClusterFromOneRelease(t *testing.T) {
 	local := strings.NewReplacer(
 		"https://git.example.com/platform/cluster", repo.URL, "https://charts.example.com", h.Repo.URL,
 		`"oci://registry.example.com/charts/database"`, `"`+database.URL+`", plainHTTP: true`,
-		v1.SystemNamespace, h.Namespace, "namespace: shop", "namespace: "+shops.Namespace, "targetNamespace: ingress", "targetNamespace: "+ingresses.Namespace,
+		"namespace: platform", "namespace: "+h.Namespace, "name: platform", "name: "+h.Namespace,
+		"namespace: shop", "namespace: "+shops.Namespace, "targetNamespace: ingress", "targetNamespace: "+ingresses.Namespace,
 		"kind: Namespace\nmetadata:\n  name: shop", "kind: Namespace\nmetadata:\n  name: "+shops.Namespace,
 	)
 	files := sourcetest.ReadDir(t, "../../examples/cluster")

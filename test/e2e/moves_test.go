@@ -20,8 +20,8 @@ type tree struct {
 }
 
 // newTree publishes the chart db, whose objects are named after the release.
-func newTree(t *testing.T) tree {
-	h := harness.New(t)
+func newTree(t *testing.T, options ...harness.Option) tree {
+	h := harness.New(t, options...)
 	h.Publish("db", "1.0.0", harness.Templates(harness.ConfigMap("{{ .Release.Name }}", "{{ .Values.colour }}")))
 	return tree{h, sourcetest.NewGitServer(t).Repo("cluster")}
 }
@@ -131,7 +131,7 @@ func TestTwoFoldersSwapObjects(t *testing.T) {
 }
 
 func TestAMoveIntoABrokenFolderRemovesNothing(t *testing.T) {
-	tr := newTree(t)
+	tr := newTree(t, harness.Private())
 	tr.commit(harness.Files{"a/stay.yaml": harness.ConfigMap("in-a", "x"), "a/db.yaml": tr.child("db"), "b/stay.yaml": harness.ConfigMap("in-b", "x")})
 	a, b := tr.follow("a", "a"), tr.follow("b", "b")
 	a.AwaitReady(1)
@@ -141,10 +141,29 @@ func TestAMoveIntoABrokenFolderRemovesNothing(t *testing.T) {
 	tr.commit(harness.Files{"a/db.yaml": "", "b/db.yaml": "{" + tr.child("db")})
 	b.AwaitReason("RenderFailed")
 	a.AwaitCondition(v1.ConditionReady, "True", "revision 2", "not removed yet: Release/db: it may have moved to b")
+	tr.Operator.Kill()
+	tr.Operator.Start()
+	a.Sync()
 	tr.commit(harness.Files{"b/db.yaml": tr.child("db")})
 	tr.awaitOwner("Release", "db", "b")
 	tr.Eventually("a to forget it", func() bool { return !strings.Contains(a.Condition(v1.ConditionReady).Message, "not removed") })
 	db()
+}
+
+func TestASiblingThatACommitLeavesAloneHoldsUpNoPruning(t *testing.T) {
+	tr := newTree(t)
+	tr.commit(harness.Files{
+		"a/stay.yaml": harness.ConfigMap("in-a", "x"), "a/old.yaml": harness.ConfigMap("old", "x"), "b/stay.yaml": harness.ConfigMap("in-b", "x"),
+	})
+	a, b := tr.follow("a", "a"), tr.follow("b", "b")
+	a.AwaitReady(1)
+	b.AwaitReady(1)
+	b.Patch("suspend: true")
+	tr.commit(harness.Files{"a/old.yaml": ""})
+	a.AwaitReady(2)
+	if tr.Get("ConfigMap", "old") != nil {
+		t.Fatalf("it is Ready, and has not pruned: %s", a.Condition(v1.ConditionReady).Message)
+	}
 }
 
 func TestARenamedParentKeepsItsChildren(t *testing.T) {

@@ -13,7 +13,7 @@ func TestAVersionTypedAsANumberIsNamed(t *testing.T) {
 	r := h.Release("shop", "valuesFrom: [{kind: Secret, name: image}]")
 	r.AwaitReady(1)
 	h.WantField("ConfigMap", "settings", "data.value", "1.1") // as with the helm CLI
-	r.AwaitEvent("AmbiguousInput", "Secret image", "line 2", "image.tag is a number", "put it in quotes")
+	r.AwaitEvent("AmbiguousInput", "Secret image", "line 2", "the value is a number", "put it in quotes")
 
 	err := r.TryPatch("source: {helm: {version: 1.10}}")
 	if err == nil {

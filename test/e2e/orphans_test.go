@@ -192,3 +192,21 @@ func TestARefusedWriteToTheResourceIsTold(t *testing.T) {
 		return regexp.MustCompile(`level=WARN.*cannot write the status`).MatchString(h.Operator.Log())
 	})
 }
+
+func TestTheDeletionOfAnUnreadableResourceEnds(t *testing.T) {
+	h := harness.New(t, harness.PrivateCluster())
+	h.Publish("shop", "1.0.0", shop()...)
+	r := h.Release("shop", "deletionTimeout: 2s")
+	r.AwaitReady(1)
+	// As under the CRD of a later version.
+	h.Patch("CustomResourceDefinition.apiextensions.k8s.io", "releases.windvane.dev",
+		"[{op: replace, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/wait, value: {type: string}}]", "upgrade")
+	h.Await("the new schema", func() error {
+		_, err := h.Try("kubectl", "patch", "release", "shop", "--type=merge", "-p", `{"spec":{"wait":"always"}}`)
+		return err
+	})
+	h.AwaitField("Release", "shop", "status.conditions[0].reason", "InvalidSpec")
+	h.Delete("Release", "shop")
+	h.AwaitGone("Release", "shop")
+	r.AwaitEvent(v1.EventUninstallAbandoned, "Deployment/web", "spec.wait")
+}

@@ -2,7 +2,7 @@ apiVersion: windvane.dev/v1
 kind: Release
 metadata:
   name: ingress
-  namespace: windvane-system
+  namespace: platform
 spec:
   source:
     helm: {url: "https://charts.example.com", chart: ingress, version: "4.x"}

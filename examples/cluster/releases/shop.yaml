@@ -8,7 +8,7 @@ spec:
     helm: {url: "https://charts.example.com", chart: shop, version: "1.x"}
   dependsOn:
     - {name: database}
-    - {name: ingress, namespace: windvane-system}
+    - {name: ingress, namespace: platform}
   values:
     host: shop.example.com
   onFailure: Rollback

@@ -179,7 +179,7 @@ func (p *pass) beginDraft(ctx context.Context, s release.Situation, draft *rollo
 	if p.dry != nil {
 		return p.dry.describe(ctx, s, draft)
 	}
-	p.others.declare(draft, s.Now)
+	p.others().declare(draft, s.Now)
 	if err := p.requireApproval(ctx, s, draft); err != nil {
 		return err
 	}

@@ -62,7 +62,6 @@ func (p *pass) open(ctx context.Context) error {
 		err = cmp.Or(manifest.CheckIgnoreRules(p.intent.Drift.Ignore), checkDependencies(p.intent.DependsOn))
 	}
 	p.outcome.Invalid = cmp.Or(p.outcome.Invalid, release.AsProblem(err, release.ReasonInvalidSpec))
-	p.others = others{p.Engine, p.dialect, p.intent, p.ledger.Ledger, &p.wanted, p.mention}
 	p.run = &rollout.Run{
 		Writer:  &apply.Writer{Client: client, Intent: p.intent, Ledger: p.ledger},
 		History: history.Open(client, p.records, p.intent.Release),
@@ -73,7 +72,7 @@ func (p *pass) open(ctx context.Context) error {
 		Memory:   &p.rollout,
 		Alarm:    &p.alarm,
 		Observer: p,
-		Others:   p.others,
+		Others:   p.others(),
 	}
 	p.run.Writer.Deployed = p.run.LoadDeployed
 	p.run.Recorded = p.run.Versions

@@ -17,10 +17,19 @@ type others struct {
 	engine  *Engine
 	dialect release.Dialect
 	intent  *release.Intent
-	ledger  *release.Ledger
-	wanted  *wanted
+	// ledger is blank if the pass could not open it.
+	ledger *release.Ledger
+	wanted *wanted
 	// mention names another release, as far as this one may know of it.
 	mention func(release.Owner) string
+}
+
+func (p *pass) others() others {
+	o := others{p.Engine, p.dialect, p.intent, &release.Ledger{}, &p.wanted, p.mention}
+	if p.ledger != nil {
+		o.ledger = p.ledger.Ledger
+	}
+	return o
 }
 
 // dialectOf knows the release's own kind even where the engine only answers an inquiry, and serves none.
@@ -71,7 +80,7 @@ func (o others) Moves(leaving []*release.Item) func(*release.Item) release.Hold 
 }
 
 func (o others) commit() string {
-	if source := o.wanted.source; source != nil && source.Artifact != nil {
+	if source := o.wanted.source; source != nil && source.Artifact != nil && source.Err == nil {
 		return source.Artifact.Commit
 	}
 	return ""
@@ -92,6 +101,9 @@ func (o others) declare(draft *rollout.Draft, now time.Time) {
 
 // passed tells the others how far a pass has got. The blocker of the next revision may be nil.
 func (o others) passed(blocker *release.Problem) {
+	if !o.intent.Deleted.IsZero() {
+		return
+	}
 	o.report(func(p *release.Progress) {
 		if blocker != nil && !blocker.IsWait() {
 			p.Conflict = blocker.Reason == release.ReasonConflict

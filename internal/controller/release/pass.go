@@ -31,7 +31,6 @@ type pass struct {
 
 	// run is nil until the release's cluster and ledger are open.
 	run    *rollout.Run
-	others others
 	ledger *ledger.Entry
 	wanted wanted
 	// dry is set if the pass only answers an inquiry.
@@ -94,6 +93,7 @@ func (e *Engine) newPass(ctx context.Context, owner release.Owner) (*pass, error
 
 func (p *pass) reconcile(ctx context.Context) error {
 	p.log.Debug("Pass began")
+	defer func() { p.others().passed(p.outcome.Blocker) }()
 	if p.unreadable != nil && p.intent.Deleted.IsZero() {
 		p.outcome.Failure = release.AsProblem(p.unreadable, release.ReasonForbidden)
 		return errors.Join(p.publish(ctx, p.compose()), p.unreadable)
@@ -142,7 +142,6 @@ func (p *pass) steer(ctx context.Context) error {
 		return err
 	}
 	step, err := p.begin(ctx, situation)
-	defer p.others.passed(o.Blocker)
 	if p.intent.Follow(p.ledger.Rollout); err != nil || p.ledger.Rollout == nil {
 		return err
 	}

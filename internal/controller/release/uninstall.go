@@ -75,6 +75,10 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 		// Not even its account is known, so nothing is removed. The ledger serves to give up.
 		var err error
 		p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner)
+		if err == nil && p.intent.Policy.Deletion == release.Orphan {
+			p.unhold(ctx)
+			return nil, nil
+		}
 		return release.AsProblem(p.unreadable, release.ReasonForbidden), err
 	}
 	problem, err := p.openUnderBackoff(ctx)
