@@ -33,7 +33,7 @@ type feed struct {
 	// resource is what is being listed, and unlisted are the namespaces that have not been yet.
 	resource cluster.Resource
 	unlisted map[string]error
-	// stale are the namespaces whose watch has lost track and will list again. Lists counts the lists.
+	// stale are the namespaces whose stream has ended, until it is resumed or they are listed again. Lists counts the lists.
 	stale map[string]bool
 	lists int
 	// news is closed, and replaced, when those change.
@@ -123,7 +123,6 @@ func (f *feed) reflect(ctx context.Context, r cluster.Resource, namespace string
 	source := &toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.LabelSelector = f.scope.Selector
-			f.loseTrack(namespace)
 			list, err := client.List(ctx, options)
 			if err != nil {
 				f.listFailed(namespace, fmt.Errorf("watch %s: %w", r.GroupResource(), err))
@@ -132,13 +131,17 @@ func (f *feed) reflect(ctx context.Context, r cluster.Resource, namespace string
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector = f.scope.Selector
-			if options.SendInitialEvents != nil {
-				f.loseTrack(namespace)
-			} else if err := f.cache.home.CanResume(ctx, r, namespace, options.ResourceVersion); err != nil {
-				f.loseTrack(namespace)
+			if options.SendInitialEvents == nil {
+				if err := f.cache.home.CanResume(ctx, r, namespace, options.ResourceVersion); err != nil {
+					return nil, err
+				}
+				f.setStale(namespace, false)
+			}
+			stream, err := client.Watch(ctx, options)
+			if err != nil {
 				return nil, err
 			}
-			return client.Watch(ctx, options)
+			return stopNoticed{stream, func() { f.setStale(namespace, true) }}, nil
 		},
 	}
 	toolscache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, part{f, namespace},
@@ -148,11 +151,27 @@ func (f *feed) reflect(ctx context.Context, r cluster.Resource, namespace string
 // relistBackoff is shorter than the library's, since passes wait for the list.
 var relistBackoff = wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 6, Cap: 6 * time.Second}
 
-// loseTrack has readers wait for the next list. The entries may be from before a restore of etcd.
-func (f *feed) loseTrack(namespace string) {
+// stopNoticed is a stream that tells of its end.
+type stopNoticed struct {
+	watch.Interface
+	stopped func()
+}
+
+func (s stopNoticed) Stop() {
+	s.stopped()
+	s.Interface.Stop()
+}
+
+// setStale says whether readers must wait, because the entries may be from before a restore of etcd.
+func (f *feed) setStale(namespace string, stale bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.stale[namespace] = true
+	if stale {
+		f.stale[namespace] = true
+		return
+	}
+	delete(f.stale, namespace)
+	f.announce()
 }
 
 // listFailed tells those who wait for the first list. After that one, a refusal that may last lets them go on with what is known.

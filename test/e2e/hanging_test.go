@@ -10,37 +10,40 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"windvane.dev/windvane/test/harness"
 )
 
-// hangingWebhook holds every write of a ConfigMap whose name begins with "guarded", until the test lets go.
-type hangingWebhook struct {
-	held    atomic.Int64
-	letGo   chan struct{}
-	address string
-	ca      string
+// slowWebhook holds each write of a ConfigMap whose name begins with "guarded", and then gives no valid answer.
+type slowWebhook struct {
+	held, calls atomic.Int64
+	letGo       chan struct{}
 }
 
-func newHangingWebhook(h *harness.H) *hangingWebhook {
-	w := &hangingWebhook{letGo: make(chan struct{})}
+// newSlowWebhook returns once the webhook is called. The settings are more fields of its configuration.
+func newSlowWebhook(h *harness.H, delay time.Duration, settings string) *slowWebhook {
+	w := &slowWebhook{letGo: make(chan struct{})}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body) // only then is the caller's leaving noticed
+		body, _ := io.ReadAll(r.Body) // only then is the caller's leaving noticed
+		if w.calls.Add(1); strings.Contains(string(body), "guarded-probe") {
+			return
+		}
 		w.held.Add(1)
 		defer w.held.Add(-1)
 		select {
 		case <-r.Context().Done():
 		case <-w.letGo:
+		case <-time.After(delay):
 		}
 	}))
 	h.T.Cleanup(server.Close)
 	h.T.Cleanup(server.CloseClientConnections)
-	w.address = server.URL
-	w.ca = base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	return w
-}
-
-func (w *hangingWebhook) register(h *harness.H, timeoutSeconds int) {
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	h.Apply(fmt.Sprintf(`
 		apiVersion: admissionregistration.k8s.io/v1
 		kind: ValidatingWebhookConfiguration
@@ -49,16 +52,18 @@ func (w *hangingWebhook) register(h *harness.H, timeoutSeconds int) {
 		- name: hangs.example.com
 		  admissionReviewVersions: [v1]
 		  sideEffects: None
-		  timeoutSeconds: %[2]d
+		  %[2]s
 		  clientConfig: {url: %[3]q, caBundle: %[4]s}
 		  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
 		  matchConditions: [{name: guarded, expression: "object.metadata.name.startsWith('guarded')"}]
 		  rules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}]`,
-		h.Namespace, timeoutSeconds, w.address, w.ca))
+		h.Namespace, settings, server.URL, base64.StdEncoding.EncodeToString(ca)))
 	h.Eventually("the webhook to be called", func() bool {
-		_, err := h.Try("kubectl", "create", "configmap", "guarded", "--dry-run=server", "--request-timeout=3s")
-		return err != nil && (timeoutSeconds > 3 || strings.Contains(err.Error(), "hangs.example.com"))
+		probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: "guarded-probe"}}
+		_ = h.Client.Create(h.T.Context(), probe, client.DryRunAll) // only the call counts
+		return w.calls.Load() > 0
 	})
+	return w
 }
 
 func TestAHangingWebhookHoldsUpNoOtherRelease(t *testing.T) {
@@ -69,9 +74,7 @@ func TestAHangingWebhookHoldsUpNoOtherRelease(t *testing.T) {
 	bystander := h.Release("shop", "values: {colour: red}")
 	bystander.AwaitReady(1)
 
-	webhook := newHangingWebhook(h)
-	webhook.register(h, 30)
-	h.Eventually("the probe to leave", func() bool { return webhook.held.Load() == 0 })
+	webhook := newSlowWebhook(h, time.Hour, "timeoutSeconds: 30")
 	var guarded []*harness.Release
 	for i := range hanging {
 		guarded = append(guarded, h.Release(fmt.Sprint("guarded-", i), "source: {helm: {chart: guarded}}"))
@@ -95,7 +98,7 @@ func TestAHangingWebhookHoldsUpNoOtherRelease(t *testing.T) {
 func TestAHangingWebhookIsNamedAfterOneTimeout(t *testing.T) {
 	h := harness.New(t)
 	h.Publish("guarded", "1.0.0", harness.Templates("{{ range until 20 }}\n---\n"+harness.ConfigMap("guarded-{{ . }}", "x")+"\n{{ end }}"))
-	newHangingWebhook(h).register(h, 1)
+	newSlowWebhook(h, time.Hour, "timeoutSeconds: 1")
 	mark := h.Mark()
 	r := h.Release("guarded", "")
 	r.AwaitReason("ApplyFailed", "ConfigMap/guarded-", `failed calling webhook "hangs.example.com"`)
@@ -108,4 +111,40 @@ func TestAHangingWebhookIsNamedAfterOneTimeout(t *testing.T) {
 	wantEqual(t, "objects that were waited for", len(tried), 1)
 	h.Delete("ValidatingWebhookConfiguration", h.Namespace)
 	r.AwaitReady(1)
+}
+
+func TestHealingGoesBeforeAMassUpgradeOfRemoteReleases(t *testing.T) {
+	const fleet = 16
+	h := harness.New(t, harness.Private("--workers=1"))
+	remote := h.Remote()
+	h.KubeConfigSecret("eu", remote)
+	publish := func(version string) {
+		h.Publish("guarded", version, harness.Templates(harness.ConfigMap("{{ .Release.Name }}", version)))
+	}
+	publish("1.0.0")
+	h.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("settings", "red")))
+	releases := []*harness.Release{h.Release("shop", remoteSpec)}
+	for i := range fleet {
+		releases = append(releases, h.Release(fmt.Sprint("guarded-", i), "source: {helm: {chart: guarded}}\n"+remoteSpec))
+	}
+	for _, r := range releases {
+		r.AwaitReady(1)
+	}
+
+	webhook := newSlowWebhook(remote, 100*time.Millisecond, "failurePolicy: Ignore")
+	changes, probes := remote.Track("ConfigMap"), webhook.calls.Load()
+	publish("2.0.0")
+	h.Eventually("the upgrade to be under way", func() bool { return webhook.calls.Load() >= probes+4 })
+	remote.Delete("ConfigMap", "settings")
+	remote.AwaitObject("ConfigMap", "settings")
+	settings, before := changes.Changes("settings"), 0
+	deleted, healed := settings[len(settings)-2].Version(), settings[len(settings)-1].Version()
+	for _, change := range changes.Changes("") {
+		if change.Version() > deleted && change.Version() < healed {
+			before++
+		}
+	}
+	if before > fleet/4 {
+		t.Errorf("%d of %d upgrades went before the healing", before, fleet)
+	}
 }
