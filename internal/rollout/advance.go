@@ -76,6 +76,9 @@ func (r *Run) attempt(ctx context.Context, phase release.Phase) (obstacle, error
 		return obstacle{Problem: retry.Problem}, nil
 	}
 	err := r.step(ctx, phase)
+	if id := r.Intent.Release; id.Namespace == id.StorageNamespace {
+		err = r.makeRoom(ctx, err)
+	}
 	if errors.Is(err, ledger.ErrStale) || ctx.Err() != nil {
 		return obstacle{}, errors.Join(err, ctx.Err())
 	}

@@ -139,7 +139,7 @@ func (r *Run) record(ctx context.Context, d *Draft, missingNamespace bool) error
 	if plan.IsMissingNamespace(err) {
 		return plan.NoNamespace(r.Intent, r.Intent.Release.StorageNamespace)
 	}
-	return err
+	return r.makeRoom(ctx, err)
 }
 
 // createNamespace leaves the namespace out of the inventory, so that it is never

@@ -140,14 +140,18 @@ func noteRuns(record *history.Record, rollout *release.Rollout, revision *releas
 	}
 }
 
-// trim deletes the oldest records. It spares those that may be needed: the last
-// good one, the pinned one, and the one that healing restores. A record too many fails no revision.
+// needs says whether a record must stay: the last good one, the pinned one, and the one that healing restores.
+func (r *Run) needs(entry history.Entry) bool {
+	needed := []int{r.Ledger.LastGood(), r.Intent.Steering.Pin, r.Ledger.Live}
+	return slices.Contains(needed, entry.Revision) || entry.Status == common.StatusDeployed
+}
+
+// trim deletes the oldest records that are not needed. A record too many fails no revision.
 func (r *Run) trim(ctx context.Context) {
 	ledger, entries := r.Ledger, r.History.Entries()
 	if limit := r.Intent.Policy.MaxHistory; limit > 0 {
-		spared := []int{ledger.LastGood(), r.Intent.Steering.Pin, ledger.Live}
 		for _, entry := range entries[:max(len(entries)-limit, 0)] {
-			if !slices.Contains(spared, entry.Revision) && entry.Status != common.StatusDeployed {
+			if !r.needs(entry) {
 				if err := r.History.Delete(ctx, entry.Revision); err != nil {
 					r.Observer.Notify(release.Event{Warning: true, Reason: v1.EventHistoryKept, Message: r.Observer.Explain(ctx, err, nil).Message})
 					break

@@ -27,6 +27,8 @@ type Memory struct {
 	Retry release.Backoff
 	// stuck is the run of a hook whose pod, when last seen, could not start.
 	stuck string
+	// roomFor is the last Secret for which a record was deleted, because the quota was full.
+	roomFor string
 	// inConfigMaps says that the helm CLI was found to keep the release's records in ConfigMaps.
 	inConfigMaps bool
 }
