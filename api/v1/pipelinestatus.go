@@ -9,6 +9,10 @@ const (
 	AnnotationPromote = "promote.windvane.dev/"
 	// AnnotationLedger is written by Windvane. It says that the Pipeline has a ledger, so that its loss is noticed.
 	AnnotationLedger = "windvane.dev/ledger"
+	// AnnotationPromotedBy is written on a target. It names the Pipeline that patches it, as in "delivery/shop".
+	AnnotationPromotedBy = "windvane.dev/promoted-by"
+	// AnnotationPromotedDigest is written on a Release, as VERSION@DIGEST. That source.digest holds only with that version.
+	AnnotationPromotedDigest = "windvane.dev/promoted-digest"
 )
 
 // ConditionBlocked is present on a Pipeline while an environment is held, or a candidate or promotion has failed.

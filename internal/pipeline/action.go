@@ -14,6 +14,8 @@ type Verb string
 const (
 	// Patch pins one target to the candidate.
 	Patch Verb = "patch"
+	// Freeze pins one target to what it runs.
+	Freeze Verb = "freeze"
 	// Send hands the candidate to git or to a webhook. For an open request it asks what became of that.
 	Send Verb = "send"
 	// Withdraw closes the environment's open request.
@@ -34,7 +36,7 @@ type Action struct {
 	Rollback bool
 	// Witnesses are the targets whose present health it rests on. If one does not answer, it must not be done.
 	Witnesses []Target
-	// Target is set for Patch, and Check for Check.
+	// Target is set for Patch and Freeze, and Check for Check.
 	Target Target
 	Check  v1.Check
 }
@@ -44,13 +46,16 @@ func (a Action) Key() string {
 	if a.Verb == Check {
 		return fmt.Sprintf("%s %d %s", a.Lane(), a.Number, release.ShortDigest(a.Check, 8))
 	}
+	if a.Verb == Freeze {
+		return fmt.Sprintf("%s %s %s", a.Lane(), a.Candidate.ID(), a.Verb)
+	}
 	return fmt.Sprintf("%s %d %s", a.Lane(), a.Number, a.Verb)
 }
 
 // Lane is the same for actions that must not overlap.
 func (a Action) Lane() string {
 	switch a.Verb {
-	case Patch:
+	case Patch, Freeze:
 		return a.Environment + " target " + a.Target.String()
 	case Check:
 		return a.Environment + " check " + a.Check.Name

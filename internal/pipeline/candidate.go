@@ -108,6 +108,8 @@ type Sighting struct {
 	Message string
 	// Runs is what the status tells of. Asks is what the spec pins, if it pins anything.
 	Runs, Asks Candidate
+	// Follows says that the spec names a range or a branch, which a patch could pin.
+	Follows bool
 	// Revision is the number of its release's newest, if the kind tells that.
 	Revision int
 	// Streak changes when the target has been unready, though nobody saw it so.

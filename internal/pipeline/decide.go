@@ -129,6 +129,7 @@ func (s *stage) decide() {
 	if len(s.parents) > 0 {
 		s.admit()
 		s.send()
+		s.freeze()
 	}
 }
 

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,7 +13,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/fields"
 	"windvane.dev/windvane/internal/pipeline"
 )
@@ -35,11 +38,13 @@ func (p *pass) patch(action pipeline.Action) func(context.Context) result {
 			return troubled(fmt.Errorf("%s is not read, so it cannot be patched", action.Target))
 		}
 	}
-	client, object := t.client, t.object
+	client, object, claim := t.client, t.object, p.claim()
+	rival := p.rival(action.Target, object)
 	return func(ctx context.Context) result {
 		pinned, err := reader.Pin(object, action.Candidate)
 		if err == nil && !reflect.DeepEqual(object, pinned) {
-			if err = refuseGitOps(object, fields.Diff(object.Object, pinned.Object)); err == nil {
+			if err = cmp.Or(rival, refuseGitOps(object, fields.Diff(object.Object, pinned.Object))); err == nil {
+				pinned.SetAnnotations(labels.Merge(pinned.GetAnnotations(), labels.Set{v1.AnnotationPromotedBy: claim}))
 				err = client.Edit(ctx, object, replacements(object, pinned), fieldManager)
 			}
 		}
@@ -49,7 +54,8 @@ func (p *pass) patch(action pipeline.Action) func(context.Context) result {
 		case err != nil:
 			return troubled(fmt.Errorf("%s: %w", action.Target, err))
 		}
-		return result{Outcome: pipeline.Outcome{State: pipeline.Done}}
+		// A freeze is asked for as long as the target shows no pin. Only a change of the target is worth another.
+		return result{Outcome: pipeline.Outcome{State: pipeline.Done}, again: time.Now().Add(time.Hour)}
 	}
 }
 

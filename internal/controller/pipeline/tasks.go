@@ -71,7 +71,7 @@ func (p *pass) settle(t *task, r result) {
 	}
 	t.retry.Fail(t.circumstances, release.Problemf(pipeline.ReasonPromotionFailed, "%s", r.Message), p.now, 0)
 	t.again, t.notBefore = t.retry.At, p.now.Add(r.retryAfter)
-	if a := t.action; a.Verb != pipeline.Check && (before.State != r.State || before.Message != r.Message) {
+	if a := t.action; a.Verb != pipeline.Check && a.Verb != pipeline.Freeze && (before.State != r.State || before.Message != r.Message) {
 		p.tell(pipeline.Event{Environment: a.Environment, Candidate: a.Candidate, Event: release.Event{
 			Warning: true, Reason: v1.EventPromotionFailed, Message: fmt.Sprintf("%s cannot be promoted to %s: %s", a.Candidate, a.Environment, r.Message),
 		}})
@@ -133,7 +133,7 @@ func (p *pass) circumstancesOf(action pipeline.Action) circumstances {
 // attempt returns a function that shares nothing with later passes.
 func (p *pass) attempt(t *task) func(context.Context) result {
 	switch t.action.Verb {
-	case pipeline.Patch:
+	case pipeline.Patch, pipeline.Freeze:
 		return p.witnessed(t.action, p.patch(t.action))
 	case pipeline.Check:
 		return p.check(t.action, t.job == release.Ref{})

@@ -70,6 +70,7 @@ func (r *Reader) Read(object *unstructured.Unstructured) pipeline.Sighting {
 	if asks := l.asks(object); asks.ID() != "" {
 		s.Asks = asks
 	}
+	s.Follows = r.app.VersionPath == "" && l.follows(object)
 	if s.Asks.Values = s.Runs.Values; r.app.VersionOnly {
 		s.Runs = pipeline.Candidate{Version: cmp.Or(s.Runs.Version, s.Runs.Commit, s.Runs.Digest), Values: s.Runs.Values}
 		s.Asks = pipeline.Candidate{Version: cmp.Or(s.Asks.Version, s.Asks.Commit), Values: s.Asks.Values}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/dialect/native"
 	"windvane.dev/windvane/internal/fields"
 	"windvane.dev/windvane/internal/pipeline"
 	"windvane.dev/windvane/internal/source/version"
@@ -110,8 +111,13 @@ func (l layout) asks(object *unstructured.Unstructured) (c pipeline.Candidate) {
 	if commit := text(object, l.commit); commitPattern.MatchString(commit) {
 		c.Commit = commit
 	}
-	c.Digest = text(object, l.digest)
+	c.Digest = native.DigestInForce(object.GetAnnotations(), cmp.Or(text(object, l.version), text(object, l.clear)), text(object, l.digest))
 	return c
+}
+
+// follows says whether a spec leaves the choice of its chart to the source. A tag that is a version does not.
+func (l layout) follows(object *unstructured.Unstructured) bool {
+	return l.fixed == "" && !l.annotated() && l.asks(object).ID() == "" && !exact(text(object, l.commit)) && !exact(text(object, l.clear))
 }
 
 // Pin returns a copy of a target that asks for the candidate.
@@ -167,7 +173,8 @@ func (l layout) pinChart(object *unstructured.Unstructured, c pipeline.Candidate
 	if fields.Set(object.Object, l.version, nil); exact(c.Version) {
 		fields.Set(object.Object, l.version, c.Version)
 	}
-	return put(object, l.digest, c.Digest)
+	note := fields.Child("/metadata/annotations", v1.AnnotationPromotedDigest)
+	return cmp.Or(put(object, note, text(object, l.version)+"@"+c.Digest), put(object, l.digest, c.Digest))
 }
 
 // put sets a field, and makes the maps on the way to it.

@@ -44,6 +44,7 @@ func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Inte
 		intent.Access.KubeConfig = &release.SecretKey{Name: string(k.SecretRef.Name), Key: k.SecretRef.Key}
 	}
 	intent.Source = source(spec.Source)
+	intent.Source.Digest = DigestInForce(resource.GetAnnotations(), versionIn(spec.Source), spec.Source.Digest)
 	intent.Source.ValuesFiles = spec.ValuesFiles
 	intent.Values = values(spec)
 	for _, p := range spec.Patches {

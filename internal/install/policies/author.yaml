@@ -29,7 +29,7 @@ spec:
         variables.oldSpec.exists(k, k != 'suspend' && !(k in variables.spec))
     - name: steered
       expression: >-
-        ['windvane.dev/rollback-to', 'windvane.dev/handed-to', 'windvane.dev/replaces'].exists(a,
+        ['windvane.dev/rollback-to', 'windvane.dev/handed-to', 'windvane.dev/replaces', 'windvane.dev/promoted-digest'].exists(a,
         object.metadata.?annotations[?a] != oldObject.metadata.?annotations[?a])
     # The environments that a promotion is asked for. As for an Approval, each counts as a subresource.
     - name: promoted

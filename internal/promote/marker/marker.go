@@ -22,7 +22,7 @@ const Version = "version"
 type Values struct {
 	// Scope is "<namespace>:<pipeline>:<environment>".
 	Scope string
-	// Lookup returns the value of a marker's key, or why there is none.
+	// Lookup returns the value of a marker's key, nil for one that is not set, or why there is none.
 	Lookup func(key string) (any, error)
 }
 
@@ -41,24 +41,21 @@ func (v Values) Set(file []byte) (edited []byte, keys []string, err error) {
 	if err != nil || !bytes.Contains(text, []byte(v.Scope)) {
 		return file, nil, nil
 	}
-	var out bytes.Buffer
-	number, wasYAML := 0, parses(text)
-	rest := text
-	for _, line := range anyLine.FindAll(text, -1) {
-		number, rest = number+1, rest[len(line):]
-		changed, key, err := v.setLine(string(line))
-		out.WriteString(changed)
-		if err == nil && changed != string(line) && wasYAML && !parses(append(bytes.Clone(out.Bytes()), rest...)) {
+	lines, wasYAML := anyLine.FindAllString(string(text), -1), parses(text)
+	for i, line := range lines {
+		key, err := v.setAt(lines, i)
+		if err == nil && lines[i] != line && wasYAML && !parses([]byte(strings.Join(lines, ""))) {
 			err = errNoValue
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("line %d: %w", number, err)
+			return nil, nil, fmt.Errorf("line %d: %w", i+1, err)
 		}
 		if key != "" {
 			keys = append(keys, key)
 		}
 	}
-	if bytes.Equal(out.Bytes(), text) {
+	out := []byte(strings.Join(lines, ""))
+	if bytes.Equal(out, text) {
 		return file, keys, nil
 	}
 	if bytes.Contains(text, []byte("mac: ENC[")) {
@@ -67,7 +64,7 @@ func (v Values) Set(file []byte) (edited []byte, keys []string, err error) {
 	if same, _ := codec.NewEncoder().Bytes(text); !bytes.Equal(same, file) {
 		return nil, nil, errors.New("it is not the text that its byte order mark announces")
 	}
-	edited, err = codec.NewEncoder().Bytes(out.Bytes())
+	edited, err = codec.NewEncoder().Bytes(out)
 	return edited, keys, err
 }
 
@@ -82,7 +79,27 @@ func parses(text []byte) bool {
 	}
 }
 
-// setLine returns an empty key for a line that has no marker of this scope.
+// setAt sets or unsets the value of one line. It returns an empty key for a line that has no marker of this scope.
+func (v Values) setAt(lines []string, i int) (key string, err error) {
+	indent, rest := cutIndent(lines[i])
+	rest, wasUnset := strings.CutPrefix(rest, unsetPrefix)
+	changed, key, err := v.setLine(indent + rest)
+	if key == "" || err != nil {
+		return key, err
+	}
+	// A list is replaced whole, so a null in one hides no default.
+	value, _ := v.Lookup(key)
+	unset := value == nil && !strings.HasPrefix(rest, "- ")
+	if unset {
+		changed = indent + unsetPrefix + rest
+	}
+	lines[i] = changed
+	if unset != wasUnset {
+		mendParent(lines, i)
+	}
+	return key, nil
+}
+
 func (v Values) setLine(line string) (changed, key string, err error) {
 	at := comment.FindStringSubmatchIndex(line)
 	if at == nil {

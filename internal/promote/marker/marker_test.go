@@ -59,7 +59,7 @@ func TestOnlyTheValueChanges(t *testing.T) {
 		"in a template":        {"{{- if .x }}\nv: a §\n{{- end }}\n", "b", "{{- if .x }}\nv: b §\n{{- end }}\n"},
 		"beside Latin-1":       {"# caf\xe9\nv: a §\n", "b", "# caf\xe9\nv: b §\n"},
 		"a number":             {"v: \"3\" §\n", 1000000.0, "v: 1000000 §\n"},
-		"not set":              {"v: [a] §\n", nil, "v: null §\n"},
+		"not set":              {"v: [a] §\n", nil, "# unset: v: [a] §\n"},
 		"a map":                {"v: {} §\n", map[string]any{"a": []any{true}}, "v: {\"a\":[true]} §\n"},
 		"the same map":         {"v: {b: 1, a: x} §\n", map[string]any{"a": "x", "b": 1}, "v: {b: 1, a: x} §\n"},
 		"Weave's":              {`v: a #{ "$promotion":"ns:shop:prod" }`, "b", `v: b #{ "$promotion":"ns:shop:prod" }`},
