@@ -33,6 +33,8 @@ type Record struct {
 	// plain `helm upgrade` and `helm rollback` would fail on field conflicts.
 	ApplyMethod helm.ApplyMethod `json:"apply_method,omitempty"`
 	Secrets
+	// Choice is the ledger's, for when that is lost. Helm drops it when it rewrites the record.
+	Choice release.Choice `json:"windvane_choice,omitzero"`
 
 	// Stamp is the resourceVersion that the record was read or written at.
 	Stamp string `json:"-"`

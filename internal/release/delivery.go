@@ -26,6 +26,9 @@ func (l *Ledger) Repackaged(intent *Intent, artifact *Artifact) {
 	if newest == nil || newest.Inputs.Content != artifact.Content {
 		return
 	}
+	if newest.Choice != (Choice{}) {
+		newest.Choice = intent.Resolution(artifact).Choice()
+	}
 	if newest.Chart.Digest = artifact.Digest; intent.Source.Git != nil && intent.Source.Git.Ref == artifact.Commit {
 		newest.Chart.Commit = artifact.Commit
 	}

@@ -54,10 +54,14 @@ type Intent struct {
 	Release Identity
 	Access  Access
 	Source  Source
+	// Resolved, which may be nil, is the range that another controller has followed to make Source.
+	Resolved *Resolution
 	// Content, unless it is empty, is the only [Artifact.Content] that a revision is made from. Any other is waited out.
 	Content string
 	// Edition means nothing to the engine. A dialect finds it again in [Facts], to say in its status what a report is about.
 	Edition string
+	// Turn, if a dialect leaves it unknown, is settled by the engine, and is found again in [Facts] too.
+	Turn    Turn
 	Values  Values
 	Patches []Patch
 	// Build replaces the build metadata of the chart's version. A change to it alone makes no revision.

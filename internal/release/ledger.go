@@ -96,6 +96,8 @@ type Revision struct {
 	Chart  Chart  `json:"chart"`
 	// Optional has the IDs of the optional references that existed. It is nil if that is not known.
 	Optional []string `json:"optional,omitzero"`
+	// Choice is the version or tag that the source led to, below which a range does not go by itself.
+	Choice Choice `json:"choice,omitzero"`
 	// Cause says why the revision was made.
 	Cause string `json:"cause,omitempty"`
 	Good  bool   `json:"good,omitempty"`

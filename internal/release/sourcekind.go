@@ -24,6 +24,8 @@ type SourceOrder struct {
 	Source *Source
 	// Sync fetches now whenever it takes a new value.
 	Sync string
+	// Offered is the version or tag that the status offers for the present spec, if any.
+	Offered string
 }
 
 // SourceReport is what came of an order. With neither Artifact nor Err, nothing was ordered or there is no answer yet.

@@ -27,12 +27,27 @@ func (p *pass) fetch(ctx context.Context) (*release.Artifact, error) {
 		return nil, release.Waitf("fetching the source")
 	}
 	p.status.LastHandledSync = cmp.Or(p.steering.Sync, p.status.LastHandledSync)
+	if state.Artifact != nil {
+		p.rangeHold = p.editionForce.Override(request.Source.HoldRange(p.running(), state.Artifact.Version), p.steering.Force)
+	}
+	if p.rangeHold != nil {
+		state = source.State{Err: p.rangeHold}
+	}
 	if problem := release.AsProblem(state.Err, release.ReasonSourceFailed); problem != nil {
 		p.source = &release.Finding{Reason: problem.Reason, Message: p.redact(problem.Message)}
 		return state.Artifact, problem
 	}
 	p.source = &release.Finding{True: true, Reason: release.ReasonFetched, Message: "fetched " + cmp.Or(state.Artifact.Version, state.Artifact.Digest)}
 	return state.Artifact, nil
+}
+
+// running is what the source led to for the newest edition.
+func (p *pass) running() release.Choice {
+	if len(p.status.Editions) == 0 {
+		return release.Choice{}
+	}
+	newest := p.status.Editions[0]
+	return p.dialect.Source(newest.Source).Choice(newest.Tag)
 }
 
 // reference returns the data of a Secret or ConfigMap, which it reads again only after a change.

@@ -26,6 +26,8 @@ type pass struct {
 
 	// source is nil while nothing is known of it.
 	source *release.Finding
+	// rangeHold is why the source's newest chart is not taken.
+	rangeHold *release.Problem
 	// secrets must be in no message.
 	secrets []string
 	// held counts the instances that no wave can take.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "windvane.dev/windvane/api/v1"
+	instances "windvane.dev/windvane/internal/dialect/instance"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -29,7 +30,11 @@ func (p *pass) roll(ctx context.Context) error {
 	p.status.Editions = slices.DeleteFunc(p.status.Editions, func(e v1.Edition) bool { return !inUse[e.ID] })
 	p.status.Editions = p.status.Editions[:min(len(p.status.Editions), mostEditions)]
 
-	now := advance(p.status.Wave, members, p.waveSize(len(members)))
+	size, hold := p.waveSize(len(members)), p.waveForce.Override(p.downgrade(members, newest), p.steering.Force)
+	if hold != nil {
+		size = 0
+	}
+	now := advance(p.status.Wave, members, size)
 	p.status.Wave, p.status.Instances, p.status.Updated, p.held = now.wave, len(members), now.updated, now.held
 	chart := release.Chart(newest.Chart)
 	switch {
@@ -46,13 +51,32 @@ func (p *pass) roll(ctx context.Context) error {
 			names = append(names, turn.Namespace+"/"+turn.Name)
 		}
 		return release.Waitf("rolling out %s to %s, with %d waiting", chart, release.List(names, ", ", 3), now.waiting)
+	case hold != nil:
+		return hold
+	case len(now.awaited) > 0:
+		return release.Waitf("the rollout of %s waits for %s to report", chart, now.awaited[0])
 	case now.waiting > 0:
 		return release.Problemf(release.ReasonSuspended, "the rollout of %s, with %d waiting, goes on when the ChartAPI is resumed", chart, now.waiting)
 	}
 	return nil
 }
 
-func (p *pass) waveSize(instances int) int {
+// downgrade is the hold on a range that has gone down, where the edition that would tell is lost.
+func (p *pass) downgrade(members []member, newest v1.Edition) *release.Problem {
+	source := p.dialect.Source(newest.Source)
+	offered := release.Artifact{Version: newest.Tag, ChartName: newest.Chart.Name, ChartVersion: newest.Chart.Version}
+	for _, m := range members {
+		if !m.lostItsPlace() || m.pinned {
+			continue
+		}
+		if hold := source.HoldRange(offered.ChoiceOf(m.chart), newest.Tag); hold != nil {
+			return hold
+		}
+	}
+	return nil
+}
+
+func (p *pass) waveSize(count int) int {
 	if p.suspended() {
 		return 0
 	}
@@ -60,16 +84,20 @@ func (p *pass) waveSize(instances int) int {
 	if r := p.api.Spec.Rollout; r != nil && r.MaxUnavailable != nil {
 		share = *r.MaxUnavailable
 	}
-	size, _ := intstr.GetScaledValueFromIntOrPercent(&share, instances, false) // the CRD has checked it
+	size, _ := intstr.GetScaledValueFromIntOrPercent(&share, count, false) // the CRD has checked it
 	return max(size, 1)
 }
 
 func (p *pass) member(instance *v1.Instance, newest string) member {
 	report := p.dialect.ReadStatus(instance)
 	steering, _ := release.SteeringOf(instance) // the instance's status tells of a fault
+	edition := instance.Status.Edition
+	known := slices.ContainsFunc(p.status.Editions, func(e v1.Edition) bool { return e.ID == edition })
 	m := member{
 		namespace: instance.Namespace, name: instance.Name,
-		updated: instance.Status.Edition == newest, worked: report.LastGood != 0, state: report.State, message: report.Message,
+		updated: edition == newest, worked: report.LastGood != 0 || edition == instances.UnknownEdition,
+		state: report.State, message: report.Message, chart: report.Chart,
+		unreported: edition == "", lost: !known && edition != "" && edition != instances.NoEdition,
 		resting:    steering.Suspended(p.now) || steering.HandedTo != "" || instance.DeletionTimestamp != nil,
 		rolledBack: steering.Pin != 0,
 	}

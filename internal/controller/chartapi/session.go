@@ -30,6 +30,9 @@ type session struct {
 	// inForce has the digests of the policies that the API server was seen to enforce, by name.
 	inForce map[string]string
 
+	// editionForce and waveForce let a range go down: for the newest edition, and for instances whose own is lost.
+	editionForce, waveForce release.ForceMemory
+
 	// chart, or chartErr, is what was read from the content, and plan what a generation makes of it.
 	content  string
 	chart    *chartschema.Chart

@@ -70,7 +70,9 @@ func (p *pass) compose(problem *release.Problem, before release.Report) release.
 		if p.held > 0 {
 			report.Message += fmt.Sprintf("; %d suspended or rolled back will follow when resumed", p.held)
 		}
-		if p.plan == nil && before.State == release.StateReady {
+		if p.rangeHold != nil {
+			report.Message += "; but " + p.rangeHold.Message
+		} else if p.plan == nil && before.State == release.StateReady {
 			report.Message = before.Message // the chart is not at hand
 		} else if p.plan != nil && len(p.plan.doubts) > 0 {
 			report.Message += "; but by the chart's schema, " + release.List(p.plan.doubts, ", ", 3)

@@ -18,6 +18,9 @@ type member struct {
 	message string
 	// resting says that it is suspended or deleted, rolledBack that it is held at a revision, and pinned at a version.
 	resting, rolledBack, pinned bool
+	// unreported says that its status names no edition yet, and lost that it names one which is known no more.
+	unreported, lost bool
+	chart            release.Chart
 }
 
 func (m member) String() string { return m.namespace + "/" + m.name }
@@ -29,6 +32,30 @@ func (m member) failing() bool {
 // takesPart says whether it keeps a turn that it has. One that was rolled back from an earlier edition says nothing of this one.
 func (m member) takesPart() bool { return !m.resting && (m.updated || !m.rolledBack) }
 
+// lostItsPlace says whether it waits for a turn in a rollout of which the record is gone.
+func (m member) lostItsPlace() bool { return m.lost && m.worked && !m.resting && !m.rolledBack }
+
+// silent says whether it may yet turn out to have failed on the newest edition.
+func (m member) silent() bool {
+	return m.unreported && !m.resting && (m.worked || m.state == release.StateProgressing)
+}
+
+// due says whether it waits for a turn.
+func (m member) due() bool {
+	return m.worked && !m.updated && !m.unreported && !m.resting && !m.rolledBack
+}
+
+// rank orders those that are due.
+func (m member) rank() int {
+	switch {
+	case m.failing():
+		return 2
+	case m.pinned:
+		return 1
+	}
+	return 0
+}
+
 func (m member) turn(unwell bool) v1.Turn {
 	return v1.Turn{Namespace: m.namespace, Name: m.name, Unwell: unwell}
 }
@@ -38,6 +65,8 @@ type progress struct {
 	wave []v1.Turn
 	// failed halt it.
 	failed []member
+	// awaited must report before a wave can begin.
+	awaited []member
 	// waiting are due a turn, and held get none for as long as they rest or are rolled back.
 	updated, waiting, held int
 }
@@ -46,50 +75,59 @@ type progress struct {
 //
 // A wave outlasts its edition, so that an instance on which one chart failed is the first to try the next.
 // Those that prove nothing about a chart go last: the pinned, and then the ones that are failing already.
+//
+// After a restore without status nobody knows what the wave was. All that have the newest edition then count as in it.
 func advance(wave []v1.Turn, members []member, size int) progress {
 	turns := map[v1.Turn]v1.Turn{}
 	for _, turn := range wave {
 		turns[v1.Turn{Namespace: turn.Namespace, Name: turn.Name}] = turn
 	}
 	var (
-		p                              progress
-		well, pinned, unwell, relapsed []member
+		p       progress
+		queue   []member
+		through []member
 	)
+	restored := slices.ContainsFunc(members, member.lostItsPlace)
 	for _, m := range members {
 		turn, inWave := turns[m.turn(false)]
 		if m.updated || !m.worked {
 			p.updated++
 		}
+		if restored && m.silent() {
+			p.awaited = append(p.awaited, m)
+		}
 		switch {
 		case inWave && m.takesPart():
 			p.judge(turn, m)
+		case m.due():
+			queue = append(queue, m)
 		case !m.worked:
-		case m.updated && m.failing() && !m.resting:
-			relapsed = append(relapsed, m)
-		case m.updated:
-		case m.resting || m.rolledBack:
+		case m.updated && !m.resting:
+			through = append(through, m)
+		case !m.updated && (m.resting || m.rolledBack):
 			p.held++
-		case m.failing():
-			unwell = append(unwell, m)
-		case m.pinned:
-			pinned = append(pinned, m)
-		default:
-			well = append(well, m)
 		}
 	}
+	slices.SortStableFunc(queue, func(a, b member) int { return a.rank() - b.rank() })
 	// One that came through and fails later halts the rollout too, if that is under way and has anyone left to spare.
-	if len(wave) > 0 && len(well) > 0 {
-		for _, m := range relapsed {
+	underWay := len(wave) > 0 && len(queue) > 0 && queue[0].rank() == 0
+	p.reopen(through, underWay, restored)
+	p.admit(queue, size)
+	return p
+}
+
+// reopen puts members that have the newest edition back into the wave.
+func (p *progress) reopen(updated []member, underWay, restored bool) {
+	for _, m := range updated {
+		if restored || (underWay && m.failing()) {
 			p.judge(m.turn(false), m)
 		}
 	}
-	p.admit(slices.Concat(well, pinned, unwell), size)
-	return p
 }
 
 // admit begins a wave from the head of the queue, unless one is under way.
 func (p *progress) admit(queue []member, size int) {
-	if len(p.wave) == 0 {
+	if len(p.wave)+len(p.awaited) == 0 {
 		for _, m := range queue[:min(size, len(queue))] {
 			p.wave = append(p.wave, m.turn(m.failing()))
 		}

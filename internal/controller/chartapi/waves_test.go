@@ -27,6 +27,12 @@ func TestAdvance(t *testing.T) {
 		"the held get no turn":                 {"a resting, b rolled-back, c", "wave c; failed; 0 waiting"},
 		"the pinned and the failing go last":   {"a failing, b pinned, c, d", "wave c d; failed; 2 waiting"},
 		"who failed before halts nothing":      {"a unwell updated failing, b failing", "wave b(unwell); failed; 0 waiting"},
+		"a lost wave stays halted":             {"a updated failing, b lost", "wave a; failed a; 1 waiting"},
+		"also by a rollback":                   {"a updated rolled-back, b lost", "wave a; failed a; 1 waiting"},
+		"or goes on where it was":              {"a updated busy, b lost", "wave a; failed; 1 waiting"},
+		"once all have reported":               {"a new unreported busy, b lost", "wave; failed; 1 waiting"},
+		"and all are well":                     {"a updated, b lost", "wave b; failed; 0 waiting"},
+		"a new instance holds up no wave":      {"a new unreported busy, b", "wave b; failed; 0 waiting"},
 		"all is done once the last is through": {"a updated, b turn updated", "wave; failed; 0 waiting"},
 	} {
 		var (
@@ -36,7 +42,7 @@ func TestAdvance(t *testing.T) {
 		for text := range strings.SplitSeq(c.members, ", ") {
 			is := func(word string) bool { return strings.Contains(text, " "+word) }
 			m := member{name: text[:1], updated: is("updated"), worked: !is("new"), state: release.StateReady,
-				resting: is("resting"), rolledBack: is("rolled-back"), pinned: is("pinned")}
+				resting: is("resting"), rolledBack: is("rolled-back"), pinned: is("pinned"), lost: is("lost"), unreported: is("unreported")}
 			if is("failing") {
 				m.state = release.StateFailing
 			} else if is("busy") {

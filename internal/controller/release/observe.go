@@ -39,6 +39,9 @@ func (p *pass) observe(ctx context.Context) (release.Situation, error) {
 			return s, err
 		}
 	}
+	if err := p.withhold(ctx, &s); err != nil {
+		return s, err
+	}
 	return s, p.note(ctx, &s)
 }
 

@@ -75,6 +75,7 @@ func (p *pass) draft(ctx context.Context, s release.Situation, step release.Step
 		record.Info.FirstDeployed = head.Info.FirstDeployed
 	}
 	planned := p.plan(action, fresh)
+	record.Choice = planned.Revision.Choice
 	planned.Revision.Cause = p.redact(p.cause(step, planned.Revision, head, fresh.values))
 	if err := p.beginDraft(ctx, s, &rollout.Draft{Plan: planned, Record: record, Revision: fresh.revision, Again: fresh.again}); err != nil {
 		return err
@@ -95,9 +96,10 @@ func (p *pass) plan(action release.Action, fresh *rendered) release.Plan {
 		force = p.ledger.Force
 	}
 	return release.Plan{
-		Revision: release.Revision{Inputs: inputs, Optional: p.wanted.optional(), Chart: release.Chart{
-			Name: fresh.Name, Version: fresh.Version, AppVersion: fresh.AppVersion, Digest: artifact.Digest, Commit: artifact.Commit,
-		}},
+		Revision: release.Revision{
+			Inputs: inputs, Optional: p.wanted.optional(), Choice: p.intent.Resolution(artifact).Choice(),
+			Chart: release.Chart{Name: fresh.Name, Version: fresh.Version, AppVersion: fresh.AppVersion, Digest: artifact.Digest, Commit: artifact.Commit},
+		},
 		Rollout:   release.Rollout{Action: action},
 		Attempted: inputs,
 		Declared:  p.wanted.declared,

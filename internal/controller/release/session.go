@@ -35,11 +35,12 @@ type session struct {
 	home, target *cluster.Subscription
 	lease        *cluster.Lease
 
-	references references
-	inputs     inputsMemo
-	absence    release.Absence
-	task       *renderTask
-	differs    comparison
+	references  references
+	inputs      inputsMemo
+	absence     release.Absence
+	task        *renderTask
+	differs     comparison
+	withholding withholding
 	// difference is what that comparison found.
 	difference string
 

@@ -62,6 +62,7 @@ type served struct {
 type session struct {
 	secrets *cluster.Subscription
 	written resources.Written
+	force   release.ForceMemory
 }
 
 // New returns a controller that does nothing until it is started.

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/release"
@@ -50,6 +51,12 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) error {
 		order.Source = nil
 	}
 	report := p.follow(ctx, order)
+	if report.Artifact != nil {
+		hold := order.Source.HoldRange(release.Choice{Version: order.Offered}, report.Artifact.Version)
+		if hold = p.force.Override(hold, resource.GetAnnotations()[v1.AnnotationForce]); hold != nil {
+			report = release.SourceReport{Err: hold}
+		}
+	}
 	if report.Err, report.Now = cmp.Or(err, report.Err), time.Now(); p.again != nil {
 		return p.again
 	}

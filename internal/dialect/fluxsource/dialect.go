@@ -42,7 +42,20 @@ func (d dialect[P]) Order(resource release.Object, others release.Lookup, all re
 	} else if s.Git != nil {
 		s.Repositories = private(all(HelmRepository, resource.GetNamespace()))
 	}
-	return release.SourceOrder{Source: &s, Sync: resource.GetAnnotations()[meta.ReconcileRequestAnnotation]}, err
+	return release.SourceOrder{Source: &s, Sync: resource.GetAnnotations()[meta.ReconcileRequestAnnotation], Offered: offeredVersion(resource)}, err
+}
+
+// offeredVersion returns the chart's version, or the tag in a revision, that is offered for the present spec.
+func offeredVersion(resource release.Object) string {
+	artifact, err := offered(resource)
+	if err != nil {
+		return ""
+	}
+	if chart, ok := resource.(*sourcev1.HelmChart); ok {
+		return publishedVersion(chart, artifact)
+	}
+	tag, _, _ := strings.Cut(artifact.Revision, "@")
+	return tag
 }
 
 func (d dialect[P]) WriteStatus(resource release.Object, others release.Lookup, report release.SourceReport) (events []release.Event) {

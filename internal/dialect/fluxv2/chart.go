@@ -28,6 +28,8 @@ type chart struct {
 	build, route string
 	// revision is what the source object says that it has.
 	revision string
+	// resolved is the range that source-controller has followed, if any. Windvane's own sources see to theirs.
+	resolved *release.Resolution
 	// mayHaveEdits says that the files may have changed since source-controller packaged this version.
 	mayHaveEdits bool
 }
@@ -79,6 +81,10 @@ func (d Dialect) helmChart(hr *helmv2.HelmRelease, name release.Owner, others re
 		c.revision, c.route, c.mayHaveEdits = artifact.Revision, routeDirect, c.source.Git != nil && !byCommit
 	} else {
 		c, err = d.served(name, artifact)
+		if ref := hc.Spec.SourceRef; ref.Kind == sourcev1.HelmRepositoryKind {
+			versions := &release.HelmSource{URL: hc.Namespace + "/" + ref.Name, Chart: hc.Spec.Chart, Version: hc.Spec.Version}
+			c.resolved = &release.Resolution{Source: release.Source{Helm: versions}, Version: artifact.Revision}
+		}
 	}
 	if byCommit || len(hc.Spec.ValuesFiles) > 0 {
 		_, c.build, _ = strings.Cut(artifact.Revision, "+")
@@ -100,6 +106,11 @@ func (d Dialect) ociChart(name release.Owner, others release.Lookup) (c chart, e
 		c.revision, c.route = artifact.Revision, routeDirect
 	} else {
 		c, err = d.served(name, artifact)
+		if ref := repo.Spec.Reference; ref != nil && ref.SemVer != "" && ref.Digest == "" {
+			versions := &release.OCISource{URL: repo.Spec.URL, Version: ref.SemVer, TagFilter: ref.SemverFilter}
+			tag, _, _ := strings.Cut(artifact.Revision, "@")
+			c.resolved = &release.Resolution{Source: release.Source{OCI: versions}, Version: tag}
+		}
 	}
 	c.build = d.digestBuild(artifact.Revision)
 	return c, err

@@ -55,6 +55,7 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 
 	chart, unavailable := d.chart(hr, others)
 	intent.Source, intent.Build, intent.Route, intent.Origin = chart.source, chart.build, chart.route, chart.revision
+	intent.Resolved = chart.resolved
 	intent.Succession = succession(hr, chart)
 	if refusal := d.refusal(hr); refusal != nil {
 		return intent, refusal

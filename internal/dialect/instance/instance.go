@@ -55,7 +55,11 @@ func (Dialect) WriteStatus(resource release.Object, report release.Report) {
 		status.Outputs = &runtime.RawExtension{Raw: data}
 	}
 	intent := report.Facts.Intent
-	if status.ReleaseName = intent.Release.Name; intent.Edition != "" {
+	status.ReleaseName = intent.Release.Name
+	switch {
+	case intent.Turn == release.TurnAwaited:
+		status.Edition = UnknownEdition
+	case intent.Turn == release.TurnGiven && intent.Edition != "":
 		status.Edition = intent.Edition
 	}
 }

@@ -18,8 +18,13 @@ import (
 // longestName is Helm's limit on the name of a release.
 const longestName = 53
 
-// noEdition is the ID of none. It is stored in an instance's status.
-const noEdition = "none"
+// These stand for an edition in an instance's status.
+const (
+	// NoEdition is that of an instance which was rolled back from an earlier one.
+	NoEdition = "none"
+	// UnknownEdition is that of an instance whose status was lost, and which does not run the newest.
+	UnknownEdition = "unknown"
+)
 
 // ChartAPIs is the kind that instances are translated by.
 var ChartAPIs = release.Typed[v1.ChartAPI, *v1.ChartAPI]{GVK: v1.GroupVersion.WithKind("ChartAPI")}
@@ -43,10 +48,13 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 	switch all := api.Status.Editions; {
 	case d.Proposed:
 		edition = new(api.Spec.Edition())
-	case intent.Steering.Pin != 0 && len(all) > 0 && all[0].ID != self.Status.Edition:
+	case self.Status.Edition == "" && len(all) > 0 && !inWave(api, self):
+		// It is new, or its status was lost. Only the engine can tell, from what is installed.
+		edition, intent.Turn = &all[0], release.TurnUnknown
+	case intent.Steering.Pin != 0 && len(all) > 0 && all[0].ID != self.Status.Edition && self.Status.Edition != "":
 		// Resuming must not bring back the edition that was rolled back, now that there is a newer one to wait for.
 		edition = new(all[0])
-		edition.ID = noEdition
+		edition.ID = NoEdition
 	}
 	like := asRelease(v1.ReleaseSpec{RolloutOptions: template.RolloutOptions, Patches: ptr.Deref(edition, v1.Edition{}).Patches})
 	intent.Policy, intent.Health, intent.Drift, intent.Patches = like.Policy, like.Health, like.Drift, like.Patches
@@ -96,14 +104,17 @@ func ReleaseName(kind schema.GroupKind, name string) string {
 // has never worked; and otherwise the one that it has. That may be known no more.
 func editionOf(api *v1.ChartAPI, self *v1.Instance) *v1.Edition {
 	editions := api.Status.Editions
-	due := self.Status.LastGoodRevision == 0 ||
-		slices.ContainsFunc(api.Status.Wave, func(t v1.Turn) bool { return t.Namespace == self.Namespace && t.Name == self.Name })
+	due := (self.Status.LastGoodRevision == 0 && self.Status.Edition != UnknownEdition) || inWave(api, self)
 	for i := range editions {
 		if due || editions[i].ID == self.Status.Edition {
 			return &editions[i]
 		}
 	}
 	return nil
+}
+
+func inWave(api *v1.ChartAPI, self *v1.Instance) bool {
+	return slices.ContainsFunc(api.Status.Wave, func(t v1.Turn) bool { return t.Namespace == self.Namespace && t.Name == self.Name })
 }
 
 // chooseChart narrows the source to the edition's chart, or to the version that the instance pins.
