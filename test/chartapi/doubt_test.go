@@ -65,9 +65,11 @@ func TestARangeGoesDownOnlyWhenAsked(t *testing.T) {
 	a.put("a", "{}")
 	name := a.awaitReady("a", "1.5.0", 1)
 	force := func() {
-		h.Kubectl("annotate", "--overwrite", "chartapi", a.name, v1.AnnotationForce+"="+time.Now().String())
+		stamp := time.Now().Format(time.RFC3339Nano)
+		h.Kubectl("annotate", "--overwrite", "chartapi", a.name, v1.AnnotationForce+"="+stamp, v1.AnnotationSync+"="+stamp)
+		h.AwaitField("ChartAPI", a.name, "status.lastHandledSync", stamp)
 	}
-	force()
+	force() // it stays on the resource, and must not count again
 
 	h.Repo.Remove("shop", "1.5.0")
 	a.awaitReason("Served", "from shop 1.5.0", "has gone down from 1.5.0 to 1.0.0")
