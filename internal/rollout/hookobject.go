@@ -75,7 +75,7 @@ func (r *Run) start(ctx context.Context, hook manifest.Hook, run string) error {
 	if _, err := r.Put(ctx, req); err != nil {
 		return fmt.Errorf("hook %w", err)
 	}
-	item.Digest, item.Print = "", "" // a hook is never healed
+	item.Digest, item.Print, item.Defaults = "", "", "" // a hook is never healed or upgraded
 	return r.awaitServed(ctx, []manifest.Object{hook.Object})
 }
 
