@@ -54,13 +54,13 @@ func TestTheWholeCandidateTravelsInOneCommit(t *testing.T) {
 	repo := newRepo(sourcetest.NewGitServer(t))
 	values := func(digest, tag, debug string) string {
 		return fmt.Sprintf("digest: %s # {\"$windvane\": \"ns:shop:prod:digest\"}\ntag: %s # {\"$windvane\": \"ns:shop:prod:image.tag\"}\n"+
-			"debug: %s # {\"$windvane\": \"ns:shop:prod:debug\"}\n", digest, tag, debug)
+			"%s # {\"$windvane\": \"ns:shop:prod:debug\"}\n", digest, tag, debug)
 	}
-	repo.Commit(sourcetest.Files{"values.yml": values("sha256:aa", "v1", "true")})
+	repo.Commit(sourcetest.Files{"values.yml": values("sha256:aa", "v1", "debug: true")})
 	c := change("2.0.0")
 	c.Digest, c.Carried = "sha256:bb", map[string]any{"image.tag": "v2", "debug": nil, "neverSet": nil}
 	expect(t, Git{URL: repo.URL}, c, Done, true)
-	equal(t, "the values", repo.Show("main", "values.yml"), values("sha256:bb", "v2", "null"))
+	equal(t, "the values", repo.Show("main", "values.yml"), values("sha256:bb", "v2", "# unset: debug: true"))
 	equal(t, "the commit's files", repo.Git("diff", "--name-only", "main^", "main"), file+"\nvalues.yml")
 }
 
