@@ -4,7 +4,7 @@
 given = "$(or $(realpath $(wildcard $($(1)))),$(error make $@ needs $(1)=PATH, to something that exists; see docs/contributing.md))"
 CORPUS_TEST := go test -count=1 -tags corpus -v
 
-CORPORA := corpus $(addprefix corpus-,chartapi flux-sources flux-v1 flux-v2 git gitea kustomize prometheus rukpak scaffold sdk weave)
+CORPORA := corpus $(addprefix corpus-,chartapi flux-sources flux-v1 flux-v2 git gitea kustomize prometheus rukpak scaffold sdk transitions weave)
 .PHONY: $(CORPORA)
 $(CORPORA): tools
 
@@ -45,6 +45,9 @@ corpus-scaffold:
 
 corpus-sdk:
 	WINDVANE_SDK_PROJECT=$(call given,PROJECT) WINDVANE_SDK_OPERATOR=$(call given,OPERATOR) $(CORPUS_TEST) -timeout 20m -run '^TestSDKSample$$' ./test/sdk
+
+corpus-transitions:
+	$(CORPUS_TEST) -timeout 60m ./test/transitions -charts $(call given,CHARTS) -mutations 2000 -helm
 
 corpus-weave:
 	WINDVANE_WEAVE=$(call given,WEAVE) $(CORPUS_TEST) ./test/weave

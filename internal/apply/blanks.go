@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,7 +18,7 @@ import (
 	"windvane.dev/windvane/internal/manifest"
 )
 
-// A blank is a null, {} or [] in a custom resource. Apply cannot turn a filled map or list into one: it
+// A blank is a null, {} or []. Apply cannot turn a filled map or list into one: it
 // makes null of {} and [], which the schema may refuse, and under a null it leaves the defaults.
 
 // blanks lists the blanks below a value, each with its pointer.
@@ -52,9 +53,6 @@ func isBlank(value any) bool {
 // emptied returns the paths at which the object has a blank, and the live one has parts that are ours alone.
 func emptied(object, live *unstructured.Unstructured) *fieldpath.Set {
 	paths := fieldpath.NewSet()
-	if !manifest.IsCustom(object.GroupVersionKind().Group) {
-		return paths
-	}
 	owners := fields.Owners(live)
 	for path := range owners.Ours().All() {
 		for end := 1; end <= len(path); end++ {
@@ -75,13 +73,29 @@ func emptied(object, live *unstructured.Unstructured) *fieldpath.Set {
 	return paths
 }
 
-// sendOver is send for an object that exists. Where that gains blanks, a dry run works out the rest of the
-// result, and one patch writes it all, so that nobody sees half a change. The apply then only settles ownership.
+// sendOver is send for an object that exists. A built-in kind reads a null as absent, which means the
+// same as empty unless the server refuses it.
 func (w *Writer) sendOver(ctx context.Context, req Request, object, live *unstructured.Unstructured) (*Result, error) {
-	paths := emptied(object, live)
-	if paths.Empty() {
-		return w.send(ctx, req, object, live.GetResourceVersion())
+	var refusal error
+	if !manifest.IsCustom(object.GroupVersionKind().Group) {
+		result, err := w.send(ctx, req, object, live.GetResourceVersion())
+		if !apierrors.IsInvalid(err) {
+			return result, err
+		}
+		refusal = err
 	}
+	if paths := emptied(object, live); !paths.Empty() {
+		return w.sendBlanks(ctx, req, object, live, paths)
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	return w.send(ctx, req, object, live.GetResourceVersion())
+}
+
+// sendBlanks works out the rest of the result by a dry run, and writes it with the blanks in one patch, so
+// that nobody sees half a change. The apply then only settles ownership.
+func (w *Writer) sendBlanks(ctx context.Context, req Request, object, live *unstructured.Unstructured, paths *fieldpath.Set) (*Result, error) {
 	rest, dry := object.DeepCopy(), req
 	dry.DryRun = true
 	for path := range paths.All() {

@@ -97,6 +97,9 @@ func emptyForNull(value any) {
 func dropNulls(value any, field string, builtIn bool) any {
 	switch v := value.(type) {
 	case map[string]any:
+		if builtIn && field == "opaque" {
+			break // a device driver's parameters are stored as they are
+		}
 		for key, entry := range v {
 			marks := field == "metadata" && (key == "labels" || key == "annotations")
 			if marks || (builtIn && slices.Contains(stringMaps, key)) {

@@ -31,6 +31,10 @@ func TestObjectsAreNormalized(t *testing.T) {
 			`{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}, secrets: [{name: ""}, {name: null}, {name: b}]}`,
 			`{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}, secrets: [{name: b}]}`,
 		},
+		"a driver's parameters keep their nulls": {
+			`{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: a}, spec: {config: [{opaque: {parameters: {a: null}}}]}}`,
+			`{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: a}, spec: {config: [{opaque: {parameters: {a: null}}}]}}`,
+		},
 		"aggregated rules are not ours": {
 			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}, aggregationRule: {}, rules: []}`,
 			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}, aggregationRule: {}}`,

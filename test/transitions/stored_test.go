@@ -1,0 +1,40 @@
+package transitions
+
+import (
+	"slices"
+	"testing"
+
+	"windvane.dev/windvane/internal/apply"
+	"windvane.dev/windvane/internal/fields"
+	"windvane.dev/windvane/internal/manifest"
+	"windvane.dev/windvane/internal/release"
+)
+
+// An inventory item without Defaults is of an object whose duplicates were merged plainly, the last one winning.
+// Healing must not restart its pods for that. The next upgrade corrects it.
+func (s *server) testPlainMergeStays(t *testing.T) {
+	pod := func(container string) manifest.Object {
+		objects, err := manifest.Parse("{apiVersion: v1, kind: PodTemplate, metadata: {name: stored, namespace: default}, "+
+			"template: {spec: {containers: [{name: main, image: app, "+container+"}]}}}", "test")
+		must(t, err)
+		return objects[0]
+	}
+	merged := pod("env: [{name: A, value: b}, {name: B, value: $(A)}], ports: [{containerPort: 80, name: b}]")
+	rendered := pod("env: [{name: A, value: a}, {name: B, value: $(A)}, {name: A, value: b}], " +
+		"ports: [{containerPort: 80, name: a}, {containerPort: 80, name: b}]")
+	w := s.writer()
+	item := w.Ledger.Track(merged.Ref(), release.RoleObject)
+	live, err := w.Put(t.Context(), apply.Request{Object: merged, Item: item})
+	must(t, err)
+	item.Digest, item.Defaults = rendered.Digest(), ""
+
+	const container = "/template/spec/containers/0"
+	for healing, want := range map[bool][]string{true: nil, false: {container + "/env/1/value", container + "/ports"}} {
+		preview, err := w.Preview(t.Context(), apply.Request{Object: rendered, Item: item, Live: live.Object, Healing: healing})
+		must(t, err)
+		got := slices.DeleteFunc(preview.Changed, func(p string) bool { return fields.Within(p, fields.Bookkeeping...) })
+		if !slices.Equal(got, want) {
+			t.Errorf("healing: %t: it would change %q, want %q", healing, got, want)
+		}
+	}
+}
