@@ -67,7 +67,7 @@ const usualPullPolicy = "IfNotPresent"
 func pullPolicy(image string) string {
 	name, _, pinned := strings.Cut(image, "@")
 	_, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
-	if tag == "latest" || (!tagged && !pinned) {
+	if tag == "latest" || (!tagged && !pinned && strings.TrimSpace(name) != "") {
 		return "Always"
 	}
 	return usualPullPolicy
