@@ -95,7 +95,9 @@ func (w *Writer) sendOver(ctx context.Context, req Request, object, live *unstru
 
 // sendBlanks works out the rest of the result by a dry run, and writes it with the blanks in one patch, so
 // that nobody sees half a change. The apply then only settles ownership.
-func (w *Writer) sendBlanks(ctx context.Context, req Request, object, live *unstructured.Unstructured, paths *fieldpath.Set) (*Result, error) {
+func (w *Writer) sendBlanks(ctx context.Context, req Request, object, live *unstructured.Unstructured,
+	paths *fieldpath.Set,
+) (*Result, error) {
 	rest, dry := object.DeepCopy(), req
 	dry.DryRun = true
 	for path := range paths.All() {

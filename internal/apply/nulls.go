@@ -7,7 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-var undeclaredPattern = regexp.MustCompile(`\s(\.\S+): field not declared in schema`)
+var undeclaredPattern = regexp.MustCompile(`\s(\..+?): field not declared in schema`)
 
 // dropRefusedNulls removes the nulls that an apply's error names, and says whether there were any.
 //

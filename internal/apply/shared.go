@@ -26,7 +26,8 @@ var (
 
 // yieldToControllers keeps in the object what controllers have added to its values or filled in.
 // It returns those controllers, each with the fields that we now share with it.
-func (w *Writer) yieldToControllers(ctx context.Context, req Request, object, live *unstructured.Unstructured) ([]fields.Owner, error) {
+func (w *Writer) yieldToControllers(ctx context.Context, req Request, object, live *unstructured.Unstructured,
+) ([]fields.Owner, error) {
 	if guardedKinds.MatchString(object.GetKind()) {
 		return nil, nil
 	}
@@ -111,7 +112,8 @@ func (w *Writer) lastApplied(ctx context.Context, req Request) (*unstructured.Un
 }
 
 // handBack makes the controllers owners again of the shared fields that an apply changed, and so took from them.
-func (w *Writer) handBack(ctx context.Context, live *unstructured.Unstructured, sharers []fields.Owner) (*unstructured.Unstructured, error) {
+func (w *Writer) handBack(ctx context.Context, live *unstructured.Unstructured, sharers []fields.Owner,
+) (*unstructured.Unstructured, error) {
 	if len(sharers) == 0 {
 		return live, nil
 	}

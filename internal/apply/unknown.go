@@ -17,12 +17,12 @@ var (
 	indexPattern   = regexp.MustCompile(`\[\d+\]`)
 )
 
-// unknownFields returns the paths that the API server's warnings call unknown.
+// unknownFields returns the paths that the API server's warnings call unknown. One that is null says nothing.
 func unknownFields(object *unstructured.Unstructured, warnings []string) (paths []string) {
 	for _, warning := range warnings {
 		if match := unknownPattern.FindStringSubmatch(warning); match != nil {
 			path, _ := strconv.Unquote(match[1])
-			if _, ok := fields.Get(object.Object, fields.Find(object.Object, path)); ok {
+			if value, _ := fields.Get(object.Object, fields.Find(object.Object, path)); value != nil {
 				paths = append(paths, path)
 			}
 		}

@@ -14,7 +14,8 @@ func TestNullsInACustomResourceAreKeptAndHealed(t *testing.T) {
 	h := harness.New(t)
 	collector := "Collector." + h.Group
 	h.Apply(driftCRD(h, "Collector", "{mode: {type: string}, config: {type: object, x-kubernetes-preserve-unknown-fields: true}}"))
-	h.Publish("shop", "1.0.0", harness.Templates(h.Custom("Collector", "c", "{mode: null, config: {batch: null, empty: {}}}")))
+	h.Publish("shop", "1.0.0", harness.Templates(h.Custom("Collector", "c", "{mode: null, config: {batch: null, empty: {}}}"),
+		harness.Annotated(h.Custom("Collector", "hook", "{unknown: null}"), "helm.sh/hook: pre-install")))
 	r := h.Release("shop", "drift: {additions: Remove}")
 	r.AwaitReady(1)
 	const want = `{"config":{"batch":null,"empty":{}}}`

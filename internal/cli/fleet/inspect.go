@@ -142,7 +142,7 @@ func examine(ctx context.Context, client *cluster.Client, rules health.Rules, re
 	var judged cluster.Health
 	if rule, ok := rules.For(ref.GroupKind()); ok {
 		judged = rule.Assess(ctx, live)
-	} else if (health.Judge{}).NeedsStatus(ref.GroupKind()) {
+	} else if (health.Judge{}).NeedsStatus(ref.GroupKind()) && !health.AwaitsConsumer(ctx, client, live) {
 		judged = health.Judge{}.Assess(live)
 	}
 	switch judged.State {

@@ -81,7 +81,7 @@
   cases:
     - name: nulls stay where the server keeps them
       a: "mode: a, size: 1, note: a, config: {batch: {size: 1}}, parts: [{name: a, weight: 1}]"
-      b: "mode: null, size: null, note: null, config: {batch: null, list: [{a: null}]}, parts: [{name: a, weight: null}], typo: null"
+      b: "mode: null, size: null, note: null, config: {batch: null, list: [{a: null}]}, parts: [{name: a, weight: null}, {name: a b, typo: null}], typo: null"
     - {name: a null under a key with dots, a: "labels: {a.b/c: a, d: e}", b: "labels: {a.b/c: null, d: e}"}
     - {name: a map that becomes empty, a: "labels: {a: b}, parts: [{name: a}]", b: "labels: {}, parts: []"}
     - {name: a map without a schema that becomes empty, a: "config: {batch: {size: 1}}", b: "config: {batch: {}}"}
