@@ -72,7 +72,8 @@ func cgroupHierarchies() (all []hierarchy, err error) {
 		for membership := range strings.Lines(string(memberships)) {
 			parts := strings.SplitN(strings.TrimSpace(membership), ":", 3)
 			controller, _, _ := strings.Cut(parts[1], ",")
-			if (h.kind == "cgroup2" && controller == "") || (h.kind == "cgroup" && slices.Contains(strings.Split(fields[3], ","), controller)) {
+			mounted := slices.Contains(strings.Split(fields[3], ","), controller)
+			if (h.kind == "cgroup2" && controller == "") || (h.kind == "cgroup" && mounted) {
 				h.controllers, h.own = parts[1], filepath.Join(h.mount, parts[2])
 				all = append(all, h)
 			}

@@ -69,14 +69,17 @@ func build() error {
 	if err != nil {
 		return err
 	}
-	target := "linux/" + runtime.GOARCH
+	release := func(version string) []string {
+		return []string{"go", "run", "./hack/dist", "-out", *dist, "-targets", "linux/" + runtime.GOARCH, "-version", version}
+	}
+	guard := built("guard")
 	for _, step := range []struct {
 		makes   string
 		command []string
 	}{
-		{imageArchive(firstVersion), []string{"go", "run", "./hack/dist", "-out", *dist, "-targets", target, "-version", firstVersion}},
-		{imageArchive(nextVersion), []string{"go", "run", "./hack/dist", "-out", *dist, "-targets", target, "-version", nextVersion}},
-		{built("guard"), []string{"env", "CGO_ENABLED=0", "go", "build", "-tags", "corpus", "-o", built("guard"), "./test/node/guard"}},
+		{imageArchive(firstVersion), release(firstVersion)},
+		{imageArchive(nextVersion), release(nextVersion)},
+		{guard, []string{"env", "CGO_ENABLED=0", "go", "build", "-tags", "corpus", "-o", guard, "./test/node/guard"}},
 		{built("windvane"), []string{
 			"tar", "-C", *dist, "-xzf", built("windvane_" + firstVersion + "_linux_" + runtime.GOARCH + ".tar.gz"), "windvane",
 		}},

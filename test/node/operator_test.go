@@ -31,8 +31,10 @@ func awaitOperator(system *harness.H, pods int, version string) {
 	system.Await("the operator's pods", func() error {
 		var got []string
 		for _, pod := range system.List("Pod", operatorPods) {
-			got = append(got, system.FieldOf(&pod, "spec.containers[0].image")+" "+
-				system.FieldOf(&pod, "status.containerStatuses[0].ready")+" "+system.FieldOf(&pod, "status.containerStatuses[0].restartCount"))
+			image := system.FieldOf(&pod, "spec.containers[0].image")
+			ready := system.FieldOf(&pod, "status.containerStatuses[0].ready")
+			restarts := system.FieldOf(&pod, "status.containerStatuses[0].restartCount")
+			got = append(got, image+" "+ready+" "+restarts)
 		}
 		if !slices.Equal(got, want) {
 			return fmt.Errorf("they are %q, not %q", got, want)
@@ -114,7 +116,8 @@ func TestTheOperatorUpgradesItself(t *testing.T) {
 		h.Repo.PublishRaw("windvane", version, chart)
 	}
 	self := system.Release("windvane", fmt.Sprintf(
-		"{adopt: Unowned, deletionPolicy: Orphan, source: {helm: {version: %s}}, values: {repository: %s}}", firstVersion[1:], operatorRepository))
+		"{adopt: Unowned, deletionPolicy: Orphan, source: {helm: {version: %s}}, values: {repository: %s}}",
+		firstVersion[1:], operatorRepository))
 	self.AwaitReady(1)
 
 	// A pod that does not start stops nothing.

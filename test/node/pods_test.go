@@ -74,7 +74,8 @@ func TestHooksRunInOrderAndAFailedOneIsExplained(t *testing.T) {
 		running(harness.HookJob("migrate", "pre-install,pre-upgrade", toolbox)+"\n",
 			"echo migrate >>/trace/order; echo table orders is locked; exit {{ .Values.code }}", mount)+folder,
 		running(harness.Deployment("web", toolbox), "echo web >>/trace/order; "+idle, mount)+folder,
-		running(harness.HookJob("smoke", "post-install", toolbox)+"\n", "until grep -q web /trace/order; do sleep 1; done; xargs </trace/order", mount)+folder,
+		running(harness.HookJob("smoke", "post-install", toolbox)+"\n",
+			"until grep -q web /trace/order; do sleep 1; done; xargs </trace/order", mount)+folder,
 	))
 	r := h.Release("shop", "")
 	r.AwaitReady(1)

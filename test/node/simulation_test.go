@@ -147,7 +147,8 @@ func TestSimulatedPodsHaveTheStatusOfRealOnes(t *testing.T) {
 			if got == want && strings.Contains(got, "PodScheduled") && (strings.Contains(got, "main:") || name == "unschedulable") {
 				delete(cases, name)
 			} else {
-				fmt.Fprintf(&differences, "\n== %s (-real +simulated)\n%s", name, cmp.Diff(strings.Split(want, "\n"), strings.Split(got, "\n")))
+				diff := cmp.Diff(strings.Split(want, "\n"), strings.Split(got, "\n"))
+				fmt.Fprintf(&differences, "\n== %s (-real +simulated)\n%s", name, diff)
 			}
 		}
 		if len(cases) > 0 {

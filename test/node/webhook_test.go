@@ -65,7 +65,9 @@ func TestAChartsWebhookGuardsItsOwnResources(t *testing.T) {
 	h := newTest(t)
 	h.Publish("shop", "1.0.0", harness.Values("size: 1"),
 		harness.Files{"crds/widget.yaml": h.CRD("Widget"), "templates/guard.yaml": fmt.Sprintf(guardTemplate, h.Group, toolbox)},
-		harness.Templates(harness.ConfigMap("settings", "{{ .Values.size }}"), h.Custom("Widget", "first", "{size: {{ .Values.size }} }")))
+		harness.Templates(
+			harness.ConfigMap("settings", "{{ .Values.size }}"),
+			h.Custom("Widget", "first", "{size: {{ .Values.size }} }")))
 	widget := "Widget." + h.Group
 	awaitSize := func(size string) {
 		t.Helper()
