@@ -24,6 +24,8 @@ type patch struct {
 	// names is set if there is no target, to the object that must then be found.
 	names   string
 	matched bool
+	// renames are the objects to which it has given another name.
+	renames []rename
 }
 
 func parsePatch(spec release.Patch, namespace string) ([]*patch, error) {

@@ -44,12 +44,11 @@ func patchStep(specs []release.Patch, namespace string, l limits.Set) step {
 			}
 			d.CRDs[i].Data = []byte(text)
 		}
-		for _, name := range slices.Sorted(maps.Keys(d.files)) {
-			text, err := patches.applyToFile(name, d.files[name])
-			if err != nil {
-				return err
-			}
-			d.files[name] = text
+		if err := patches.applyToFiles(d.files); err != nil {
+			return err
+		}
+		if err := patches.followRenames().applyToFiles(d.files); err != nil {
+			return err
 		}
 		for _, p := range patches {
 			if p.names != "" && !p.matched {
@@ -61,6 +60,20 @@ func patchStep(specs []release.Patch, namespace string, l limits.Set) step {
 }
 
 type patchList []*patch
+
+func (ps patchList) applyToFiles(files map[string]string) error {
+	if len(ps) == 0 {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		text, err := ps.applyToFile(name, files[name])
+		if err != nil {
+			return err
+		}
+		files[name] = text
+	}
+	return nil
+}
 
 // applyToFile keeps the text of each document that no patch selects.
 func (ps patchList) applyToFile(name, text string) (string, error) {
@@ -116,7 +129,7 @@ func (ps patchList) applyToObject(object map[string]any) (_ map[string]any, touc
 			continue
 		}
 		p.matched, touched = true, true
-		subject := describeObject(object)
+		subject, was := describeObject(object), identify(object)
 		leaveTrail(p.Field)
 		if object, err = p.apply(object); err == nil && object != nil && object["kind"] == nil {
 			err = errors.New("the patch leaves no kind")
@@ -124,6 +137,7 @@ func (ps patchList) applyToObject(object map[string]any) (_ map[string]any, touc
 		if err != nil {
 			return nil, false, &quote{where: p.Field, cause: subject + ": " + err.Error()}
 		}
+		p.noteRename(was, object)
 	}
 	return object, touched, nil
 }
