@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,9 +34,9 @@ func newAdopt() *cobra.Command {
 		Use:   "adopt RELEASE --chart REF",
 		Short: "Write a Release that takes over a release of the helm CLI",
 		Long: `Write a Release with the version and the values of a release that the helm CLI made. Helm does not
-record where a chart came from, so say that with --chart. Values that the chart puts into Secrets go into
-the Secret RELEASE-values, which --export prints too. If taking over would change anything, that is shown,
-and nothing is created.`,
+record where a chart came from, so say that with --chart. Values that the chart puts into Secrets, and those
+named like a password, go into the Secret RELEASE-values, which --export prints too. If taking over would
+change anything, that is shown, and nothing is created.`,
 		Example: `  windvane adopt shop --chart https://charts.example.com/shop
   windvane adopt shop --chart oci://registry.example.com/charts/shop --export > shop.yaml`,
 		Args: names(1, 1),
@@ -94,10 +93,7 @@ func (a *adoptCommand) objects(record *history.Record) ([]*unstructured.Unstruct
 	if err != nil {
 		return nil, fmt.Errorf("the manifest of revision %d cannot be parsed", record.Revision)
 	}
-	held := revision.SecretData()
-	secret := values.Take(record.Values, func(text string) bool {
-		return slices.ContainsFunc(held, func(data string) bool { return data == text || (len(text) >= 8 && strings.Contains(data, text)) })
-	})
+	secret := values.Take(record.Values, mayBeSecret(revision.SecretData()))
 	if len(secret) == 0 {
 		object, err := a.release(record.Namespace, record.Name, record.Values)
 		return []*unstructured.Unstructured{object}, err

@@ -25,8 +25,8 @@ func takeNulls(at path, values map[string]any) (paths []string) {
 }
 
 // Take moves the chosen strings into values of their own, so that merging the two gives the whole again.
-// A list moves whole if anything in it is chosen.
-func Take(values map[string]any, chosen func(string) bool) map[string]any {
+// A list moves whole if anything in it is chosen. Each text comes with the nearest key above it.
+func Take(values map[string]any, chosen func(key, text string) bool) map[string]any {
 	taken := map[string]any{}
 	for key, value := range values {
 		if inner, ok := value.(map[string]any); ok {
@@ -35,10 +35,27 @@ func Take(values map[string]any, chosen func(string) bool) map[string]any {
 					delete(values, key)
 				}
 			}
-		} else if _, flag := value.(bool); !flag && slices.ContainsFunc(appendScalars(nil, value), func(s string) bool { return s != "" && chosen(s) }) {
+		} else if holds(key, value, chosen) {
 			taken[key] = value
 			delete(values, key)
 		}
 	}
 	return taken
+}
+
+func holds(key string, value any, chosen func(key, text string) bool) bool {
+	switch value := value.(type) {
+	case bool:
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return holds(key, item, chosen) })
+	case map[string]any:
+		for inner, item := range value {
+			if holds(inner, item, chosen) {
+				return true
+			}
+		}
+	default:
+		return slices.ContainsFunc(appendScalars(nil, value), func(text string) bool { return text != "" && chosen(key, text) })
+	}
+	return false
 }

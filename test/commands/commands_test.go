@@ -74,10 +74,11 @@ func TestWaitingEndsWithTheCause(t *testing.T) {
 func TestAdoptingMakesNoRevision(t *testing.T) {
 	h := harness.New(t)
 	chart := harness.Templates(harness.ConfigMap("settings", "{{ .Values.db.user }} {{ .Values.size }}"),
-		"apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: '{{ .Values.db.password }}'}")
+		"apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: '{{ .Values.db.password }}', "+
+			"url: 'db://me:{{ .Values.short }}@db', hash: {{ sha256sum .Values.adminPassword }} }")
 	h.Publish("shop", "1.0.0", chart)
 	h.Publish("shop", "2.0.0", chart)
-	h.Helm("install", "shop", "shop", "--repo", h.Repo.URL, "--version", "1.0.0", "--set", "db.user=shop,db.password=marker-3e9,size=3")
+	h.Helm("install", "shop", "shop", "--repo", h.Repo.URL, "--version", "1.0.0", "--set", "db.user=shop,db.password=marker-3e9,size=3,short=marker,adminPassword=marker-a")
 	adopt := []string{"adopt", "shop", "--chart", h.Repo.URL + "/shop"}
 	wantFailure(h, "where shop 1.0.0 comes from", "adopt", "shop")
 	wantFailure(h, "no Helm release", "adopt", "other")
