@@ -53,7 +53,7 @@ func (w *Writer) leavesData(ctx context.Context, item *release.Item) (bool, erro
 	case live == nil:
 		return kind == release.KindStatefulSet, nil // its claims may have outlived it
 	case kind != release.KindStatefulSet:
-		return w.protects(item, live), nil
+		return w.spares(item, live), nil
 	}
 	return len(manifest.Maps(live.Object, "spec", "volumeClaimTemplates")) > 0 &&
 		manifest.Text(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") != "Delete", nil

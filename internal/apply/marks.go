@@ -44,7 +44,7 @@ func (w *Writer) marks(item *release.Item, object *unstructured.Unstructured) re
 	}
 	switch {
 	case own.Reference == nil:
-	case w.Intent.MayOwn(item.Namespace) && !w.protects(item, object):
+	case w.Intent.MayOwn(item.Namespace) && !w.protects(w.Intent.Policy.Deletion, item, object):
 		marks.Reference = own.Reference
 	default:
 		maps.Copy(marks.Annotations, own.Unreferenced)

@@ -68,8 +68,8 @@ type Result struct {
 	// Unknown lists the fields that were dropped because the cluster does not know them.
 	Unknown []string
 
-	recreated, yields bool
-	duplicates        []duplicate
+	created, recreated, yields bool
+	duplicates                 []duplicate
 }
 
 // Put makes the object be as the manifest says. Every apply carries a
@@ -89,6 +89,9 @@ func (w *Writer) Put(ctx context.Context, req Request) (*Result, error) {
 		item.Digest, item.Replicas, item.Yields = req.Object.Digest(), replicasOf(req.Object.Unstructured), result.yields
 		if !req.Healing {
 			item.Defaults = defaultsDigest(req.Object.Unstructured)
+		}
+		if result.created && !req.Healing && item.Role == release.RoleObject && item.HoldsData() {
+			item.CreatedBy = item.Revision
 		}
 		if slices.ContainsFunc(fields.Owners(result.Object).Owners, fields.Owner.IsPerson) {
 			item.Print = cluster.OwnershipOnly(item.Print) // what a person has added must not become the baseline

@@ -70,22 +70,27 @@ func (w *Writer) prune(ctx context.Context, item *release.Item, dryRun bool) (Re
 	return Going, nil
 }
 
-// keeps is protects, and for a CRD that would go also asks what only the cluster knows.
+// keeps is spares, and for a CRD that would go also asks what only the cluster knows.
 func (w *Writer) keeps(ctx context.Context, item *release.Item, live *unstructured.Unstructured) (bool, error) {
-	kept := w.protects(item, live)
+	kept := w.spares(item, live)
 	if kept || w.Intent.Policy.Deletion != release.DeleteAll || item.GroupKind() != release.KindCRD {
 		return kept, nil
 	}
 	return w.Ledger.SharedWithOtherShards(ctx, item.Key)
 }
 
-func (w *Writer) protects(item *release.Item, live *unstructured.Unstructured) bool {
+// spares says whether an object stays if it is pruned now.
+func (w *Writer) spares(item *release.Item, live *unstructured.Unstructured) bool {
+	return w.protects(w.Intent.Policy.Deletion.Pruning(item, w.Ledger.Ledger), item, live)
+}
+
+func (w *Writer) protects(policy release.DeletionPolicy, item *release.Item, live *unstructured.Unstructured) bool {
 	judged := *item
 	judged.WithData = item.WithData && !slices.Contains(reissuedSecrets, manifest.Text(live.Object, "type"))
-	if manifest.MarkedKeep(live) || w.Intent.Policy.Deletion.Keeps(&judged) {
+	if manifest.MarkedKeep(live) || policy.Keeps(&judged) {
 		return true
 	}
-	if w.Intent.Policy.Deletion != release.DeleteAll {
+	if policy != release.DeleteAll {
 		return isKept(live) // an install that never got as far as this object must not be its end
 	}
 	return (item.Role == release.RoleCRD || item.GroupKind() == release.KindCRD) && w.Ledger.SharedWithOthers(item.Key)

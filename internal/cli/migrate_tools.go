@@ -66,7 +66,9 @@ func (o *oldTools) list() ([]migrate.Tool, error) {
 }
 
 func (o *oldTools) project(d sdk.Dialect) (tool migrate.Tool, err error) {
-	tool.Dialect = d
+	public := d
+	public.Watch.Overrides.Values = d.Watch.Overrides.Public()
+	tool.Dialect = public
 	if tool.Selector, err = labels.Parse(d.Watch.Selector); err != nil {
 		return tool, err
 	}
@@ -74,9 +76,10 @@ func (o *oldTools) project(d sdk.Dialect) (tool migrate.Tool, err error) {
 		if len(override.Unset) > 0 {
 			tool.Notes = append(tool.Notes, migrate.Note{Blocks: true, Text: fmt.Sprintf(
 				"the override of %s needs %s as the old operator had it; set that in this command's environment", override.Path, strings.Join(override.Unset, ", "))})
-		} else if override.Computed {
-			tool.Notes = append(tool.Notes, migrate.Note{Text: fmt.Sprintf(
-				"%s came from this command's environment, and now stands in values; move it to a Secret if it is one", override.Path)})
+		} else if override.Private {
+			tool.Notes = append(tool.Notes, migrate.Note{Blocks: true, Text: fmt.Sprintf(
+				"the override of %s comes from the environment and may be a secret, so it is left out; "+
+					"set it in valuesFrom, or write it out in a copy of the watches file", override.Path)})
 		}
 	}
 	if o.chartsURL == "" {

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
+
+	"windvane.dev/windvane/internal/release"
 )
 
 // APIs is what a cluster served at one moment. It is immutable, and replaced
@@ -48,6 +50,9 @@ func (e *NotServedError) Error() string {
 	}
 	return fmt.Sprintf("the cluster does not serve %s in %s; install its CRD first", e.Kind.Kind, e.Kind.GroupVersion())
 }
+
+// ProblemCode lets a dialect know the cause without reading the message.
+func (e *NotServedError) ProblemCode() release.Code { return release.CodeMissingCRD }
 
 func newAPIs(info version.Info, groups []*metav1.APIGroup, lists []*metav1.APIResourceList, broken []string) *APIs {
 	apis := &APIs{Version: info, kinds: map[schema.GroupKind][]Resource{}, broken: broken}

@@ -36,6 +36,8 @@ func (p *Plan) options() {
 	out.PostHooks = word(policy.PostHooksAfterReady, "AfterReady")
 	out.OnFailure = word(policy.Remedy.Undo == release.Rollback, "Rollback")
 	out.OnImmutable = word(policy.RecreateImmutable, "Recreate")
+	out.UnknownFields = word(!policy.RefuseUnknownFields, "Warn")
+	out.HookRetries = hookRetries(policy.Remedy)
 	out.Adopt = string(unless(policy.Adopt, release.AdoptNever))
 	if out.CRDs = string(unless(policy.CRDs, release.CRDsUpgrade)); policy.CRDs == release.CRDsSkip && install.CRDs != release.CRDsSkip {
 		out.CRDs = string(release.CRDsCreate)
@@ -44,10 +46,24 @@ func (p *Plan) options() {
 	case deletion == release.DeleteAll, deletion == release.Orphan && !intent.Steering.Suspend:
 		out.DeletionPolicy = string(deletion)
 	case deletion != release.KeepData:
-		p.note("CRDs, claims and namespaces are now kept when they leave the chart or it is uninstalled; deletionPolicy: DeleteAll removes them")
+		p.note("CRDs, claims and namespaces are now kept when it is uninstalled; deletionPolicy: DeleteAll removes them")
 	}
 	p.tests(policy.Test)
 	p.lostOptions(policy)
+}
+
+// hookRetries stands in for the retries of a whole upgrade, each of which ran a failed hook again.
+// A Release retries a failed apply, and waits for health, by itself.
+func hookRetries(remedy release.Remedy) int32 {
+	const (
+		most = 100
+		// endless replaces no limit, which would keep a rollback from ever coming.
+		endless = 10
+	)
+	if remedy.Retries < 0 {
+		return endless
+	}
+	return int32(min(remedy.Retries, most))
 }
 
 func (p *Plan) tests(test release.Test) {
@@ -73,8 +89,9 @@ func (p *Plan) lostOptions(policy release.Policy) {
 		text    string
 	}{
 		{policy.Remedy.Retries != 0 && policy.Remedy.Undo == release.Rollback, "an upgrade that was rolled back is no longer retried by itself; the annotation " + v1.AnnotationSync + " retries it"},
-		{policy.Remedy.Retries != 0 && policy.Remedy.Undo != release.Rollback, "a failed upgrade is now retried as the same revision, and a failed hook only with hookRetries"},
-		{!policy.RefuseUnknownFields, "new fields that the cluster does not know are now refused; unknownFields: Warn drops them"},
+		{policy.Remedy.Retries != 0 && policy.Remedy.Undo != release.Rollback, "a failed upgrade is now retried as the same revision"},
+		{policy.Remedy.Retries != 0, "hookRetries stands in for the retries of an upgrade, and then the release stalls; remove it if a hook must not run twice"},
+		{!policy.RefuseUnknownFields, "fields that the cluster does not know are still dropped; remove unknownFields to have new ones refused"},
 		{policy.Remedy.Undo == release.Uninstall, "a failed upgrade is no longer uninstalled"},
 		{policy.Remedy.Undo == release.Rollback && rollback.Timeout != policy.Timeout, "a rollback now has the timeout of an upgrade"},
 		{policy.SkipSchema, "the values are now held to the chart's values.schema.json"},

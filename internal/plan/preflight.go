@@ -68,12 +68,15 @@ func (p *Preflight) Check(ctx context.Context) error {
 		return p.forbidden
 	}
 	var texts []string
+	var code release.Code
 	for _, refusal := range p.refusals {
+		code = cmp.Or(code, refusal.Code)
 		if !slices.Contains(texts, refusal.Message) {
 			texts = append(texts, refusal.Message)
 		}
 	}
 	all := release.Problemf(p.refusals[0].Reason, "%s", release.List(texts, "\n", mostRefusals))
+	all.Code = code
 	if p.forbidden != nil {
 		return Refusals{p.forbidden, all}
 	}

@@ -219,6 +219,8 @@ type Item struct {
 	WithData bool `json:"withData,omitempty"`
 	// Created is set on a shared object that did not exist before.
 	Created bool `json:"created,omitempty"`
+	// CreatedBy is the revision that created an object which holds data. It is zero for one that was there before.
+	CreatedBy int `json:"createdBy,omitempty"`
 	// Moved is set on a CRD that came to the templates from a crds folder. An older revision needs it, and does not list it.
 	Moved bool `json:"moved,omitempty"`
 }

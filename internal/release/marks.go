@@ -2,10 +2,12 @@ package release
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 )
 
@@ -47,6 +49,11 @@ type Succession struct {
 	// Leftovers are taken out of a manifest that someone else stored.
 	Leftovers Leftovers
 
+	// Chart is the name of the resource's chart, where the spec tells it and the Source may not.
+	Chart string
+	// StaleValues says that the other tool may have kept values that the resource no longer has, and still runs with them.
+	StaleValues bool
+
 	// Claimed says that the resource's status shows it to have had the release, so
 	// that deleting it uninstalls even if there never was a ledger.
 	Claimed bool
@@ -56,6 +63,9 @@ type Succession struct {
 	// Annotation is the key of one of the labels or annotations of Marks. If a live object has
 	// another value for it, the release is someone else's.
 	Annotation string
+	// Separator, if it is set, stands between a namespace and a name in that value.
+	// The release is then someone else's only while that resource of the owner's kind exists.
+	Separator string
 	// NamespaceLabel and NameLabel are keys of labels of Marks. If a live object has those
 	// of another resource of the owner's kind, and that exists, the release is that one's.
 	NamespaceLabel, NameLabel string
@@ -64,6 +74,13 @@ type Succession struct {
 	Missing *Problem
 	// Elsewhere are searched before the first install, which a find refuses.
 	Elsewhere []Search
+}
+
+// Named returns the resource that a value of Annotation names, which is of the given one's kind.
+func (s Succession) Named(like Owner, value string) (other Owner, named bool) {
+	other = like
+	other.Namespace, other.Name, _ = strings.Cut(value, s.Separator)
+	return other, len(validation.IsDNS1123Label(other.Namespace))+len(validation.IsDNS1123Subdomain(other.Name)) == 0
 }
 
 // Leftovers are the marks that other tools wrote into their stored manifests.

@@ -86,7 +86,7 @@ const (
 type DeletionPolicy string
 
 // The deletion policies. Orphan prunes as KeepData does, and uninstalls nothing.
-// AsHelm deletes all that templates made, and never the files of a crds folder.
+// AsHelm uninstalls all that templates made, and never the files of a crds folder. See [DeletionPolicy.Pruning].
 const (
 	AsHelm    DeletionPolicy = "AsHelm"
 	KeepData  DeletionPolicy = "KeepData"

@@ -53,6 +53,22 @@ const (
 type Problem struct {
 	Reason  Reason `json:"reason"`
 	Message string `json:"message"`
+	// Code tells a cause apart from others of its Reason, for a dialect that must. It is not stored.
+	Code Code `json:"-"`
+}
+
+// Code names a cause. An error gives one by a method ProblemCode.
+type Code string
+
+// CodeMissingCRD is for an object whose kind the cluster does not serve.
+const CodeMissingCRD Code = "MissingCRD"
+
+// ProblemCode returns the Code.
+func (p *Problem) ProblemCode() Code { return p.Code }
+
+type coded interface {
+	error
+	ProblemCode() Code
 }
 
 func (p *Problem) Error() string { return p.Message }
@@ -71,7 +87,11 @@ func AsProblem(err error, fallback Reason) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		fallback = p.Reason
 	}
-	return &Problem{Reason: fallback, Message: err.Error()}
+	problem := &Problem{Reason: fallback, Message: err.Error()}
+	if cause, ok := errors.AsType[coded](err); ok {
+		problem.Code = cause.ProblemCode()
+	}
+	return problem
 }
 
 // Waitf makes a Problem that is only a wait: nothing is known to be wrong.

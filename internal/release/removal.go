@@ -17,6 +17,20 @@ func (p DeletionPolicy) Keeps(item *Item) bool {
 	return item.Role == RoleCRD || item.WithData || item.HoldsData()
 }
 
+// Pruning returns the policy by which an object is removed now. AsHelm destroys data only where the resource
+// is deleted, or where a failure is undone and no good revision ever had the object: the retry needs it gone.
+func (p DeletionPolicy) Pruning(item *Item, ledger *Ledger) DeletionPolicy {
+	switch rollout := ledger.Rollout; {
+	case p != AsHelm:
+		return p
+	case ledger.Uninstalling() && !rollout.Vacates:
+		return AsHelm
+	case rollout != nil && rollout.Undoes != nil && item.CreatedBy > ledger.LastGood():
+		return AsHelm
+	}
+	return KeepData
+}
+
 // Declare notes which objects the release asks for now. Any other has left, and another release may take it.
 func (l *Ledger) Declare(declared func(*Item) bool, now time.Time) {
 	for _, item := range l.Inventory {
@@ -88,7 +102,7 @@ func (p Pruning) hold(d Departure, mass bool) Hold {
 		return Hold{Why: "it is being uninstalled"}
 	case child != nil && p.Action == Rollback && (!p.Current || mass):
 		return Hold{Why: "a rollback uninstalls no release; the next upgrade decides"}
-	case child != nil && child.Steering.Suspended(p.Now):
+	case child != nil && child.Steering.Suspended(p.Now) && !child.Steering.Orphans:
 		return Hold{"it is suspended, and goes when it is resumed", child.Steering.SuspendUntil}
 	case child != nil && child.Steering.Pin != 0:
 		return Hold{Why: "it is pinned, and goes when it is resumed"}

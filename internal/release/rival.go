@@ -14,13 +14,11 @@ func (r Rival) Had() bool { return r.Intent.Succession.Claimed || r.Status.Revis
 
 // Inherits says whether it would take over the release of a deleted resource, which is of the given chart.
 func (r Rival) Inherits(deleted Owner, chart string) bool {
-	source := r.Intent.Source.Helm
-	switch {
-	case !r.Intent.Deleted.IsZero():
-		return false
-	case r.Intent.Succession.Annotation != "":
-		return false // the objects name the deleted resource, so it would refuse them
-	case source != nil && chart != "" && source.Chart != chart:
+	own := r.Intent.Succession.Chart
+	if source := r.Intent.Source.Helm; source != nil {
+		own = source.Chart
+	}
+	if !r.Intent.Deleted.IsZero() || (own != "" && chart != "" && own != chart) {
 		return false
 	}
 	// A stranger who may not even read the release must not keep it from being uninstalled.

@@ -15,6 +15,8 @@ type Steering struct {
 	SuspendReason string
 	// SuspendUntil ends the suspension; zero means never.
 	SuspendUntil time.Time
+	// Orphans says that suspending is the kind's way to delete a resource and keep its release, so no parent waits for it to end.
+	Orphans bool
 	// Pin is the revision to roll back to and hold; zero means none.
 	Pin int
 	// Sync and Force act once for each new value.

@@ -78,7 +78,7 @@ func (f *Findings) Verdict(intent *Intent, ledger *Ledger, before Report, now ti
 		return problem, stateOf(problem)
 	}
 	if stands {
-		return &Problem{before.Reason, before.Message}, before.State
+		return &Problem{Reason: before.Reason, Message: before.Message}, before.State
 	}
 	ready := Problemf(ReasonReady, "%s is deployed as revision %d", ledger.Newest().Chart, ledger.Rollout.Revision)
 	if intent.Steering.Pin != 0 {
@@ -97,7 +97,7 @@ func (r Report) GivenUp(intent *Intent) *Problem {
 	if sync := intent.Steering.Sync; !givenUp || r.Generation != intent.Generation || (sync != "" && sync != r.Sync) {
 		return nil
 	}
-	return &Problem{r.Reason, message}
+	return &Problem{Reason: r.Reason, Message: message}
 }
 
 // RefusesNews says whether the report is of the given generation, and tells of newer inputs that could not be released.
@@ -176,7 +176,7 @@ func undoVerdict(intent *Intent, ledger *Ledger, trouble *Problem) (*Problem, St
 
 func (f *Findings) uninstallVerdict(intent *Intent, ledger *Ledger) (*Problem, State) {
 	if f.Failure.IsWait() {
-		return &Problem{ReasonUninstalling, f.Failure.Message}, StateProgressing
+		return &Problem{Reason: ReasonUninstalling, Message: f.Failure.Message}, StateProgressing
 	}
 	state := StateFailing
 	if ledger != nil && ledger.Uninstalling() && ledger.Rollout.IsStalled(intent.Policy) {

@@ -82,7 +82,7 @@ func TestCRDsAreOnlyEverCreated(t *testing.T) {
 	r.await(api.Succeeded)
 	r.delete()
 	want(h, "the install's CRD exists", h.Get("CustomResourceDefinition", h.CRDName("Widget")) != nil, true)
-	want(h, "the upgrade's CRD exists", h.Get("CustomResourceDefinition", h.CRDName("Gadget")) != nil, false)
+	want(h, "the upgrade's CRD exists", h.Get("CustomResourceDefinition", h.CRDName("Gadget")) != nil, true)
 }
 
 func TestDriftIsOnlyReported(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/internal/cluster"
@@ -121,15 +122,33 @@ func (e *Engine) vanished(ctx context.Context, kind *served, owner release.Owner
 	return nil, nil
 }
 
-// beingDeleted says whether an object that has no namespace is on its way out. One that may not be read is taken not to be.
-func beingDeleted(ctx context.Context, client *cluster.Client, ref release.Ref) (bool, error) {
-	r, err := client.APIs().Nearest(ref.GroupVersionKind())
+// beingDeleted says whether an object that has no namespace is on its way out.
+func beingDeleted(ctx context.Context, client *cluster.Client, kind schema.GroupKind, name string) (bool, error) {
+	r, err := client.APIs().Nearest(kind.WithVersion("v1"))
 	if err != nil {
 		return false, err
 	}
-	live, err := client.Metadata.Resource(r.GroupVersionResource).Get(ctx, ref.Name, metav1.GetOptions{})
-	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+	live, err := client.Metadata.Resource(r.GroupVersionResource).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
 	return err == nil && live.DeletionTimestamp != nil, err
+}
+
+// kindDeleted says whether a kind's CRD is being deleted. The role of an Operator SDK project may not read that,
+// but anyone may ask discovery, which then no longer offers to create the kind.
+func kindDeleted(ctx context.Context, client *cluster.Client, kind schema.GroupVersionKind) (bool, error) {
+	r, err := client.APIs().Nearest(kind)
+	if err != nil {
+		return false, err
+	}
+	going, err := beingDeleted(ctx, client, release.KindCRD, r.GroupResource().String())
+	if !apierrors.IsForbidden(err) {
+		return going, err
+	}
+	var served metav1.APIResourceList
+	err = client.Core.RESTClient().Get().AbsPath("/apis", r.Group, r.Version).Do(ctx).Into(&served)
+	return slices.ContainsFunc(served.APIResources, func(offered metav1.APIResource) bool {
+		return offered.Name == r.Resource && !slices.Contains(offered.Verbs, "create")
+	}), err
 }

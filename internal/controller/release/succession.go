@@ -112,10 +112,17 @@ func (p *pass) rival(ctx context.Context, head *history.Record) error {
 		case key == "":
 			return p.namedOwner(ctx, live.GetLabels())
 		}
-		if theirs := cmp.Or(live.GetAnnotations()[key], live.GetLabels()[key]); theirs != "" && theirs != ours {
-			return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s, says %s on %s; "+release.AdviceRename+", or remove that mark",
-				p.intent.Release, theirs, key, o.Ref().In(p.intent.Release.Namespace))
+		theirs := cmp.Or(live.GetAnnotations()[key], live.GetLabels()[key])
+		if theirs == "" || theirs == ours {
+			continue
 		}
+		if other, named := p.intent.Succession.Named(p.intent.Owner, theirs); named {
+			if err := p.vacatedBy(ctx, p.intent.Release, other); !release.HasReason(err, release.ReasonConflict) {
+				return err
+			}
+		}
+		return release.Problemf(release.ReasonConflict, "the Helm release %s belongs to %s, says %s on %s; "+release.AdviceRename+", or remove that mark",
+			p.intent.Release, theirs, key, o.Ref().In(p.intent.Release.Namespace))
 	}
 	return nil
 }
@@ -168,7 +175,7 @@ func (p *pass) mayBeFirst(ctx context.Context, s release.Situation, head *histor
 	case s.Foreign() && succession.Strict && !s.Forced():
 		return release.Problemf(release.ReasonRefused, "revision %d is not what this resource declares: %s; correct the spec, or upgrade with the annotation %s",
 			s.Head.Revision, cmp.Or(p.difference, "it is not deployed"), v1.AnnotationForce)
-	case s.Foreign() && head != nil && !p.had() && !s.Forced():
+	case s.Foreign() && head != nil && (!p.had() || succession.StaleValues) && !s.Forced():
 		return p.mayOverwrite(head)
 	case s.Head.Revision != 0:
 		return nil

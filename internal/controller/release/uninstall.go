@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -134,6 +135,9 @@ func (p *pass) deletion(ctx context.Context, claimed bool) (d release.Deletion, 
 	}
 	d.Orphaning, d.LedgerLost, d.OperatorNamespace = p.deletions.of(owner).orphaning, !claimed, owner.Namespace == p.Namespace
 	chart := p.dialect.ReadStatus(p.resource).Chart.Name
+	if claimed {
+		chart = cmp.Or(chart, p.ledger.Newest().Chart.Name)
+	}
 	d.Inherited = slices.ContainsFunc(p.rivals(p.intent), func(r release.Rival) bool { return r.Inherits(owner, chart) })
 	d.ChildrenElsewhere = claimed && slices.ContainsFunc(p.ledger.Inventory, func(item *release.Item) bool {
 		return p.Dialect(item.GroupKind()) != nil && item.Namespace != owner.Namespace
@@ -143,12 +147,8 @@ func (p *pass) deletion(ctx context.Context, claimed bool) (d release.Deletion, 
 			return d, err
 		}
 	}
-	kind, err := home.APIs().Nearest(p.dialect.Kind())
-	if err != nil {
-		return d, err
-	}
-	crd := release.NewRef(release.KindCRD.WithVersion("v1"), "", kind.GroupResource().String())
-	if d.KindDeleted, err = beingDeleted(ctx, home, crd); err == nil && (d.OperatorNamespace || d.LedgerLost || d.ChildrenElsewhere) {
+	d.KindDeleted, err = kindDeleted(ctx, home, p.dialect.Kind())
+	if err == nil && (d.OperatorNamespace || d.LedgerLost || d.ChildrenElsewhere) {
 		d.NamespaceDeleted, err = p.namespaceDeleted(ctx)
 	}
 	return d, err
@@ -211,7 +211,11 @@ func (p *pass) namespaceDeleted(ctx context.Context) (bool, error) {
 	if p.intent.Owner.Namespace == "" {
 		return false, nil
 	}
-	return beingDeleted(ctx, p.Home.Client(), release.NewRef(release.KindNamespace.WithVersion("v1"), "", p.intent.Owner.Namespace))
+	going, err := beingDeleted(ctx, p.Home.Client(), release.KindNamespace, p.intent.Owner.Namespace)
+	if apierrors.IsForbidden(err) {
+		return false, nil
+	}
+	return going, err
 }
 
 // abandon gives an uninstall up, and says what it leaves.

@@ -50,7 +50,7 @@ func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Inte
 	intent.Release = release.Identity{Name: hr.ReleaseName(), Namespace: hr.TargetNamespace(), StorageNamespace: hr.TargetNamespace()}
 	intent.Access.Trusted = true
 	intent.Resync = d.SyncInterval
-	intent.Marks.Annotations = map[string]string{api.AnnotationAntecedent: hr.Namespace + ":helmrelease/" + hr.Name}
+	intent.Marks.Annotations = map[string]string{api.AnnotationAntecedent: hr.Namespace + antecedentSeparator + hr.Name}
 	intent.Succession = d.succession(hr)
 	intent.Actions = d.policies(&hr.Spec)
 	intent.Policy = intent.Actions[release.Upgrade]

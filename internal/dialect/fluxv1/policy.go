@@ -43,6 +43,7 @@ func (d Dialect) policies(spec *api.Spec) map[release.Action]release.Policy {
 	}
 
 	upgrade := base
+	upgrade.CRDs = install.CRDs
 	if spec.Rollback.Enable {
 		upgrade.Remedy = release.Remedy{Undo: release.Rollback, UndoLast: true, Retries: retries(spec.Rollback), Pause: d.SyncInterval}
 	}

@@ -11,12 +11,14 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
+const antecedentSeparator = ":helmrelease/"
+
 const hadFailed = "the upgrade to this spec had failed, and was rolled back"
 
 // succession reads from the status what the Helm Operator had done.
 func (d Dialect) succession(hr *api.HelmRelease) release.Succession {
 	status, name := &hr.Status, hr.ReleaseName()
-	s := release.Succession{Annotation: api.AnnotationAntecedent}
+	s := release.Succession{Annotation: api.AnnotationAntecedent, Separator: antecedentSeparator}
 	for _, kind := range []string{release.KindConfigMap.Kind, release.KindSecret.Kind} {
 		s.Elsewhere = append(s.Elsewhere, release.Search{
 			Kind: kind, Namespace: d.TillerNamespace, Selector: "OWNER=TILLER,STATUS notin (DELETED,SUPERSEDED),NAME=" + name,

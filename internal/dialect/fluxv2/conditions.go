@@ -47,6 +47,7 @@ var inFluxTerms = strings.NewReplacer(
 	release.AdviceAdoptAlways, "remove its labels and annotations of that release",
 	release.AdviceAdoptUnowned, "remove disableTakeOwnership",
 	release.AdviceRecreate, "delete the object",
+	release.AdviceUnknownFields, "set disableOpenAPIValidation: true",
 )
 
 // view is one report on its way into conditions.

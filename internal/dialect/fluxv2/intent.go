@@ -21,6 +21,7 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 	steer(&intent.Steering, hr)
 	if hr.Spec.Suspend {
 		intent.Steering.Suspend, intent.Steering.SuspendUntil = true, time.Time{}
+		intent.Steering.Orphans = true
 		intent.Steering.SuspendReason = cmp.Or(intent.Steering.SuspendReason, "spec.suspend is true")
 	}
 

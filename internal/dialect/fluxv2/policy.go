@@ -47,7 +47,7 @@ func (d Dialect) policies(hr *helmv2.HelmRelease) map[release.Action]release.Pol
 	first.Remedy, first.Test = remedy(install.GetRemediation(), install.GetRetry(d.Gates.DefaultToRetryOnFailure)), test(hr, install.GetRemediation())
 
 	later := steps(upgrade.GetTimeout(timeout).Duration, upgrade.DisableWait, upgrade.DisableWaitForJobs, upgrade.DisableHooks)
-	later.SkipSchema, later.CRDs = upgrade.DisableSchemaValidation, crds(upgrade.CRDs, false)
+	later.SkipSchema, later.CRDs = upgrade.DisableSchemaValidation, crds(upgrade.CRDs, first.CRDs != release.CRDsSkip)
 	later.RefuseUnknownFields = !upgrade.DisableOpenAPIValidation
 	later.Remedy, later.Test = remedy(upgrade.GetRemediation(), upgrade.GetRetry(d.Gates.DefaultToRetryOnFailure)), test(hr, upgrade.GetRemediation())
 

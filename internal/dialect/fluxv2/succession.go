@@ -3,9 +3,11 @@ package fluxv2
 import (
 	"cmp"
 	"fmt"
+	"path"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"windvane.dev/windvane/internal/release"
@@ -43,6 +45,9 @@ func succession(hr *helmv2.HelmRelease, c chart) release.Succession {
 	s := release.Succession{
 		Leftovers:      release.Leftovers{Labels: []string{LabelName, LabelNamespace}},
 		NamespaceLabel: LabelNamespace, NameLabel: LabelName, FailedStands: true,
+	}
+	if chart := hr.Spec.Chart; chart != nil && chart.Spec.SourceRef.Kind == sourcev1.HelmRepositoryKind {
+		s.Chart = path.Base(chart.Spec.Chart)
 	}
 	status, last := &hr.Status, latest(hr.Status.History)
 	// The status is about this spec and this chart.

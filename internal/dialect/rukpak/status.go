@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -158,7 +157,7 @@ func (w writing) failure() string {
 	r := w.report
 	templating := r.Reason == release.ReasonRenderFailed && w.bd.Spec.Class == api.ClassHelm && (r.Source == nil || r.Source.True)
 	switch {
-	case templating, strings.Contains(reword(r.Message), notServed):
+	case templating, w.lacksCRD():
 		return reasonDryRunFailed
 	case r.Reason == release.ReasonSuspended, r.Reason == release.ReasonHandedOver:
 		return string(r.Reason)
@@ -168,6 +167,16 @@ func (w writing) failure() string {
 		return reasonPassFailed
 	}
 	return reasonUpgradeFailed
+}
+
+// lacksCRD says whether an object's kind is not served. While the source is fetched anew, what was said before stands.
+func (w writing) lacksCRD() bool {
+	found, standing := w.report.Facts.Findings, w.standing(conditionInstalled)
+	if found.NoInputs != nil && found.NoInputs.IsWait() {
+		return standing != nil && standing.Reason == reasonDryRunFailed
+	}
+	problem := cmp.Or(found.Failure, found.Invalid, found.Blocker, found.Rollout)
+	return problem != nil && problem.Code == release.CodeMissingCRD
 }
 
 func (w writing) healthy(installed metav1.Condition) metav1.Condition {

@@ -7,12 +7,9 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
-// notServed is RukPak's advice about a kind that has no CRD.
-const notServed = "ensure CRDs are installed first"
-
 // fields takes out the advice that only a Release can follow, and names the fields that a BundleDeployment has.
 var fields = strings.NewReplacer(
-	"install its CRD first", notServed,
+	"install its CRD first", "ensure CRDs are installed first",
 	"as ca.crt in certSecretRef", "as image.certificateData, or to the operator in SSL_CERT_DIR",
 	"source.oci", "source.image",
 	"inline values", "spec.config.values",

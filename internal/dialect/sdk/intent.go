@@ -46,7 +46,7 @@ func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Inte
 		},
 	}
 	// The SDK makes no revision unless the manifest changes, so the rest of its records may be stale.
-	intent.Succession = release.Succession{ByObjects: true, Claimed: statusOf(resource).DeployedRelease != nil}
+	intent.Succession = release.Succession{ByObjects: true, Chart: d.Watch.Chart.Name, Claimed: statusOf(resource).DeployedRelease != nil}
 	intent.TrimManifest = true // or it would make one, should it get the release back
 	intent.Actions = policies(resource.GetAnnotations())
 	intent.Policy = intent.Actions[release.Upgrade]
@@ -61,6 +61,8 @@ func (d Dialect) Intent(resource release.Object, _ release.Lookup) (release.Inte
 	}
 	var valuesErr error
 	intent.Values, valuesErr = d.values(resource)
+	// Given no values at all, the SDK's upgrade reuses those of the last revision.
+	intent.Succession.StaleValues = string(intent.Values.Inline) == "{}" && statusOf(resource).Revision == 0
 	return intent, cmp.Or(steeringErr, periodErr, valuesErr)
 }
 

@@ -26,8 +26,21 @@ type Override struct {
 	Path, Value string
 	// Computed is set unless Value stands in the file as it is. It may then be a secret of the environment.
 	Computed bool
+	// Private is Computed, unless it only takes variables by which Operator Lifecycle Manager names images.
+	Private bool
 	// Unset lists the variables that it names and that the environment lacks.
 	Unset []string
+}
+
+// Public returns Values without the entries that are Private.
+func (all Overrides) Public() map[string]any {
+	public := map[string]any{}
+	for _, o := range all.Entries {
+		if !o.Private {
+			_ = strvals.ParseIntoString(o.Path+"="+o.Value, public) // it has been parsed into Values
+		}
+	}
+	return public
 }
 
 // readOverrides expands variables, then runs each value as a template, and then reads it as helm --set-string does.
@@ -36,6 +49,7 @@ func readOverrides(written map[string]string) (Overrides, error) {
 	for _, path := range slices.Sorted(maps.Keys(written)) {
 		o := Override{Path: path}
 		expanded := os.Expand(written[path], func(name string) string {
+			o.Private = o.Private || !strings.HasPrefix(name, "RELATED_IMAGE_")
 			value, set := os.LookupEnv(name)
 			if !set {
 				o.Unset = append(o.Unset, name)
@@ -50,7 +64,7 @@ func readOverrides(written map[string]string) (Overrides, error) {
 			}
 			return all, fmt.Errorf("overrideValues: %w", err)
 		}
-		o.Computed = o.Value != written[path]
+		o.Computed, o.Private = o.Value != written[path], o.Private || o.Value != expanded
 		if strvals.ParseIntoString(path+"="+o.Value, all.Values) != nil {
 			return all, fmt.Errorf(`overrideValues: %s cannot be set as by helm --set-string; write a comma in its value as \, `+
 				"and see that no other path sets what holds it", path)

@@ -56,8 +56,8 @@ func TestFormsOfEveryKey(t *testing.T) {
 			Chart: Chart{Dir: filepath.Join(dir, "helm-charts/cart"), Name: "basket"}, Period: 90 * time.Second, Selector: "!old,shard=1",
 			Overrides: Overrides{
 				Entries: []Override{
-					{Path: "hosts", Value: "{a,b}"}, {Path: "image.repository", Value: "shop/cart", Computed: true},
-					{Path: "image.tag", Value: "stable", Computed: true}, {Path: `labels.example\.com/on`, Value: "true"}, {Path: "ports[0]", Value: "1000000"},
+					{Path: "hosts", Value: "{a,b}"}, {Path: "image.repository", Value: "shop/cart", Computed: true, Private: true},
+					{Path: "image.tag", Value: "stable", Computed: true, Private: true}, {Path: `labels.example\.com/on`, Value: "true"}, {Path: "ports[0]", Value: "1000000"},
 				},
 				Values: map[string]any{
 					"hosts": []any{"a", "b"}, "image": map[string]any{"repository": "shop/cart", "tag": "stable"},
