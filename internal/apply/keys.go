@@ -17,23 +17,39 @@ var reissuedSecrets = []string{
 	string(corev1.SecretTypeDockercfg), string(corev1.SecretTypeDockerConfigJson),
 }
 
-// KeepKeys marks the Secrets among objects that leave together to be kept, if data is left behind.
-// Which of them hold its passwords cannot be told. It says whether it has marked any.
-func (w *Writer) KeepKeys(ctx context.Context, leaving []*release.Item) (bool, error) {
-	secrets := slices.DeleteFunc(slices.Clone(leaving), func(item *release.Item) bool {
-		return item.GroupKind() != release.KindSecret || item.WithData
-	})
+// KeepKeys marks the leaving Secrets to be kept, if there is data that they may unlock: which of them hold its
+// passwords cannot be told. Where data leaves too, so are the Secrets of hooks, which go only in an uninstall.
+// Next is the revision that lacks the leaving objects, or nil. It says whether it has marked any.
+func (w *Writer) KeepKeys(ctx context.Context, leaving, hooks []*release.Item, next *manifest.Revision) (bool, error) {
+	unmarked := func(items []*release.Item) []*release.Item {
+		return slices.DeleteFunc(slices.Clone(items), func(item *release.Item) bool { return item.GroupKind() != release.KindSecret || item.WithData })
+	}
+	secrets := unmarked(slices.Concat(leaving, hooks))
 	if len(secrets) == 0 || w.Intent.Policy.Deletion == release.DeleteAll {
 		return false, nil
 	}
-	for _, item := range leaving {
-		switch stays, err := w.leavesData(ctx, item); {
-		case err != nil:
+	found, err := w.anyLeavesData(ctx, leaving)
+	if next == nil && !found && err == nil {
+		found, err = w.anyLeavesData(ctx, hooks)
+	}
+	// Only a chart generates keys. What a Secret of any other source holds is still in its history.
+	if !found && next != nil {
+		secrets, found = unmarked(leaving), next.IsChart() && next.HasVolumes()
+	}
+	if err != nil || !found {
+		return false, err
+	}
+	for _, secret := range secrets {
+		secret.WithData = true
+	}
+	return len(secrets) > 0, nil
+}
+
+func (w *Writer) anyLeavesData(ctx context.Context, items []*release.Item) (bool, error) {
+	for _, item := range items {
+		if stays, err := w.leavesData(ctx, item); err != nil {
 			return false, fmt.Errorf("read %s: %w", item.In(w.Intent.Release.Namespace), explain(err))
-		case stays:
-			for _, secret := range secrets {
-				secret.WithData = true
-			}
+		} else if stays {
 			return true, nil
 		}
 	}

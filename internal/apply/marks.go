@@ -143,10 +143,15 @@ func (w *Writer) MayWrite(ctx context.Context, req Request, live *unstructured.U
 
 // mayTakeFrom lets an object move from a release that no longer declares it.
 func (w *Writer) mayTakeFrom(ctx context.Context, req Request, id release.Identity, key release.Key) error {
-	if !req.Healing {
-		if left, err := w.Ledger.HasLeft(ctx, id, key); left || err != nil {
-			return err
+	theirs, err := w.Ledger.ItemOf(ctx, id, key)
+	if err != nil {
+		return err
+	}
+	if theirs != nil && !theirs.Left.IsZero() {
+		if !req.DryRun {
+			req.Item.From = &id
 		}
+		return nil
 	}
 	owner := "the Helm release " + id.String()
 	if declared, ok := w.Ledger.OwnerOf(id); ok {

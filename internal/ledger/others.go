@@ -72,16 +72,15 @@ func (e *Entry) noteCRDs(secret *corev1.Secret, listed map[release.Key]bool) {
 	}
 }
 
-// HasLeft says whether another release in the same cluster has stopped declaring one of its objects.
-func (e *Entry) HasLeft(ctx context.Context, id release.Identity, key release.Key) (bool, error) {
+// ItemOf returns the entry for an object in the inventory of another release in the same cluster, or nil.
+func (e *Entry) ItemOf(ctx context.Context, id release.Identity, key release.Key) (*release.Item, error) {
 	name := secretName(e.Cluster, id)
 	if _, known := e.store.get(name); !known && !e.store.shard.Whole() {
 		e.store.doubt(name, release.Owner{}) // it may be another shard's
 	}
 	other, err := e.store.open(ctx, name)
 	if other == nil {
-		return false, err
+		return nil, err
 	}
-	item := other.Item(key, release.RoleObject)
-	return item != nil && !item.Left.IsZero(), nil
+	return other.Item(key, release.RoleObject), nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
@@ -199,4 +200,17 @@ func (r *Revision) Keys() map[release.Key]bool {
 		keys[o.Ref().Key] = true
 	}
 	return keys
+}
+
+// IsChart says whether templates made the objects.
+func (r *Revision) IsChart() bool {
+	return slices.ContainsFunc(r.Objects, func(o Object) bool { return strings.Contains(o.Source, "/templates/") })
+}
+
+// HasVolumes says whether any object or hook is a claim or a volume, or makes claims.
+func (r *Revision) HasVolumes() bool {
+	return slices.ContainsFunc(slices.Concat(r.Objects, r.HookObjects()), func(o Object) bool {
+		kind := o.Ref().GroupKind()
+		return kind == release.KindClaim || kind == release.KindVolume || len(Maps(o.Object, "spec", "volumeClaimTemplates")) > 0
+	})
 }

@@ -147,7 +147,7 @@ func (f *Forecast) FillRemovals(ctx context.Context, c *Changes) error {
 			leaving, done[item.Key] = append(leaving, new(*item)), true
 		}
 	}
-	if _, err := f.Writer.KeepKeys(ctx, leaving); err != nil && !apply.LacksRights(err) {
+	if _, err := f.Writer.KeepKeys(ctx, leaving, nil, f.Revision); err != nil && !apply.LacksRights(err) {
 		return err
 	}
 	for _, item := range leaving {

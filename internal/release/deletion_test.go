@@ -30,7 +30,9 @@ func TestWhoInherits(t *testing.T) {
 		"one of another chart":     {func(r *Rival) { r.Intent.Source.Helm.Chart = "other" }, false},
 		"one whose rights are due": {func(r *Rival) { r.Status.Reason = ReasonForbidden }, true},
 		"one in another namespace": {func(r *Rival) { r.Intent.Owner.Namespace = "b" }, true},
-		"a stranger":               {func(r *Rival) { r.Intent.Owner.Namespace, r.Status.Reason = "b", ReasonForbidden }, false},
+		"a stranger":               {func(r *Rival) { r.Intent.Owner.Namespace, r.Intent.Access.ServiceAccount = "b", "tenant" }, false},
+		"one in another cluster":   {func(r *Rival) { r.Unsure = true }, false},
+		"one that was refused it":  {func(r *Rival) { r.Unsure, r.Status.Reason = true, ReasonConflict }, true},
 	} {
 		rival := Rival{Intent: &Intent{Owner: Owner{Namespace: "a"}, Source: Source{Helm: &HelmSource{Chart: "shop"}}}}
 		c.change(&rival)

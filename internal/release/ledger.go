@@ -213,8 +213,12 @@ type Item struct {
 	Held bool `json:"held,omitempty"`
 	// Outcome is the result of a Job, which outlives the Job.
 	Outcome *Outcome `json:"outcome,omitempty"`
-	// Left is when the release stopped declaring the object, or zero.
-	Left time.Time `json:"left,omitzero"`
+	// Left is when the release was found to no longer declare the object, or zero.
+	// LeftAfter, where it is known, is when the changes began that led to that.
+	Left      time.Time `json:"left,omitzero"`
+	LeftAfter time.Time `json:"leftAfter,omitzero"`
+	// From is the release that the object moved here from.
+	From *Identity `json:"from,omitempty"`
 	// WithData is set on a Secret that stays, since it may hold the key to data that stays.
 	WithData bool `json:"withData,omitempty"`
 	// Created is set on a shared object that did not exist before.

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -11,6 +12,8 @@ const (
 	pollMargin = 10 * time.Second
 	// renameWait is how long a parent waits for releases of other sources, one of which may be its replacement.
 	renameWait = 5 * time.Second
+	// rightsWait bounds every hold on a Role or a binding. Nobody must be able to keep rights that were taken away.
+	rightsWait = 2 * time.Minute
 	// watchLag is ample for a resource that was just created to be seen.
 	watchLag = time.Second
 )
@@ -32,18 +35,31 @@ func (i *Intent) Claim() Claim {
 	return claim
 }
 
+// Loosely returns what is equal for all claims that may be the same: two kubeconfigs can lead to one cluster.
+func (c Claim) Loosely() Claim {
+	if c.Cluster != "" {
+		c.Cluster = "remote"
+	}
+	return c
+}
+
 // Neighbour is what a release tells the others of itself, so that they delete nothing that has moved to it.
 type Neighbour struct {
 	Owner Owner
 	Claim Claim
-	// Git is zero for any other source. Its URL is normalised.
-	Git      GitSource
+	// Cluster is known only of the release that asks.
+	Cluster ClusterID
+	// Git is zero for any other source.
+	Git      GitFolder
 	Interval time.Duration
 	Deleted  bool
 	// Inactive is set if the resource gets no revisions: it is another controller's, or has handed its release on.
 	Inactive bool
 	Progress
 }
+
+// GitFolder is what a release reads from git. The URL is normalised.
+type GitFolder struct{ URL, Ref, Version, Path string }
 
 // Progress says how far a release has got with its inputs.
 type Progress struct {
@@ -54,15 +70,29 @@ type Progress struct {
 	Installed bool
 	// Changed is when the inputs last did.
 	Changed time.Time
-	// Pending is set until they have been applied, and Applied is when that was.
-	Pending bool
-	Applied time.Time
-	// Objects are those of the pending inputs. It is nil until those have been rendered.
-	Objects map[Key]bool
-	// Conflict is set if they were refused because some belong to another release.
-	Conflict bool
+	// Pending is set until they have been applied. PendingSince is when it was last set, and Applied when it was last cleared.
+	Pending      bool
+	PendingSince time.Time
+	Applied      time.Time
+	// Wants is nil until the pending inputs have been rendered.
+	Wants *Wants
+	// Refusal is the reason for which they were last refused, if they were.
+	Refusal Reason
 	// Parent is set if it declares other releases.
 	Parent bool
+}
+
+// Wants is what a release is about to have.
+type Wants struct {
+	Cluster ClusterID
+	Objects map[Key]bool
+	// Children are the loose claims of the releases among them.
+	Children map[Claim]bool
+}
+
+// includes says whether the object is wanted in the given cluster: itself, or under another name as a child.
+func (w *Wants) includes(d Departure, cluster ClusterID) bool {
+	return w != nil && w.Cluster.Same(cluster) && (w.Objects[d.Item.Key] || (d.Child != nil && w.Children[d.Child.Claim().Loosely()]))
 }
 
 // NewNeighbour describes a release of which only the resource is known.
@@ -71,7 +101,7 @@ func NewNeighbour(intent *Intent) Neighbour {
 	n.Inactive = intent.Ignored || intent.Steering.HandedTo != ""
 	if git := intent.Source.Git; git != nil {
 		url := strings.TrimSuffix(strings.TrimRight(strings.ToLower(git.URL), "/"), ".git")
-		n.Git = GitSource{URL: url, Ref: git.Ref, Version: git.Version, Path: git.Path}
+		n.Git = GitFolder{URL: url, Ref: git.Ref, Version: git.Version, Path: git.Path}
 	}
 	return n
 }
@@ -85,7 +115,7 @@ func (n Neighbour) IsSibling(other Neighbour) bool {
 // Heeds says whether [Neighbour.MayMoveTo] could find a hold for any object.
 func (n Neighbour) Heeds(other Neighbour) bool {
 	return !other.Deleted && !other.Inactive && other.Owner != n.Owner &&
-		(n.IsSibling(other) || other.Conflict || (n.Parent && (other.Objects != nil || !other.Seen || other.Pending)))
+		(n.IsSibling(other) || other.Refusal == ReasonConflict || (n.Parent && other.Refusal == "" && (!other.Seen || other.Pending)))
 }
 
 // lags says whether another release may not have read this one's commit, and whether it is sure to.
@@ -109,16 +139,28 @@ type Hold struct {
 	Until time.Time
 }
 
-// MayMoveTo says whether an object that this release stopped declaring at a time may have moved to another,
-// which is called by the given name. The two sides of a move are seen in any order, so not knowing counts.
-func (n Neighbour) MayMoveTo(other Neighbour, name string, key Key, left, now time.Time) Hold {
-	switch {
+// MayMoveTo says whether an object that has left this release may have moved to another, which is
+// called by the given name. The two sides of a move are seen in any order, so not knowing counts.
+func (n Neighbour) MayMoveTo(other Neighbour, name string, d Departure, now time.Time) Hold {
+	hold := n.mayMoveTo(other, name, d, now)
+	if limit := d.Item.Left.Add(rightsWait); hold.Why != "" && d.Item.Group == "rbac.authorization.k8s.io" {
+		if !now.Before(limit) {
+			return Hold{}
+		}
+		if hold.Until.IsZero() || hold.Until.After(limit) {
+			hold.Until = limit
+		}
+	}
+	return hold
+}
+
+func (n Neighbour) mayMoveTo(other Neighbour, name string, d Departure, now time.Time) Hold {
+	switch left := d.Item.Left; {
 	case !n.Heeds(other):
-		return Hold{}
-	case other.Objects[key] && other.Claim.Cluster == n.Claim.Cluster:
+	case other.Wants.includes(d, n.Cluster):
 		return Hold{Why: "it is moving to " + name}
 	case n.IsSibling(other):
-		return n.mayMoveToSibling(other, name, left, now)
+		return n.mayMoveToSibling(other, name, d.Item, now)
 	case n.Parent && (!other.Seen || other.unreadSince(left.Add(-renameWait))) && now.Before(left.Add(renameWait)):
 		return Hold{"it may have moved to a release that has yet to read its source", left.Add(renameWait)}
 	}
@@ -127,11 +169,11 @@ func (n Neighbour) MayMoveTo(other Neighbour, name string, key Key, left, now ti
 
 // unreadSince says whether the release has new inputs from after a time, whose objects are not known.
 func (p Progress) unreadSince(since time.Time) bool {
-	return p.Pending && p.Objects == nil && !p.Changed.Before(since)
+	return p.Pending && p.Wants == nil && !p.Changed.Before(since)
 }
 
-func (n Neighbour) mayMoveToSibling(other Neighbour, name string, left, now time.Time) Hold {
-	caughtUp := left.Add(other.Interval + pollMargin)
+func (n Neighbour) mayMoveToSibling(other Neighbour, name string, item *Item, now time.Time) Hold {
+	caughtUp := item.Left.Add(other.Interval + pollMargin)
 	behind := fmt.Sprintf("it may have moved to %s, which has yet to read the same commit", name)
 	if lags, willCatchUp := n.lags(other); willCatchUp {
 		return Hold{Why: behind}
@@ -139,7 +181,7 @@ func (n Neighbour) mayMoveToSibling(other Neighbour, name string, left, now time
 		return Hold{behind, caughtUp}
 	}
 	// Inputs that changed long before are of another commit.
-	unread := other.unreadSince(left.Add(-n.Interval - pollMargin))
+	unread := other.unreadSince(cmp.Or(item.LeftAfter, item.Left).Add(-n.Interval - pollMargin))
 	why := fmt.Sprintf("it may have moved to %s, whose own change is held up; mend that one, or delete the object yourself", name)
 	switch {
 	case unread && (!n.Deleted || n.Parent):

@@ -14,39 +14,42 @@ func TestMayMoveTo(t *testing.T) {
 	}
 	broken := func(other *Neighbour) { other.Pending, other.Changed = true, left }
 	stranger := func(other *Neighbour) { other.Git.URL = "https://example.com/other" }
-	wanting := func(other *Neighbour) { other.Pending, other.Objects = true, map[Key]bool{key: true} }
+	wanting := func(other *Neighbour) { other.Pending, other.Wants = true, &Wants{Objects: map[Key]bool{key: true}} }
+	departure := Departure{Item: &Item{Ref: Ref{Key: key}, Left: left, LeftAfter: left.Add(-10 * time.Minute)}}
 	const never, briefly, always = "never", "briefly", "always"
 
 	for name, c := range map[string]struct {
 		change func(own, other *Neighbour)
 		want   string
 	}{
-		"a settled sibling":           {func(_, _ *Neighbour) {}, never},
-		"not seen since a restart":    {func(_, o *Neighbour) { o.Progress = Progress{} }, always},
-		"at the commit before":        {func(_, o *Neighbour) { o.Commit = "old" }, always},
-		"its source fails":            {func(_, o *Neighbour) { o.Commit = "" }, briefly},
-		"on another branch":           {func(_, o *Neighbour) { o.Git.Ref, o.Commit = "dev", "old" }, never},
-		"perhaps on another branch":   {func(_, o *Neighbour) { o.Git.Ref, o.Commit = "", "old" }, briefly},
-		"it wants the object":         {func(_, o *Neighbour) { wanting(o) }, always},
-		"it wants it elsewhere":       {func(_, o *Neighbour) { wanting(o); o.Claim.Cluster = "remote" }, never},
-		"it wants others":             {func(_, o *Neighbour) { broken(o); o.Objects = map[Key]bool{} }, never},
-		"broken by this commit":       {func(_, o *Neighbour) { broken(o) }, always},
-		"broken for long":             {func(_, o *Neighbour) { o.Pending = true }, never},
-		"broken, and deleted":         {func(_, o *Neighbour) { broken(o); o.Deleted = true }, never},
-		"broken, in an uninstall":     {func(n, o *Neighbour) { broken(o); n.Deleted = true }, briefly},
-		"broken, in a parent's":       {func(n, o *Neighbour) { broken(o); n.Deleted, n.Parent = true, true }, always},
-		"a parent that is not done":   {func(_, o *Neighbour) { broken(o); o.Parent, o.Objects = true, map[Key]bool{} }, briefly},
-		"a parent that is just done":  {func(_, o *Neighbour) { o.Parent, o.Applied = true, left }, briefly},
-		"the same chart":              {func(n, o *Neighbour) { broken(o); o.Git.Path = n.Git.Path }, never},
-		"the same folder, renamed":    {func(n, o *Neighbour) { broken(o); o.Git.Path, o.Installed = n.Git.Path, false }, always},
-		"a broken stranger":           {func(_, o *Neighbour) { stranger(o); broken(o) }, never},
-		"a new stranger, to a parent": {func(n, o *Neighbour) { stranger(o); broken(o); n.Parent = true }, briefly},
-		"a stranger that was refused": {func(_, o *Neighbour) { stranger(o); wanting(o); o.Conflict = true }, always},
+		"a settled sibling":            {func(_, _ *Neighbour) {}, never},
+		"not seen since a restart":     {func(_, o *Neighbour) { o.Progress = Progress{} }, always},
+		"at the commit before":         {func(_, o *Neighbour) { o.Commit = "old" }, always},
+		"its source fails":             {func(_, o *Neighbour) { o.Commit = "" }, briefly},
+		"on another branch":            {func(_, o *Neighbour) { o.Git.Ref, o.Commit = "dev", "old" }, never},
+		"perhaps on another branch":    {func(_, o *Neighbour) { o.Git.Ref, o.Commit = "", "old" }, briefly},
+		"it wants the object":          {func(_, o *Neighbour) { wanting(o) }, always},
+		"it wants it elsewhere":        {func(_, o *Neighbour) { wanting(o); o.Wants.Cluster.Server = "remote" }, never},
+		"it wants others":              {func(_, o *Neighbour) { broken(o); o.Wants = &Wants{} }, never},
+		"broken by this commit":        {func(_, o *Neighbour) { broken(o) }, always},
+		"broken for long":              {func(_, o *Neighbour) { o.Pending = true }, never},
+		"broken, and deleted":          {func(_, o *Neighbour) { broken(o); o.Deleted = true }, never},
+		"broken, in an uninstall":      {func(n, o *Neighbour) { broken(o); n.Deleted = true }, briefly},
+		"broken, in a parent's":        {func(n, o *Neighbour) { broken(o); n.Deleted, n.Parent = true, true }, always},
+		"a parent that is not done":    {func(_, o *Neighbour) { broken(o); o.Parent, o.Wants = true, &Wants{} }, briefly},
+		"a parent that is just done":   {func(_, o *Neighbour) { o.Parent, o.Applied = true, left }, briefly},
+		"the same chart":               {func(n, o *Neighbour) { broken(o); o.Git.Path = n.Git.Path }, never},
+		"the same folder, renamed":     {func(n, o *Neighbour) { broken(o); o.Git.Path, o.Installed = n.Git.Path, false }, always},
+		"a broken stranger":            {func(_, o *Neighbour) { stranger(o); broken(o) }, never},
+		"a new stranger, to a parent":  {func(n, o *Neighbour) { stranger(o); broken(o); n.Parent = true }, briefly},
+		"a stranger that was refused":  {func(_, o *Neighbour) { stranger(o); wanting(o); o.Refusal = ReasonConflict }, always},
+		"a stranger with no rights":    {func(n, o *Neighbour) { stranger(o); wanting(o); n.Parent, o.Refusal = true, ReasonForbidden }, never},
+		"broken while this one waited": {func(_, o *Neighbour) { o.Pending, o.Changed = true, left.Add(-10*time.Minute) }, always},
 	} {
 		own, other := settled("a", "https://example.com/Repo.git"), settled("b", "https://example.com/repo/")
 		c.change(&own, &other)
-		first, got := own.MayMoveTo(other, "b", key, left, left), never
-		if own.MayMoveTo(other, "b", key, left, left.Add(24*time.Hour)).Why != "" {
+		first, got := own.MayMoveTo(other, "b", departure, left), never
+		if own.MayMoveTo(other, "b", departure, left.Add(24*time.Hour)).Why != "" {
 			got = always
 		} else if first.Why != "" {
 			got = briefly
@@ -54,5 +57,15 @@ func TestMayMoveTo(t *testing.T) {
 		if got != c.want || (got == briefly) == first.Until.IsZero() {
 			t.Errorf("%s: it is held %s, want %s: %+v", name, got, c.want, first)
 		}
+	}
+}
+
+func TestNobodyKeepsRightsByAskingForThem(t *testing.T) {
+	left, key := time.Unix(1e9, 0), Key{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding", Name: "tenant"}
+	tenant := Neighbour{Owner: Owner{Name: "tenant"}, Progress: Progress{Refusal: ReasonConflict, Wants: &Wants{Objects: map[Key]bool{key: true}}}}
+	departure := Departure{Item: &Item{Ref: Ref{Key: key}, Left: left}}
+	hold := Neighbour{}.MayMoveTo(tenant, "tenant", departure, left)
+	if hold.Why == "" || hold.Until.IsZero() || (Neighbour{}).MayMoveTo(tenant, "tenant", departure, hold.Until).Why != "" {
+		t.Fatalf("%+v", hold)
 	}
 }

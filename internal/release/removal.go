@@ -32,12 +32,13 @@ func (p DeletionPolicy) Pruning(item *Item, ledger *Ledger) DeletionPolicy {
 }
 
 // Declare notes which objects the release asks for now. Any other has left, and another release may take it.
-func (l *Ledger) Declare(declared func(*Item) bool, now time.Time) {
+// Changed is when the inputs began to differ from those that were applied.
+func (l *Ledger) Declare(declared func(*Item) bool, changed, now time.Time) {
 	for _, item := range l.Inventory {
 		if declared(item) {
-			item.Left = time.Time{}
+			item.Left, item.LeftAfter = time.Time{}, time.Time{}
 		} else if item.Left.IsZero() && item.Role == RoleObject {
-			item.Left = now
+			item.Left, item.LeftAfter = now, changed
 		}
 	}
 }
@@ -45,7 +46,7 @@ func (l *Ledger) Declare(declared func(*Item) bool, now time.Time) {
 // DeclareLive undoes what drafts that never began have declared, once the inputs are again those that were applied.
 func (l *Ledger) DeclareLive(want Inputs, now time.Time) {
 	if l.Plan == nil && l.HasApplied(want) {
-		l.Declare(func(item *Item) bool { return item.Revision == l.Live }, now)
+		l.Declare(func(item *Item) bool { return item.Revision == l.Live }, now, now)
 	}
 }
 

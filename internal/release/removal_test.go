@@ -82,7 +82,7 @@ func TestADraftThatNeverBeganLeavesNothingUpForTaking(t *testing.T) {
 		Live: 1, Revisions: []Revision{{Number: 1, Inputs: inputs}}, Rollout: &Rollout{Revision: 1, Done: []Phase{PhaseApply}},
 		Inventory: []*Item{live, planned},
 	}
-	l.Declare(func(item *Item) bool { return item == planned }, now)
+	l.Declare(func(item *Item) bool { return item == planned }, now, now)
 	l.DeclareLive(Inputs{Content: "b"}, now)
 	if live.Left.IsZero() || !planned.Left.IsZero() {
 		t.Fatalf("under the draft: %+v, %+v", live, planned)

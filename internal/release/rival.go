@@ -7,6 +7,8 @@ type Rival struct {
 	Intent *Intent
 	// Status is what its status says.
 	Status Report
+	// Unsure is set if it has another kubeconfig, which may lead to another cluster.
+	Unsure bool
 }
 
 // Had says whether the resource's status shows it to have had the release.
@@ -21,8 +23,9 @@ func (r Rival) Inherits(deleted Owner, chart string) bool {
 	if !r.Intent.Deleted.IsZero() || (own != "" && chart != "" && own != chart) {
 		return false
 	}
-	// A stranger who may not even read the release must not keep it from being uninstalled.
-	return r.Intent.Owner.Namespace == deleted.Namespace || r.Status.Reason != ReasonForbidden
+	// A stranger must not keep the release from being uninstalled. To be refused it, one must be able to read it.
+	trusted := r.Intent.Owner.Namespace == deleted.Namespace || r.Intent.Access.ServiceAccount == ""
+	return (trusted && !r.Unsure) || r.Status.Reason == ReasonConflict
 }
 
 // Overwrite is a resource's first revision, over a Helm release that someone else installed and that differs.
@@ -36,7 +39,7 @@ type Overwrite struct {
 // Refusal is nil unless the revision may well be a mistake.
 func (o Overwrite) Refusal(id Identity) *Problem {
 	for _, rival := range o.Rivals {
-		if rival.Intent.Deleted.IsZero() {
+		if rival.Intent.Deleted.IsZero() && !rival.Unsure {
 			return Problemf(ReasonConflict, "%s asks for the Helm release %s too, and this one would change it; "+AdviceRename+
 				", delete one of the two, or upgrade with the annotation %s", rival.Intent.Owner, id, v1.AnnotationForce)
 		}

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"text/template"
 
@@ -14,7 +13,7 @@ import (
 )
 
 // Generated has the random texts that a render made, such as passwords, by the call that made each.
-// A random function's call is named by its number. A call that reshapes the result adds to that name, after a slash.
+// A random function's call is named by the function and a number. A call that reshapes the result adds to that name, after a slash.
 type Generated map[string]string
 
 var (
@@ -52,7 +51,7 @@ func watchGenerators(funcs template.FuncMap, kept Generated) Generated {
 	for _, name := range generators {
 		funcs[name] = watch(funcs[name], func([]reflect.Value) string {
 			count++
-			return strconv.Itoa(count)
+			return fmt.Sprint(name, " ", count)
 		})
 	}
 	for name, f := range reshapers {
@@ -92,7 +91,7 @@ func (g Generated) Keep(keys []Key, shown func(string) bool) Generated {
 			reshaped = shown(g[origin])
 		}
 		for _, key := range keys {
-			if old := key.counterpart(random); !reshaped && old != "" && (kept[call] == "" || key.Rendered == random) {
+			if old := key.counterpart(random); !reshaped && shapeOf(call).MatchString(old) && (kept[call] == "" || key.Rendered == random) {
 				kept[call] = old
 			}
 		}
@@ -100,26 +99,33 @@ func (g Generated) Keep(keys []Key, shown func(string) bool) Generated {
 	return kept
 }
 
-// Templates may use a random text unquoted, so what stands in for it must be as harmless. Whoever can edit the Secret chooses it.
-var shapes = []*regexp.Regexp{
-	regexp.MustCompile(`^[\w+/=.-]+$`),
-	regexp.MustCompile(`^-----BEGIN [A-Z ]+-----\n[\w+/=\n]+-----END [A-Z ]+-----\n?$`),
-	regexp.MustCompile(`^[ -~]+$`),
+var (
+	wordShape  = regexp.MustCompile(`^[\w+/=.@!%^*~?:#-]+$`)
+	pemShape   = regexp.MustCompile(`^(-----BEGIN [A-Z ]+-----\n[\w+/=\n]+-----END [A-Z ]+-----\n?|[\w+/=]+)$`)
+	asciiShape = regexp.MustCompile(`^[ -~]+$`)
+)
+
+// shapeOf says what may stand in for the result of a call. Whoever can edit the Secret chooses that,
+// and templates may use it unquoted, so it must be as harmless as what they expect.
+func shapeOf(call string) *regexp.Regexp {
+	switch generator, _, _ := strings.Cut(call, " "); generator {
+	case "randAscii":
+		return asciiShape
+	case "genPrivateKey":
+		return pemShape
+	}
+	return wordShape
 }
 
 // counterpart returns what the live entry has in the place of a random text, or "".
 func (k Key) counterpart(random string) string {
-	if !holds(k.Rendered, random) {
+	switch {
+	case !holds(k.Rendered, random):
 		return ""
+	case k.Rendered == random:
+		return k.Live
 	}
-	old := k.Live
-	if k.Rendered != random {
-		old = k.within(random)
-	}
-	if at := slices.IndexFunc(shapes, func(shape *regexp.Regexp) bool { return shape.MatchString(random) }); at < 0 || !shapes[at].MatchString(old) {
-		return ""
-	}
-	return old
+	return k.within(random)
 }
 
 // within finds the counterpart in a longer text, such as a URL or a settings file, whose other parts may have changed.

@@ -35,3 +35,16 @@ func TestAHashIsNotKeptWithoutItsPassword(t *testing.T) {
 		t.Errorf("by itself: %v", kept)
 	}
 }
+
+func TestTheGeneratorDecidesWhatMayBeKept(t *testing.T) {
+	const pem = "-----BEGIN EC PRIVATE KEY-----\nabc+\n-----END EC PRIVATE KEY-----\n"
+	for call, live := range map[string]string{"randAscii 1": `a"b {c`, "genPrivateKey 1": pem} {
+		keys, hidden := []Key{{"bychance", live}}, func(string) bool { return false }
+		if kept := (Generated{call: "bychance"}).Keep(keys, hidden); kept[call] != live {
+			t.Errorf("%s: %q", call, kept)
+		}
+		if kept := (Generated{"randAlpha 1": "bychance"}).Keep(keys, hidden); len(kept) != 0 {
+			t.Errorf("for letters: %q", kept)
+		}
+	}
+}

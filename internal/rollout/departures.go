@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,9 +33,11 @@ type Others interface {
 	Child(object *unstructured.Unstructured) *release.Intent
 	// HasHeir says whether another resource would take over a child's release.
 	HasHeir(child *release.Intent) bool
+	// Descendants counts the children of a child, theirs, and so on.
+	Descendants(ctx context.Context, child release.Owner) (int, error)
 	// Moves returns the test of whether an object that has left may be moving to another release.
 	// The release is woken when the answer may have changed.
-	Moves(leaving []*release.Item) func(*release.Item) release.Hold
+	Moves(leaving []*release.Item) func(release.Departure) release.Hold
 	// Current says whether the newest revision is what the resource asks for.
 	Current() bool
 }
@@ -45,10 +48,10 @@ func (r *Run) departures(ctx context.Context, unwanted []*release.Item) ([]relea
 	move := r.Others.Moves(unwanted)
 	for _, item := range unwanted {
 		d := release.Departure{Item: item}
-		if item.Role == release.RoleObject {
-			d.Move = move(item)
+		if item.Key == release.Key(r.Intent.Owner) && !r.Intent.Deleted.IsZero() && r.Intent.Access.KubeConfig == nil {
+			continue // a release that declares its own resource would wait for itself
 		}
-		if d.Move.Why != "" || r.Others.IsRelease(item.GroupKind()) {
+		if item.Role == release.RoleObject && (item.From != nil || r.Others.IsRelease(item.GroupKind()) || move(d).Why != "") {
 			live, err := r.Client.Get(ctx, item.Ref)
 			if err != nil {
 				return nil, fmt.Errorf("read %s: %w", r.name(item.Key), err)
@@ -59,10 +62,28 @@ func (r *Run) departures(ctx context.Context, unwanted []*release.Item) ([]relea
 			if !manifest.MarkedKeep(live) {
 				d.Child = r.Others.Child(live)
 			}
+			back, err := r.movesBack(ctx, item)
+			if err != nil {
+				return nil, err
+			}
+			d.Move = cmp.Or(back, move(d))
 		}
 		departures = append(departures, d)
 	}
 	return departures, nil
+}
+
+// movesBack holds an object that was taken from a release whose own half of the move was reverted before it began.
+// That one needs no revision, so it tells nobody. It takes the object back by healing.
+func (r *Run) movesBack(ctx context.Context, item *release.Item) (release.Hold, error) {
+	if item.From == nil {
+		return release.Hold{}, nil
+	}
+	theirs, err := r.Ledger.ItemOf(ctx, *item.From, item.Key)
+	if theirs == nil || !theirs.Left.IsZero() {
+		return release.Hold{}, err
+	}
+	return release.Hold{Why: "it is moving back to the Helm release " + item.From.String()}, nil
 }
 
 // withoutHeld deletes the children that are due, and returns the other objects that are. It sets Unpruned.
@@ -145,19 +166,20 @@ func (r *Run) MassRemoval(ctx context.Context, d *Draft) (string, release.Hold, 
 		return rollout != nil && rollout.Action == release.Upgrade && item.Revision != 0 && item.Revision < r.Ledger.Live && !declared[item.Key]
 	})
 	leaving := slices.DeleteFunc(slices.Clone(children), func(item *release.Item) bool { return declared[item.Key] })
-	if !release.IsMassRemoval(len(leaving), len(children)) {
-		return "", release.Hold{}, nil
-	}
 	departures, err := r.departures(ctx, leaving)
-	if err != nil {
+	if err != nil || len(departures) == 0 {
 		return "", release.Hold{}, err
 	}
-	renamed := map[release.Claim]bool{}
+	renamed, newRepositories := map[release.Claim]bool{}, map[string]bool{}
 	for _, o := range d.Revision.Objects {
 		if child := r.Others.Child(o.Unstructured); child != nil {
 			renamed[child.Claim()] = true
+			if git := child.Source.Git; git != nil && r.Ledger.Item(o.Ref().Key, release.RoleObject) == nil {
+				newRepositories[git.URL] = true
+			}
 		}
 	}
+	below := 0
 	var names []string
 	var doubt release.Hold
 	for _, departure := range departures {
@@ -167,13 +189,25 @@ func (r *Run) MassRemoval(ctx context.Context, d *Draft) (string, release.Hold, 
 			continue
 		}
 		names = append(names, r.name(departure.Item.Key))
+		// Its own children go with it, unless a new child from the same repository may be there to take them.
+		if git := child.Source.Git; git == nil || !newRepositories[git.URL] {
+			count, err := r.Others.Descendants(ctx, child.Owner)
+			if err != nil {
+				return "", release.Hold{}, err
+			}
+			below += count
+		}
 		if until := departure.Item.Left.Add(moveWait); departure.Move.Why != "" && time.Now().Before(until) {
 			r.Alarm.Set(departure.Move.Until)
 			doubt = release.Hold{Why: r.name(departure.Item.Key) + ": " + departure.Move.Why, Until: until}
 		}
 	}
-	if !release.IsMassRemoval(len(names), len(children)) {
+	if !release.IsMassRemoval(len(names)+below, len(children)+below) {
 		return "", release.Hold{}, nil
 	}
-	return fmt.Sprintf("it uninstalls %d of %d releases: %s", len(names), len(children), release.List(names, ", ", 5)), doubt, nil
+	removal := fmt.Sprintf("it uninstalls %d of %d releases: %s", len(names), len(children), release.List(names, ", ", 5))
+	if below > 0 {
+		removal += fmt.Sprintf(", and %d more that those declare", below)
+	}
+	return removal, doubt, nil
 }

@@ -69,18 +69,21 @@ func (r *Run) pruneLate(ctx context.Context) error {
 
 // pruneDue removes the unwanted objects that nothing holds, and says whether others remain.
 func (r *Run) pruneDue(ctx context.Context, unwanted []*release.Item) (held bool, err error) {
-	if len(unwanted) == 0 {
+	if len(unwanted) == 0 && !r.Ledger.Uninstalling() {
 		return false, nil
 	}
 	if unwanted, err = r.withoutHeld(ctx, unwanted); err != nil {
 		return false, err
 	}
 	hooks := slices.DeleteFunc(slices.Clone(r.Ledger.Inventory), func(item *release.Item) bool { return item.Role != release.RoleHook })
+	var next *manifest.Revision
 	if !r.Ledger.Uninstalling() {
-		hooks = slices.DeleteFunc(hooks, func(item *release.Item) bool { return item.GroupKind() != release.KindSecret })
+		if next, err = r.Load(ctx, r.Ledger.Rollout.Revision); err != nil {
+			return false, err
+		}
 	}
 	// Once the data's owner is deleted, only the ledger says that there was any.
-	if marked, err := r.KeepKeys(ctx, slices.Concat(unwanted, hooks)); err != nil {
+	if marked, err := r.KeepKeys(ctx, unwanted, hooks, next); err != nil {
 		return false, err
 	} else if marked {
 		if err := r.Ledger.Save(ctx); err != nil {

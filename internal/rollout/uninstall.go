@@ -28,7 +28,7 @@ func (r *Run) BeginUninstall(ctx context.Context, vacates bool, undoes *release.
 	r.Ledger.Rollout = &release.Rollout{Action: release.Uninstall, Revision: r.Ledger.Live, Vacates: vacates, Undoes: undoes, ID: newID(), Since: time.Now()}
 	r.Ledger.Plan, r.Ledger.Kept = nil, nil
 	if !vacates {
-		r.Ledger.Declare(func(*release.Item) bool { return false }, time.Now())
+		r.Ledger.Declare(func(*release.Item) bool { return false }, r.Intent.Deleted, time.Now())
 	}
 	return r.Ledger.Save(ctx)
 }

@@ -124,3 +124,24 @@ func TestCorrectingAFirstInstallKeepsItsPasswordAndSeedsOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestASecretThatLeavesAChartWithVolumesStays(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", harness.Templates(database, "{{ if not .Values.existingSecret }}\n"+harness.Dedent(generatedKeys)+"\n{{ end }}"))
+	r := h.Release("shop", "")
+	r.AwaitReady(1)
+	r.Patch("values: {existingSecret: keys}")
+	wantEqual(t, "kept", r.AwaitReady(2).Status.Kept, "[Secret/keys]")
+}
+
+func TestAnotherReleaseThatAdoptsDataGetsItsKeys(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", harness.Templates(dataClaim("data"), generatedKeys))
+	r := h.Release("shop", "wait: false")
+	r.AwaitReady(1)
+	password := secretEntry(h, "keys", "password")
+	r.Delete()
+	r.AwaitGone()
+	h.Release("store", "{wait: false, adopt: Unowned, source: {helm: {chart: shop}}}").AwaitReady(1)
+	wantEqual(t, "the password", secretEntry(h, "keys", "password"), password)
+}

@@ -282,3 +282,60 @@ func TestAChildIsUninstalledBeforeItsRightsGo(t *testing.T) {
 		t.Fatal("the rights went before the release")
 	}
 }
+
+func TestAChildThatIsRenamedAndMovedKeepsItsRelease(t *testing.T) {
+	tr := newTree(t)
+	tr.commit(harness.Files{"a/stay.yaml": harness.ConfigMap("in-a", "x"), "a/db.yaml": tr.child("db"), "b/stay.yaml": harness.ConfigMap("in-b", "x")})
+	a, b := tr.follow("a", "a"), tr.follow("b", "b")
+	a.AwaitReady(1)
+	b.AwaitReady(1)
+	db := tr.untouched("db")
+
+	b.Patch("approval: Manual")
+	tr.commit(harness.Files{"a/db.yaml": "", "b/db.yaml": tr.child("database", "releaseName: db")})
+	a.AwaitCondition(v1.ConditionReady, "True", "Release/db: it is moving to b")
+	b.Patch("approval: null")
+	tr.Existing("database").AwaitReady(1)
+	db()
+}
+
+func TestRevertingHalfAMoveRemovesNothing(t *testing.T) {
+	tr := newTree(t)
+	tr.commit(harness.Files{"a/stay.yaml": harness.ConfigMap("in-a", "x"), "a/db.yaml": tr.child("db"), "b/stay.yaml": harness.ConfigMap("in-b", "x")})
+	a, b := tr.follow("a", "a"), tr.follow("b", "b")
+	a.AwaitReady(1)
+	b.AwaitReady(1)
+	db := tr.untouched("db")
+
+	a.Patch("approval: Manual")
+	tr.commit(harness.Files{"a/db.yaml": "", "b/db.yaml": tr.child("db")})
+	tr.awaitOwner("Release", "db", "b")
+	tr.repo.Git("revert", "--no-edit", "HEAD")
+	tr.commit(nil)
+	b.AwaitReady(3)
+	tr.awaitOwner("Release", "db", "a")
+	db()
+}
+
+func TestARootThatDeclaresItself(t *testing.T) {
+	tr := newTree(t)
+	root := func(name string) string { return tr.parent(name, "root", "adopt: Unowned") }
+	tr.commit(harness.Files{"root/self.yaml": root("root"), "root/db.yaml": tr.child("db"), "root/settings.yaml": harness.ConfigMap("settings", "x")})
+	tr.Apply(root("root"))
+	db := tr.untouched("db")
+	tr.awaitOwner("Release", "root", "root")
+
+	tr.commit(harness.Files{"root/self.yaml": ""})
+	tr.Existing("root").AwaitReason("AwaitingApproval", "Release/root, and 1 more")
+
+	tr.commit(harness.Files{"root/self.yaml": root("top")})
+	tr.Existing("root").AwaitGone()
+	tr.awaitOwner("Release", "top", "top")
+	tr.awaitOwner("ConfigMap", "settings", "top")
+	db()
+
+	tr.Existing("top").Delete()
+	tr.Existing("top").AwaitGone()
+	tr.AwaitGone("ConfigMap", "db")
+	tr.AwaitGone("ConfigMap", "settings")
+}

@@ -164,6 +164,16 @@ func (p *pass) failsTest(ctx context.Context, text string, dependency release.Ob
 	return "", nil
 }
 
+// awaitRivals holds an uninstall for a moment while a resource that may be this one's successor has no status yet.
+func (p *pass) awaitRivals() *release.Problem {
+	until := p.deleted.Add(deletionBurst)
+	if !time.Now().Before(until) || !slices.ContainsFunc(p.rivals(p.intent), func(r release.Rival) bool { return r.Status.Reason == "" }) {
+		return nil
+	}
+	p.alarm.Set(until)
+	return release.Problemf(release.ReasonUninstalling, "a new resource may be asking for this release")
+}
+
 // awaitDependents holds an uninstall until the releases that depend on this one,
 // and that are deleted with it, have gone. One that stays holds nothing up for long.
 func (p *pass) awaitDependents() *release.Problem {

@@ -8,16 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	helm "helm.sh/helm/v4/pkg/release/v1"
-
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/render"
 )
 
-// keptKeys returns what another render needs to keep the generated keys that the release's Secrets hold already.
-// A new password would lock away what the old one guards.
+// keptKeys returns what another render needs to keep the generated keys that the cluster's Secrets hold already.
+// A new password would lock away what the old one guards. Whether the release may write those Secrets is for the preflight to say.
 func (t *renderTask) keptKeys(ctx context.Context, out *render.Output, revision *manifest.Revision) (render.Generated, error) {
 	if len(out.Generated) == 0 {
 		return nil, nil
@@ -34,11 +32,6 @@ func (t *renderTask) keptKeys(ctx context.Context, out *render.Output, revision 
 		if err != nil && !apply.LacksRights(err) { // the preflight tells of all missing rights at once
 			return nil, fmt.Errorf("read %s: %w", ref.In(own.Namespace), err)
 		} else if live == nil {
-			continue
-		}
-		// The helm CLI does not mark its hooks.
-		id := apply.MarkedBy(live)
-		if (id.Name != own.Name || id.Namespace != own.Namespace) && (id.Name != "" || live.GetAnnotations()[helm.HookAnnotation] == "") {
 			continue
 		}
 		for _, name := range slices.Sorted(maps.Keys(manifest.Map(o.Object, "data"))) {

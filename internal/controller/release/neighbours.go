@@ -36,10 +36,14 @@ func (n *neighbours) declare(intent *release.Intent) []release.Owner {
 	now := &neighbour{Neighbour: release.NewNeighbour(intent)}
 	if was := n.all[intent.Owner]; was != nil {
 		now.Progress, now.inputs = was.Progress, was.inputs
-		now.Seen = was.Seen && reflect.DeepEqual(was.Git, now.Git)
+		now.Seen = was.Seen && was.Git == now.Git
+		if reflect.DeepEqual(was, now) {
+			return nil
+		}
 		n.unclaim(was)
 	}
-	n.all[intent.Owner], n.claims[now.Claim] = now, append(n.claims[now.Claim], intent.Owner)
+	claim := now.Claim.Loosely()
+	n.all[intent.Owner], n.claims[claim] = now, append(n.claims[claim], intent.Owner)
 	return n.takeWaiting()
 }
 
@@ -52,13 +56,14 @@ func (n *neighbours) remove(owner release.Owner) []release.Owner {
 	}
 	n.unclaim(was)
 	delete(n.all, owner)
-	return append(n.takeWaiting(), n.claims[was.Claim]...)
+	return append(n.takeWaiting(), n.claims[was.Claim.Loosely()]...)
 }
 
 func (n *neighbours) unclaim(was *neighbour) {
-	n.claims[was.Claim] = slices.DeleteFunc(n.claims[was.Claim], func(owner release.Owner) bool { return owner == was.Owner })
-	if len(n.claims[was.Claim]) == 0 {
-		delete(n.claims, was.Claim)
+	claim := was.Claim.Loosely()
+	n.claims[claim] = slices.DeleteFunc(n.claims[claim], func(owner release.Owner) bool { return owner == was.Owner })
+	if len(n.claims[claim]) == 0 {
+		delete(n.claims, claim)
 	}
 }
 
@@ -68,7 +73,7 @@ func (n *neighbours) takeWaiting() []release.Owner {
 	return waiting
 }
 
-// report changes what is known of a release's progress with some inputs, which must be comparable.
+// report changes what is known of a release's progress with some inputs, which must be comparable. Nil means the same as before.
 func (n *neighbours) report(owner release.Owner, inputs any, change func(*release.Progress)) []release.Owner {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -77,15 +82,17 @@ func (n *neighbours) report(owner release.Owner, inputs any, change func(*releas
 		return nil
 	}
 	before := own.Progress
-	if own.inputs != inputs {
-		own.inputs, own.Changed, own.Objects, own.Conflict = inputs, time.Now(), nil, false
+	if own.inputs != inputs && inputs != nil {
+		own.inputs, own.Changed, own.Wants, own.Refusal = inputs, time.Now(), nil, ""
 	}
 	change(&own.Progress)
-	if !own.Pending {
-		own.Objects, own.Conflict = nil, false
-	}
-	if before.Pending && !own.Pending {
-		own.Applied = time.Now()
+	switch {
+	case !own.Pending && before.Pending:
+		own.Applied, own.Wants, own.Refusal = time.Now(), nil, ""
+	case !own.Pending:
+		own.Wants, own.Refusal = nil, ""
+	case !before.Pending:
+		own.PendingSince, own.Changed = time.Now(), time.Now()
 	}
 	if reflect.DeepEqual(before, own.Progress) {
 		return nil
@@ -120,9 +127,9 @@ func (n *neighbours) near(own release.Neighbour) []release.Neighbour {
 	return near
 }
 
-// rivals returns the other resources that ask for a resource's release.
+// rivals returns the other resources that may ask for a resource's release.
 func (n *neighbours) rivals(intent *release.Intent) []release.Owner {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(n.claims[intent.Claim()]), func(owner release.Owner) bool { return owner == intent.Owner })
+	return slices.DeleteFunc(slices.Clone(n.claims[intent.Claim().Loosely()]), func(owner release.Owner) bool { return owner == intent.Owner })
 }

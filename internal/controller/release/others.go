@@ -1,6 +1,7 @@
 package release
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -61,17 +62,36 @@ func (o others) Current() bool {
 	return o.wanted.inputs != nil && *o.wanted.inputs == o.ledger.Newest().Inputs && o.intent.Steering.Pin == 0
 }
 
-func (o others) Moves(leaving []*release.Item) func(*release.Item) release.Hold {
+func (o others) Descendants(ctx context.Context, child release.Owner) (int, error) {
+	found := map[release.Owner]bool{}
+	for queue := []release.Owner{child}; len(queue) > 0; queue = queue[1:] {
+		own, err := o.engine.ledgers.Owned(ctx, queue[0])
+		if err != nil {
+			return 0, err
+		} else if own == nil {
+			continue
+		}
+		for _, item := range own.Inventory {
+			if owner := release.Owner(item.Key); o.IsRelease(item.GroupKind()) && owner != child && !found[owner] {
+				found[owner], queue = true, append(queue, owner)
+			}
+		}
+	}
+	return len(found), nil
+}
+
+func (o others) Moves(leaving []*release.Item) func(release.Departure) release.Hold {
 	own := release.NewNeighbour(o.intent)
-	own.Commit, own.Parent = o.commit(), o.isParent()
+	own.Commit, own.Parent, own.Cluster = o.commit(), o.isParent(), o.ledger.Cluster
 	near := slices.DeleteFunc(o.engine.neighbours.near(own), func(other release.Neighbour) bool {
-		// A child that is leaving too takes nothing, and its folder may be gone.
-		return slices.ContainsFunc(leaving, func(item *release.Item) bool { return item.Key == release.Key(other.Owner) })
+		// A child that is leaving too takes nothing, and its folder may be gone; unless it is this release, renamed.
+		return (other.Git != own.Git || other.Installed) &&
+			slices.ContainsFunc(leaving, func(item *release.Item) bool { return item.Key == release.Key(other.Owner) })
 	})
 	now := time.Now()
-	return func(item *release.Item) release.Hold {
+	return func(d release.Departure) release.Hold {
 		for _, other := range near {
-			if hold := own.MayMoveTo(other, o.mention(other.Owner), item.Key, item.Left, now); hold.Why != "" {
+			if hold := own.MayMoveTo(other, o.mention(other.Owner), d, now); hold.Why != "" {
 				return hold
 			}
 		}
@@ -92,11 +112,22 @@ func (o others) isParent() bool {
 
 // declare tells the others of a draft: they may take what it lacks, and must not delete what it has.
 func (o others) declare(draft *rollout.Draft, now time.Time) {
-	keys := draft.Revision.Keys()
-	o.ledger.Declare(func(item *release.Item) bool { return keys[item.Key] }, now)
+	wants := &release.Wants{Cluster: o.ledger.Cluster, Objects: draft.Revision.Keys(), Children: map[release.Claim]bool{}}
+	changed := now
 	if draft.Plan.Rollout.Action != release.Rollback {
-		o.report(func(p *release.Progress) { p.Objects = keys })
+		for _, object := range draft.Revision.Objects {
+			if child := o.Child(object.Unstructured); child != nil {
+				wants.Children[child.Claim().Loosely()] = true
+			}
+		}
+		o.report(func(p *release.Progress) {
+			p.Wants = wants
+			if p.PendingSince.After(p.Applied) {
+				changed = p.PendingSince
+			}
+		})
 	}
+	o.ledger.Declare(func(item *release.Item) bool { return wants.Objects[item.Key] }, changed, now)
 }
 
 // passed tells the others how far a pass has got. The blocker of the next revision may be nil.
@@ -106,13 +137,20 @@ func (o others) passed(blocker *release.Problem) {
 	}
 	o.report(func(p *release.Progress) {
 		if blocker != nil && !blocker.IsWait() {
-			p.Conflict = blocker.Reason == release.ReasonConflict
+			p.Refusal = blocker.Reason
 		}
 	})
 }
 
 func (o others) report(more func(*release.Progress)) {
-	if source := o.wanted.source; source != nil && source.Pending {
+	switch source := o.wanted.source; {
+	case source == nil:
+		// The pass did not get as far as its source, so what was known stands.
+		o.engine.wakeAll(o.engine.neighbours.report(o.intent.Owner, nil, func(p *release.Progress) {
+			p.Seen, p.Commit, p.Pending = true, "", p.Pending || !p.Seen
+		}))
+		return
+	case source.Pending:
 		return
 	}
 	var inputs release.Inputs
@@ -124,13 +162,13 @@ func (o others) report(more func(*release.Progress)) {
 	}
 	parent := o.isParent()
 	o.engine.wakeAll(o.engine.neighbours.report(o.intent.Owner, inputs, func(p *release.Progress) {
-		p.Seen, p.Installed, p.Parent = true, o.ledger.Live != 0, parent
-		p.Commit, p.Pending = o.commit(), pending
+		p.Seen, p.Installed, p.Commit, p.Pending = true, o.ledger.Live != 0, o.commit(), pending
 		more(p)
+		p.Parent = parent || (p.Wants != nil && len(p.Wants.Children) > 0)
 	}))
 }
 
-// rivals returns the other resources that ask for a resource's release, and have not let go of it.
+// rivals returns the other resources that ask for a resource's release, or may, and have not let go of it.
 func (e *Engine) rivals(intent *release.Intent) []release.Rival {
 	var rivals []release.Rival
 	for _, owner := range e.neighbours.rivals(intent) {
@@ -145,7 +183,7 @@ func (e *Engine) rivals(intent *release.Intent) []release.Rival {
 		other, _ := kind.Intent(resource, release.NoOthers) // an invalid one asks for the release too
 		gone := !other.Deleted.IsZero() && !slices.ContainsFunc(resource.GetFinalizers(), other.Holds)
 		if !gone && !other.Ignored && other.Steering.HandedTo == "" {
-			rivals = append(rivals, release.Rival{Intent: &other, Status: kind.ReadStatus(resource)})
+			rivals = append(rivals, release.Rival{Intent: &other, Status: kind.ReadStatus(resource), Unsure: other.Claim() != intent.Claim()})
 		}
 	}
 	return rivals

@@ -89,7 +89,7 @@ func (p *pass) mayTakeOver(ctx context.Context, head *history.Record, chart stri
 // rival returns a conflict if another resource's status says that it has the release, or the objects of a record are marked as its.
 func (p *pass) rival(ctx context.Context, head *history.Record) error {
 	for _, other := range p.rivals(p.intent) {
-		if other.Had() && !p.had() {
+		if other.Had() && !other.Unsure && !p.had() {
 			return belongsTo(p.intent.Release, other.Intent.Owner)
 		}
 	}

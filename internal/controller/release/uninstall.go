@@ -99,7 +99,7 @@ func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 		return nil, p.orphan(ctx, why)
 	}
 	if problem == nil && !p.ledger.Uninstalling() {
-		problem = p.awaitDependents()
+		problem = cmp.Or(p.awaitRivals(), p.awaitDependents())
 	}
 	if problem != nil {
 		return problem, nil
