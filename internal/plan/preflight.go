@@ -108,7 +108,7 @@ func (p *Preflight) checkCRDs(ctx context.Context) error {
 func (p *Preflight) checkObjects(ctx context.Context) error {
 	for _, o := range p.Revision.Objects {
 		req := p.request(o, release.RoleObject)
-		if req.Item.Digest == o.Digest() && apply.Untouched(req.Item, req.Seen) {
+		if isApplied(req) {
 			continue
 		}
 		if outcome := req.Item.Outcome; outcome != nil && outcome.Failure != "" {
@@ -199,7 +199,7 @@ func (p *Preflight) judge(o manifest.Object, err error) error {
 	case err == nil:
 	case errors.Is(err, context.Canceled):
 		return err
-	case hung(err) && !p.changesAdmission():
+	case hung(err) && !p.changesAdmission(o):
 		return err // each further dry run would wait as long, and so would the apply
 	case apply.LacksRights(err):
 		p.forbidden = cmp.Or(p.forbidden, err)
@@ -213,7 +213,7 @@ func (p *Preflight) judge(o manifest.Object, err error) error {
 	case IsMissingNamespace(err):
 		p.judgeNamespace(ref.Namespace)
 	case immutable && p.hooksComeFirst():
-	case release.HasReason(err, release.ReasonRefused) && !redefined && !p.mayPassLater(err):
+	case release.HasReason(err, release.ReasonRefused) && !redefined && !p.mayPassLater(o, err):
 		p.refuse(err)
 	}
 	return nil
@@ -228,19 +228,30 @@ func (p *Preflight) hooksComeFirst() bool {
 }
 
 // mayPassLater says whether a refusal may be due to something that this revision changes first.
-func (p *Preflight) mayPassLater(err error) bool {
+func (p *Preflight) mayPassLater(o manifest.Object, err error) bool {
 	text := err.Error()
 	if strings.Contains(text, "admission webhook") || strings.Contains(text, "ValidatingAdmissionPolicy") {
-		return p.changesAdmission()
+		return p.changesAdmission(o)
 	}
 	// A Pod's account or priority class, a quota, a port that another Service gives up.
 	return apierrors.IsForbidden(err) || strings.Contains(text, "already allocated")
 }
 
-func (p *Preflight) changesAdmission() bool {
-	return slices.ContainsFunc(p.Revision.Objects, func(o manifest.Object) bool {
-		return o.GroupVersionKind().Group == "admissionregistration.k8s.io"
-	})
+// changesAdmission says whether the revision has admission rules, and writes another object
+// that may bear on them: the rules, or the workload, the Service or the settings of a webhook.
+func (p *Preflight) changesAdmission(judged manifest.Object) bool {
+	const admission = "admissionregistration.k8s.io"
+	objects := p.Revision.Objects
+	return slices.ContainsFunc(objects, func(o manifest.Object) bool { return o.Ref().Group == admission }) &&
+		slices.ContainsFunc(objects, func(o manifest.Object) bool {
+			return o.Unstructured != judged.Unstructured && slices.Contains([]string{admission, "apps", ""}, o.Ref().Group) &&
+				!isApplied(p.request(o, release.RoleObject))
+		})
+}
+
+// isApplied says whether the cluster has the object as it is asked for.
+func isApplied(req apply.Request) bool {
+	return req.Item.Digest == req.Object.Digest() && apply.Untouched(req.Item, req.Seen)
 }
 
 // webhookTimeout matches the API server's words for a webhook that did not answer in time.
