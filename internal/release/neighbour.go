@@ -14,8 +14,8 @@ const (
 	renameWait = 5 * time.Second
 	// rightsWait bounds every hold on a Role or a binding. Nobody must be able to keep rights that were taken away.
 	rightsWait = 2 * time.Minute
-	// watchLag is ample for a resource that was just created to be seen.
-	watchLag = time.Second
+	// watchLag is how long a resource that was just created is waited for. It is never seen if another operator serves it.
+	watchLag = time.Minute
 )
 
 // Claim names the Helm release that a resource asks for. Of the resources with one claim, only one has the release.
@@ -55,6 +55,10 @@ type Neighbour struct {
 	Deleted  bool
 	// Inactive is set if the resource gets no revisions: it is another controller's, or has handed its release on.
 	Inactive bool
+	// Contested is set if another resource has the same claim.
+	Contested bool
+	// Parent is set if it declares other releases. It is known only of the release that asks.
+	Parent bool
 	Progress
 }
 
@@ -78,8 +82,8 @@ type Progress struct {
 	Wants *Wants
 	// Refusal is the reason for which they were last refused, if they were.
 	Refusal Reason
-	// Parent is set if it declares other releases.
-	Parent bool
+	// Creates are the new children of its last draft, as far as they are not neighbours yet.
+	Creates []Owner
 }
 
 // Wants is what a release is about to have.
@@ -159,6 +163,8 @@ func (n Neighbour) mayMoveTo(other Neighbour, name string, d Departure, now time
 	case !n.Heeds(other):
 	case other.Wants.includes(d, n.Cluster):
 		return Hold{Why: "it is moving to " + name}
+	case d.Inherited && other.Contested && !other.Installed:
+		// It waits for a hand-over, as this child's heir does. Holding the child for it could keep both waiting for ever.
 	case n.IsSibling(other):
 		return n.mayMoveToSibling(other, name, d.Item, now)
 	case n.Parent && (!other.Seen || other.unreadSince(left.Add(-renameWait))) && now.Before(left.Add(renameWait)):
@@ -181,16 +187,17 @@ func (n Neighbour) mayMoveToSibling(other Neighbour, name string, item *Item, no
 		return Hold{behind, caughtUp}
 	}
 	// Inputs that changed long before are of another commit.
-	unread := other.unreadSince(cmp.Or(item.LeftAfter, item.Left).Add(-n.Interval - pollMargin))
+	since := cmp.Or(item.LeftAfter, item.Left).Add(-n.Interval - pollMargin)
+	// What a new child will ask for is as unknown as inputs that have not been rendered.
+	creates := len(other.Creates) > 0
+	unread := other.unreadSince(since) || (creates && other.Pending && !other.Changed.Before(since))
 	why := fmt.Sprintf("it may have moved to %s, whose own change is held up; mend that one, or delete the object yourself", name)
 	switch {
 	case unread && (!n.Deleted || n.Parent):
 		return Hold{Why: why}
 	case unread && now.Before(caughtUp):
 		return Hold{why, caughtUp}
-	case other.Parent && other.Pending && now.Before(caughtUp):
-		return Hold{fmt.Sprintf("it may have moved to a release that %s is about to create", name), caughtUp}
-	case other.Parent && now.Before(other.Applied.Add(watchLag)):
+	case creates && now.Before(other.Applied.Add(watchLag)):
 		return Hold{fmt.Sprintf("it may have moved to a release that %s has just created", name), other.Applied.Add(watchLag)}
 	}
 	return Hold{}

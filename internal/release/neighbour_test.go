@@ -15,6 +15,7 @@ func TestMayMoveTo(t *testing.T) {
 	broken := func(other *Neighbour) { other.Pending, other.Changed = true, left }
 	stranger := func(other *Neighbour) { other.Git.URL = "https://example.com/other" }
 	wanting := func(other *Neighbour) { other.Pending, other.Wants = true, &Wants{Objects: map[Key]bool{key: true}} }
+	creating := func(other *Neighbour) { other.Creates = []Owner{{Name: "new"}} }
 	departure := Departure{Item: &Item{Ref: Ref{Key: key}, Left: left, LeftAfter: left.Add(-10 * time.Minute)}}
 	const never, briefly, always = "never", "briefly", "always"
 
@@ -36,8 +37,9 @@ func TestMayMoveTo(t *testing.T) {
 		"broken, and deleted":          {func(_, o *Neighbour) { broken(o); o.Deleted = true }, never},
 		"broken, in an uninstall":      {func(n, o *Neighbour) { broken(o); n.Deleted = true }, briefly},
 		"broken, in a parent's":        {func(n, o *Neighbour) { broken(o); n.Deleted, n.Parent = true, true }, always},
-		"a parent that is not done":    {func(_, o *Neighbour) { broken(o); o.Parent, o.Wants = true, &Wants{} }, briefly},
-		"a parent that is just done":   {func(_, o *Neighbour) { o.Parent, o.Applied = true, left }, briefly},
+		"yet to create a child":        {func(_, o *Neighbour) { broken(o); creating(o); o.Wants = &Wants{} }, always},
+		"long unable to create one":    {func(_, o *Neighbour) { creating(o); o.Pending, o.Wants = true, &Wants{} }, never},
+		"its new child is not seen":    {func(_, o *Neighbour) { creating(o); o.Applied = left }, briefly},
 		"the same chart":               {func(n, o *Neighbour) { broken(o); o.Git.Path = n.Git.Path }, never},
 		"the same folder, renamed":     {func(n, o *Neighbour) { broken(o); o.Git.Path, o.Installed = n.Git.Path, false }, always},
 		"a broken stranger":            {func(_, o *Neighbour) { stranger(o); broken(o) }, never},
@@ -56,6 +58,24 @@ func TestMayMoveTo(t *testing.T) {
 		}
 		if got != c.want || (got == briefly) == first.Until.IsZero() {
 			t.Errorf("%s: it is held %s, want %s: %+v", name, got, c.want, first)
+		}
+	}
+}
+
+func TestAChildIsNotHeldForAResourceThatWaitsForAHandOver(t *testing.T) {
+	left := time.Unix(1e9, 0)
+	own := Neighbour{Owner: Owner{Name: "root"}, Git: GitFolder{URL: "repo", Path: "root"}, Progress: Progress{Commit: "new"}}
+	for name, c := range map[string]struct{ inherited, contested, installed, held bool }{
+		"the heir":                 {inherited: true, contested: true},
+		"a child that has no heir": {contested: true, held: true},
+		"a new, broken release":    {inherited: true, held: true},
+		"one that has a duplicate": {inherited: true, contested: true, installed: true, held: true},
+	} {
+		other := Neighbour{Owner: Owner{Name: "new"}, Git: GitFolder{URL: "repo", Path: "apps"}, Contested: c.contested}
+		other.Progress = Progress{Seen: true, Installed: c.installed, Commit: "new", Pending: true, Changed: left}
+		hold := own.MayMoveTo(other, "new", Departure{Item: &Item{Left: left}, Inherited: c.inherited}, left)
+		if (hold.Why != "") != c.held {
+			t.Errorf("%s: %+v", name, hold)
 		}
 	}
 }

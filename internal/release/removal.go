@@ -55,6 +55,8 @@ type Departure struct {
 	Item *Item
 	// Child is nil unless the object declares a release of its own.
 	Child *Intent
+	// Inherited is set if another resource would take over the child's release.
+	Inherited bool
 	// Move is set while it may be on its way to another release.
 	Move Hold
 }

@@ -61,6 +61,7 @@ func (r *Run) departures(ctx context.Context, unwanted []*release.Item) ([]relea
 			}
 			if !manifest.MarkedKeep(live) {
 				d.Child = r.Others.Child(live)
+				d.Inherited = d.Child != nil && r.Others.HasHeir(d.Child)
 			}
 			back, err := r.movesBack(ctx, item)
 			if err != nil {
@@ -185,7 +186,7 @@ func (r *Run) MassRemoval(ctx context.Context, d *Draft) (string, release.Hold, 
 	for _, departure := range departures {
 		child := departure.Child
 		if child == nil || !child.Deleted.IsZero() || child.PolicyFor(release.Uninstall).Deletion == release.Orphan ||
-			renamed[child.Claim()] || r.Others.HasHeir(child) {
+			renamed[child.Claim()] || departure.Inherited {
 			continue
 		}
 		names = append(names, r.name(departure.Item.Key))

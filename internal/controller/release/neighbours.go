@@ -114,7 +114,10 @@ func (n *neighbours) near(own release.Neighbour) []release.Neighbour {
 	var near []release.Neighbour
 	for _, other := range n.all {
 		if own.Heeds(other.Neighbour) {
-			near = append(near, other.Neighbour)
+			seen := other.Neighbour
+			seen.Contested = len(n.claims[other.Claim.Loosely()]) > 1
+			seen.Creates = slices.DeleteFunc(slices.Clone(other.Creates), func(child release.Owner) bool { return n.all[child] != nil })
+			near = append(near, seen)
 		}
 	}
 	if len(near) > 0 {

@@ -110,18 +110,27 @@ func (o others) isParent() bool {
 	return slices.ContainsFunc(o.ledger.Inventory, func(item *release.Item) bool { return o.IsRelease(item.GroupKind()) })
 }
 
+func (o others) hasCreated(child release.Owner) bool {
+	item := o.ledger.Item(release.Key(child), release.RoleObject)
+	return item != nil && item.UID != ""
+}
+
 // declare tells the others of a draft: they may take what it lacks, and must not delete what it has.
 func (o others) declare(draft *rollout.Draft, now time.Time) {
 	wants := &release.Wants{Cluster: o.ledger.Cluster, Objects: draft.Revision.Keys(), Children: map[release.Claim]bool{}}
 	changed := now
 	if draft.Plan.Rollout.Action != release.Rollback {
+		var creates []release.Owner
 		for _, object := range draft.Revision.Objects {
 			if child := o.Child(object.Unstructured); child != nil {
 				wants.Children[child.Claim().Loosely()] = true
+				if owner := release.Owner(object.Ref().Key); !o.hasCreated(owner) {
+					creates = append(creates, owner)
+				}
 			}
 		}
 		o.report(func(p *release.Progress) {
-			p.Wants = wants
+			p.Wants, p.Creates = wants, creates
 			if p.PendingSince.After(p.Applied) {
 				changed = p.PendingSince
 			}
@@ -160,11 +169,12 @@ func (o others) report(more func(*release.Progress)) {
 		inputs = *o.wanted.inputs
 		pending = !o.ledger.HasApplied(inputs)
 	}
-	parent := o.isParent()
 	o.engine.wakeAll(o.engine.neighbours.report(o.intent.Owner, inputs, func(p *release.Progress) {
 		p.Seen, p.Installed, p.Commit, p.Pending = true, o.ledger.Live != 0, o.commit(), pending
 		more(p)
-		p.Parent = parent || (p.Wants != nil && len(p.Wants.Children) > 0)
+		if !pending { // a draft may have been given up
+			p.Creates = slices.DeleteFunc(slices.Clone(p.Creates), func(child release.Owner) bool { return !o.hasCreated(child) })
+		}
 	}))
 }
 
