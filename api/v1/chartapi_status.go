@@ -142,3 +142,11 @@ type InstanceStatus struct {
 	Edition string                `json:"edition,omitempty"`
 	Outputs *runtime.RawExtension `json:"outputs,omitempty"`
 }
+
+// These stand for an edition in an instance's status.
+const (
+	// NoEdition is that of an instance which was rolled back from an earlier one.
+	NoEdition = "none"
+	// UnknownEdition is that of an instance whose status was lost, and which does not run the newest.
+	UnknownEdition = "unknown"
+)

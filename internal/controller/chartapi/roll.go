@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "windvane.dev/windvane/api/v1"
-	instances "windvane.dev/windvane/internal/dialect/instance"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -95,9 +94,9 @@ func (p *pass) member(instance *v1.Instance, newest string) member {
 	known := slices.ContainsFunc(p.status.Editions, func(e v1.Edition) bool { return e.ID == edition })
 	m := member{
 		namespace: instance.Namespace, name: instance.Name,
-		updated: edition == newest, worked: report.LastGood != 0 || edition == instances.UnknownEdition,
+		updated: edition == newest, worked: report.LastGood != 0 || edition == v1.UnknownEdition,
 		state: report.State, message: report.Message, chart: report.Chart,
-		unreported: edition == "", lost: !known && edition != "" && edition != instances.NoEdition,
+		unreported: edition == "", lost: !known && edition != "" && edition != v1.NoEdition,
 		resting:    steering.Suspended(p.now) || steering.HandedTo != "" || instance.DeletionTimestamp != nil,
 		rolledBack: steering.Pin != 0,
 	}

@@ -8,12 +8,7 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	v1 "windvane.dev/windvane/api/v1"
-	"windvane.dev/windvane/internal/apply"
-	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/release"
 )
@@ -126,46 +121,6 @@ func (p *pass) had() bool {
 	return release.Rival{Intent: p.intent, Status: p.dialect.ReadStatus(p.resource)}.Had()
 }
 
-// deletion finds out how the resource came to be deleted. Once the uninstall has begun, only the policy can stop it.
-func (p *pass) deletion(ctx context.Context, claimed bool) (d release.Deletion, err error) {
-	owner, home := p.intent.Owner, p.Home.Client()
-	d.Policy = p.intent.Policy.Deletion
-	if d.Policy == release.Orphan || (claimed && p.ledger.Uninstalling()) {
-		return d, nil
-	}
-	d.Orphaning, d.LedgerLost, d.OperatorNamespace = p.deletions.of(owner).orphaning, !claimed, owner.Namespace == p.Namespace
-	chart := p.dialect.ReadStatus(p.resource).Chart.Name
-	if claimed {
-		chart = cmp.Or(chart, p.ledger.Newest().Chart.Name)
-	}
-	d.Inherited = slices.ContainsFunc(p.rivals(p.intent), func(r release.Rival) bool { return r.Inherits(owner, chart) })
-	d.ChildrenElsewhere = claimed && slices.ContainsFunc(p.ledger.Inventory, func(item *release.Item) bool {
-		return p.Dialect(item.GroupKind()) != nil && item.Namespace != owner.Namespace
-	})
-	if !d.Orphaning && p.run != nil {
-		if d.Orphaning, err = p.run.Orphaned(ctx); err != nil {
-			return d, err
-		}
-	}
-	d.KindDeleted, err = kindDeleted(ctx, home, p.dialect.Kind())
-	if err == nil && (d.OperatorNamespace || d.LedgerLost || d.ChildrenElsewhere) {
-		d.NamespaceDeleted, err = p.namespaceDeleted(ctx)
-	}
-	return d, err
-}
-
-// orphan leaves the release in the cluster, for whoever takes it over.
-func (p *pass) orphan(ctx context.Context, why string) error {
-	if err := p.detach(ctx); err != nil {
-		return err
-	}
-	if err := p.letGo(ctx); err != nil {
-		return err
-	}
-	p.Notify(release.Event{Reason: v1.EventOrphaned, Message: fmt.Sprintf("left %s as it is: %s", p.intent.Release, why)})
-	return nil
-}
-
 func (p *pass) announceUninstall() {
 	message := "uninstalled " + p.ledger.Release.String()
 	if kept := p.names(p.ledger.Kept); len(kept) > 0 {
@@ -194,72 +149,6 @@ func (p *pass) hasRelease(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// lostAccess says whether the account, its rights or the kubeconfig are what is missing.
-func (p *pass) lostAccess(problem *release.Problem) bool {
-	return problem.Reason == release.ReasonForbidden || (problem.Reason == release.ReasonClusterUnavailable && p.lease == nil)
-}
-
-// namespaceIsGoing says whether what the uninstall lacks can never be created again.
-func (p *pass) namespaceIsGoing(ctx context.Context) bool {
-	going, _ := p.namespaceDeleted(ctx) // the next pass asks again
-	return going
-}
-
-func (p *pass) namespaceDeleted(ctx context.Context) (bool, error) {
-	if p.intent.Owner.Namespace == "" {
-		return false, nil
-	}
-	going, err := beingDeleted(ctx, p.Home.Client(), release.KindNamespace, p.intent.Owner.Namespace)
-	if apierrors.IsForbidden(err) {
-		return false, nil
-	}
-	return going, err
-}
-
-// abandon gives an uninstall up, and says what it leaves.
-func (p *pass) abandon(ctx context.Context, problem *release.Problem, when string) {
-	if p.run != nil {
-		_ = p.run.Leave(ctx) // it fails for the same cause as the uninstall, or else it helps
-	}
-	p.unhold(ctx)
-	var left []release.Key
-	if p.ledger != nil {
-		for _, item := range p.ledger.Inventory {
-			left = append(left, item.Key)
-		}
-	}
-	warning := release.Event{Warning: true, Reason: v1.EventUninstallAbandoned, Message: fmt.Sprintf(
-		"gave up uninstalling %s %s; left behind: %s. The cause: %s", p.intent.Owner, when,
-		release.List(append(p.names(left), "Helm's records"), ", ", 50), problem.Message)}
-	p.Notify(warning)
-	if p.namespaceIsGoing(ctx) {
-		// No event can be made in a namespace that is going.
-		warning.Message = p.redact(warning.Message)
-		p.Events.Publish(event.About(release.KindNamespace.WithVersion("v1"), &metav1.ObjectMeta{Name: p.intent.Owner.Namespace, Namespace: p.Namespace}, warning))
-	}
-}
-
-// unhold takes our own finalizer off with the operator's rights, where the
-// account has lost its own. It would otherwise hold the namespace for ever.
-func (p *pass) unhold(ctx context.Context) {
-	if p.ledger == nil || p.intent.Access.KubeConfig != nil {
-		return
-	}
-	if err := p.letGoOfHeld(ctx, p.ledger); err != nil {
-		p.log.Warn("A finalizer was left behind", "error", p.redact(err.Error()))
-	}
-}
-
-func (e *Engine) letGoOfHeld(ctx context.Context, own *ledger.Entry) (failure error) {
-	writer := apply.Writer{Client: e.Home.Client(), Intent: &release.Intent{Release: own.Release}, Ledger: own}
-	for _, item := range own.Inventory {
-		if item.Held {
-			failure = errors.Join(failure, writer.LetGo(ctx, item))
-		}
-	}
-	return failure
 }
 
 func (p *pass) names(keys []release.Key) []string {

@@ -58,7 +58,7 @@ func (Dialect) WriteStatus(resource release.Object, report release.Report) {
 	status.ReleaseName = intent.Release.Name
 	switch {
 	case intent.Turn == release.TurnAwaited:
-		status.Edition = UnknownEdition
+		status.Edition = v1.UnknownEdition
 	case intent.Turn == release.TurnGiven && intent.Edition != "":
 		status.Edition = intent.Edition
 	}

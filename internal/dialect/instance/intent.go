@@ -18,14 +18,6 @@ import (
 // longestName is Helm's limit on the name of a release.
 const longestName = 53
 
-// These stand for an edition in an instance's status.
-const (
-	// NoEdition is that of an instance which was rolled back from an earlier one.
-	NoEdition = "none"
-	// UnknownEdition is that of an instance whose status was lost, and which does not run the newest.
-	UnknownEdition = "unknown"
-)
-
 // ChartAPIs is the kind that instances are translated by.
 var ChartAPIs = release.Typed[v1.ChartAPI, *v1.ChartAPI]{GVK: v1.GroupVersion.WithKind("ChartAPI")}
 
@@ -54,7 +46,7 @@ func (d Dialect) Intent(resource release.Object, others release.Lookup) (release
 	case intent.Steering.Pin != 0 && len(all) > 0 && all[0].ID != self.Status.Edition && self.Status.Edition != "":
 		// Resuming must not bring back the edition that was rolled back, now that there is a newer one to wait for.
 		edition = new(all[0])
-		edition.ID = NoEdition
+		edition.ID = v1.NoEdition
 	}
 	like := asRelease(v1.ReleaseSpec{RolloutOptions: template.RolloutOptions, Patches: ptr.Deref(edition, v1.Edition{}).Patches})
 	intent.Policy, intent.Health, intent.Drift, intent.Patches = like.Policy, like.Health, like.Drift, like.Patches
@@ -104,7 +96,7 @@ func ReleaseName(kind schema.GroupKind, name string) string {
 // has never worked; and otherwise the one that it has. That may be known no more.
 func editionOf(api *v1.ChartAPI, self *v1.Instance) *v1.Edition {
 	editions := api.Status.Editions
-	due := (self.Status.LastGoodRevision == 0 && self.Status.Edition != UnknownEdition) || inWave(api, self)
+	due := (self.Status.LastGoodRevision == 0 && self.Status.Edition != v1.UnknownEdition) || inWave(api, self)
 	for i := range editions {
 		if due || editions[i].ID == self.Status.Edition {
 			return &editions[i]
