@@ -84,3 +84,15 @@ func (e *Entry) ItemOf(ctx context.Context, id release.Identity, key release.Key
 	}
 	return other.Item(key, release.RoleObject), nil
 }
+
+// Holding returns the owners whose ledgers have an object that may carry our finalizer.
+func (s *Store) Holding() (owners []release.Owner) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, entry := range s.stored {
+		if bytes.Contains(entry.data, []byte(`"held":true`)) {
+			owners = append(owners, entry.owner)
+		}
+	}
+	return owners
+}

@@ -164,12 +164,14 @@ func TestAResourceThatVanishesWithItsFinalizerIsUninstalled(t *testing.T) {
 }
 
 func TestAResourceThatLosesItsFinalizerLeavesNoHookHeld(t *testing.T) {
-	h := harness.New(t)
+	h := harness.New(t, harness.Private())
 	h.Publish("shop", "1.0.0", shop(harness.HookJob("migrate", "pre-install", "sandbox/hang"))...)
 	r := h.Release("shop", "")
 	r.AwaitReason("Progressing", "Job/migrate", "running")
+	h.Operator.Kill()
 	r.Delete()
 	h.Patch("Release", "shop", "metadata: {finalizers: null}", "kubectl-edit")
+	h.Operator.Start()
 	h.AwaitField("Job", "migrate", "metadata.finalizers", "")
 }
 

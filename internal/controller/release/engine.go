@@ -140,6 +140,7 @@ func (e *Engine) Start(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	e.wakeAll(e.ledgers.Holding()) // their resources may have gone while no operator ran
 	e.running.Go(e.dispatch)
 	e.started.Store(true)
 	e.Log.Info("Engine started", "workers", e.Workers)
