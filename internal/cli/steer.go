@@ -166,6 +166,14 @@ there, whatever its spec says, until it is resumed.`,
 				}
 			}
 			return cluster.with(cmd, args[0], func(reader *fleet.Reader, entry fleet.Entry) error {
+				if target != 0 {
+					warning, err := reader.Rollbacks(cmd.Context(), entry).Check(cmd.Context(), target)
+					if err != nil {
+						return err
+					} else if warning != "" {
+						fmt.Fprintf(cmd.ErrOrStderr(), "Warning: %s.\n", warning)
+					}
+				}
 				target, answered, err := reader.RollBack(cmd.Context(), entry, target)
 				if err != nil {
 					return err

@@ -5,18 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"helm.sh/helm/v4/pkg/release/common"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/dialect/instance"
-	"windvane.dev/windvane/internal/release"
 )
 
 // fieldManager is not the operator's, whose writes these are not.
@@ -86,45 +82,4 @@ func (r *Reader) Resume(ctx context.Context, e Entry) error {
 		return fmt.Errorf("%s is still suspended by its spec; set suspend: false there", e.Intent.Owner)
 	}
 	return err
-}
-
-// RollBack pins a release to a revision, and returns which. Zero means the last good one before the newest.
-func (r *Reader) RollBack(ctx context.Context, e Entry, target int) (int, Answered, error) {
-	if target == 0 {
-		var err error
-		if target, err = r.previous(ctx, e); err != nil {
-			return 0, nil, err
-		}
-	}
-	before, refusal := r.Inspect(ctx, e).Revision.Number, fmt.Sprintf("revision %d:", target)
-	answered := func(now Entry, s Status) bool {
-		refused := now.Report.Reason == release.ReasonRollbackRefused && strings.Contains(now.Report.Message, refusal)
-		return refused || now.heardPin == target || target == before || target == e.Intent.Steering.Pin || revised(now, s, before)
-	}
-	return target, answered, r.annotate(ctx, e, map[string]any{v1.AnnotationRollbackTo: strconv.Itoa(target)})
-}
-
-func (r *Reader) previous(ctx context.Context, e Entry) (int, error) {
-	if pin := e.Intent.Steering.Pin; pin != 0 {
-		return 0, fmt.Errorf("%s is pinned to revision %d already; name the revision to go to, from `windvane history`", e.Intent.Owner, pin)
-	}
-	if good := e.Report.LastGood; good != 0 && good != e.Report.Revision {
-		return good, nil
-	}
-	if e.Intent.Access.KubeConfig != nil {
-		return 0, fmt.Errorf("%s is in another cluster; name the revision to go to, from `windvane history`", e.Intent.Owner)
-	}
-	records, err := r.Records(ctx, e.Intent.Release)
-	if err != nil {
-		return 0, err
-	}
-	for _, entry := range slices.Backward(records.Entries()) {
-		if entry.Revision == records.Head().Revision || (entry.Status != common.StatusSuperseded && entry.Status != common.StatusDeployed) {
-			continue
-		}
-		if record, err := records.Get(ctx, entry.Revision); err == nil && !strings.HasPrefix(record.Info.Description, "Superseded") {
-			return entry.Revision, nil
-		}
-	}
-	return 0, fmt.Errorf("%s has no earlier revision that was good", e.Intent.Owner)
 }
