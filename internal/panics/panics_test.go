@@ -20,7 +20,7 @@ func TestCatch(t *testing.T) {
 	}
 	var empty []error
 	for want, work := range map[string]func() error{
-		"index out of range":     func() error { return empty[len(empty)] },
+		"index out of range":     func() error { return empty[0] },
 		"a value of type string": func() error { panic("hunter22") },
 	} {
 		log.Reset()

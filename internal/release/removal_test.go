@@ -36,6 +36,18 @@ func TestMassRemovalIsMoreThanOneAndOverAThird(t *testing.T) {
 	}
 }
 
+// mustStay states the rules for a departure among others.
+func mustStay(p Pruning, d Departure, departures []Departure) bool {
+	must := d.Move.Why != "" || (p.Late && !p.Current && p.Action != Uninstall)
+	if d.Child != nil {
+		must = must || d.Child.Steering.Suspend || d.Child.Steering.Pin != 0 || (p.Action == Rollback && !p.Current)
+	}
+	for _, other := range departures {
+		must = must || (d.Child == nil && other.Child != nil && (other.Item.Revision == d.Item.Revision || p.Action == Uninstall))
+	}
+	return must
+}
+
 func TestHoldsOverRandomDepartures(t *testing.T) {
 	random, now := rand.New(rand.NewPCG(1, 4)), time.Unix(1e9, 0)
 	chance := func() bool { return random.IntN(4) == 0 }
@@ -54,14 +66,7 @@ func TestHoldsOverRandomDepartures(t *testing.T) {
 			departures[i] = d
 		}
 		for i, hold := range p.Holds(departures) {
-			d := departures[i]
-			must := d.Move.Why != "" || (p.Late && !p.Current && p.Action != Uninstall)
-			if d.Child != nil {
-				must = must || d.Child.Steering.Suspend || d.Child.Steering.Pin != 0 || (p.Action == Rollback && !p.Current)
-			}
-			for _, other := range departures {
-				must = must || (d.Child == nil && other.Child != nil && (other.Item.Revision == d.Item.Revision || p.Action == Uninstall))
-			}
+			must := mustStay(p, departures[i], departures)
 			if must != (hold.Why != "") {
 				t.Fatalf("%+v: departure %d of %+v has the hold %q", p, i, departures, hold.Why)
 			}

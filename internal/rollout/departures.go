@@ -16,9 +16,6 @@ import (
 )
 
 const (
-	// moveWait is how long a mass removal waits to turn out to be a move, before it asks for an Approval.
-	// It outlasts the longest pause between the other release's attempts.
-	moveWait = 35 * time.Second
 	// unwatchedHold is how often held objects are looked at, in case no watch covers them.
 	unwatchedHold = 5 * time.Minute
 
@@ -156,59 +153,4 @@ func (r *Run) children(inherited []release.Item) []*release.Item {
 	return slices.DeleteFunc(items, func(item *release.Item) bool {
 		return item.Role != release.RoleObject || !r.Others.IsRelease(item.GroupKind())
 	})
-}
-
-// MassRemoval describes the uninstalls of a draft if they are so many as to need an Approval, and otherwise returns "".
-// A child that is renamed or moved is not uninstalled. While that is in doubt, the Hold says until when.
-func (r *Run) MassRemoval(ctx context.Context, d *Draft) (string, release.Hold, error) {
-	rollout, declared := r.Ledger.Rollout, d.Revision.Keys()
-	children := slices.DeleteFunc(r.children(d.Inherited), func(item *release.Item) bool {
-		// One that an earlier upgrade has let go was counted then.
-		return rollout != nil && rollout.Action == release.Upgrade && item.Revision != 0 && item.Revision < r.Ledger.Live && !declared[item.Key]
-	})
-	leaving := slices.DeleteFunc(slices.Clone(children), func(item *release.Item) bool { return declared[item.Key] })
-	departures, err := r.departures(ctx, leaving)
-	if err != nil || len(departures) == 0 {
-		return "", release.Hold{}, err
-	}
-	renamed, newRepositories := map[release.Claim]bool{}, map[string]bool{}
-	for _, o := range d.Revision.Objects {
-		if child := r.Others.Child(o.Unstructured); child != nil {
-			renamed[child.Claim()] = true
-			if git := child.Source.Git; git != nil && r.Ledger.Item(o.Ref().Key, release.RoleObject) == nil {
-				newRepositories[git.URL] = true
-			}
-		}
-	}
-	below := 0
-	var names []string
-	var doubt release.Hold
-	for _, departure := range departures {
-		child := departure.Child
-		if child == nil || !child.Deleted.IsZero() || child.PolicyFor(release.Uninstall).Deletion == release.Orphan ||
-			renamed[child.Claim()] || departure.Inherited {
-			continue
-		}
-		names = append(names, r.name(departure.Item.Key))
-		// Its own children go with it, unless a new child from the same repository may be there to take them.
-		if git := child.Source.Git; git == nil || !newRepositories[git.URL] {
-			count, err := r.Others.Descendants(ctx, child.Owner)
-			if err != nil {
-				return "", release.Hold{}, err
-			}
-			below += count
-		}
-		if until := departure.Item.Left.Add(moveWait); departure.Move.Why != "" && time.Now().Before(until) {
-			r.Alarm.Set(departure.Move.Until)
-			doubt = release.Hold{Why: r.name(departure.Item.Key) + ": " + departure.Move.Why, Until: until}
-		}
-	}
-	if !release.IsMassRemoval(len(names)+below, len(children)+below) {
-		return "", release.Hold{}, nil
-	}
-	removal := fmt.Sprintf("it uninstalls %d of %d releases: %s", len(names), len(children), release.List(names, ", ", 5))
-	if below > 0 {
-		removal += fmt.Sprintf(", and %d more that those declare", below)
-	}
-	return removal, doubt, nil
 }

@@ -70,11 +70,12 @@ func (p *pass) compose(problem *release.Problem, before release.Report) release.
 		if p.held > 0 {
 			report.Message += fmt.Sprintf("; %d suspended or rolled back will follow when resumed", p.held)
 		}
-		if p.rangeHold != nil {
+		switch {
+		case p.rangeHold != nil:
 			report.Message += "; but " + p.rangeHold.Message
-		} else if p.plan == nil && before.State == release.StateReady {
+		case p.plan == nil && before.State == release.StateReady:
 			report.Message = before.Message // the chart is not at hand
-		} else if p.plan != nil && len(p.plan.doubts) > 0 {
+		case p.plan != nil && len(p.plan.doubts) > 0:
 			report.Message += "; but by the chart's schema, " + release.List(p.plan.doubts, ", ", 3)
 		}
 		return report

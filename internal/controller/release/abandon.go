@@ -80,3 +80,13 @@ func (e *Engine) letGoOfHeld(ctx context.Context, own *ledger.Entry) (failure er
 	}
 	return failure
 }
+
+// awaitReadable holds the deletion of a resource of which not even the account may be known. The ledger serves to give up.
+func (p *pass) awaitReadable(ctx context.Context) (problem *release.Problem, err error) {
+	p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner)
+	if err == nil && p.intent.Policy.Deletion == release.Orphan {
+		p.unhold(ctx)
+		return nil, nil
+	}
+	return release.AsProblem(p.unreadable, release.ReasonForbidden), err
+}

@@ -159,12 +159,12 @@ func (p *pass) attach(ref release.ValuesRef) error {
 	if artifact == nil {
 		return nil
 	}
-	content, found := artifact.Attached[ref.Name]
-	if found {
+	switch content, found := artifact.Attached[ref.Name]; {
+	case found:
 		p.wanted.layers = append(p.wanted.layers, values.Layer{Ref: ref, Data: content})
-	} else if ref.Optional {
+	case ref.Optional:
 		p.wanted.missing = append(p.wanted.missing, ref)
-	} else {
+	default:
 		return fmt.Errorf("%s does not exist; correct it, or set optional: true", redact.URL(ref.Name))
 	}
 	return nil

@@ -23,11 +23,12 @@ func (e *Engine) resume(ctx context.Context, kind *served, owner release.Owner, 
 	}
 	_, _ = e.ledgers.Owned(ctx, owner) // the pass reports an error that lasts
 	live, err := e.Home.Client().Get(ctx, release.NewRef(kind.Kind(), owner.Namespace, owner.Name))
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if live == nil || live.GetUID() != cached.GetUID() {
+	case live == nil || live.GetUID() != cached.GetUID():
 		return nil, errors.New("the resource is gone, and its watch has yet to tell")
-	} else if resources.Older(live, cached) {
+	case resources.Older(live, cached):
 		return nil, errors.New("the resource was restored, and its watch has yet to tell")
 	}
 	current, flaw := resources.Decode(kind, live)

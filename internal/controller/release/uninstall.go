@@ -68,14 +68,7 @@ func (p *pass) uninstall(ctx context.Context) error {
 // remove takes the uninstall as far as it goes, and returns what holds it up.
 func (p *pass) remove(ctx context.Context) (*release.Problem, error) {
 	if p.unreadable != nil {
-		// Not even its account is known, so nothing is removed. The ledger serves to give up.
-		var err error
-		p.ledger, err = p.ledgers.Owned(ctx, p.intent.Owner)
-		if err == nil && p.intent.Policy.Deletion == release.Orphan {
-			p.unhold(ctx)
-			return nil, nil
-		}
-		return release.AsProblem(p.unreadable, release.ReasonForbidden), err
+		return p.awaitReadable(ctx)
 	}
 	problem, err := p.openUnderBackoff(ctx)
 	if err != nil {
