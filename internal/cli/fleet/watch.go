@@ -57,6 +57,8 @@ type Snapshot struct {
 	ChartAPIs []*v1.ChartAPI
 	// Notes say what is missing or out of date, and why.
 	Notes []string
+	// Partial names the kinds of which there may be more than are held.
+	Partial []string
 	// Stale says that a watch is failing.
 	Stale bool
 }
@@ -190,6 +192,7 @@ func (w *Watch) Snapshot() (s Snapshot) {
 		s.Stale = s.Stale || f.failure != ""
 		if note := cmp.Or(f.failure, f.limit); note != "" {
 			kinds[note] = append(kinds[note], f.served.Kind)
+			s.Partial = append(s.Partial, f.served.Kind)
 		}
 		for _, item := range f.items {
 			switch item := item.(type) {
