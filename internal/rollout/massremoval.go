@@ -85,7 +85,10 @@ func (r *Run) draftedChildren(d *Draft) (claims map[release.Claim]bool, newRepos
 			continue
 		}
 		claims[child.Claim()] = true
-		if git := child.Source.Git; git != nil && r.Ledger.Item(o.Ref().Key, release.RoleObject) == nil {
+		// The inventory also lists what an interrupted attempt has drafted, and what has left and is not gone yet.
+		item := r.Ledger.Item(o.Ref().Key, release.RoleObject)
+		isNew := item == nil || item.Revision == 0 || item.Revision < r.Ledger.Live
+		if git := child.Source.Git; git != nil && isNew {
 			newRepositories[git.URL] = true
 		}
 	}

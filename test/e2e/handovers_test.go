@@ -29,3 +29,21 @@ func TestParentsThatAreRenamedAndKeepTheirReleaseNames(t *testing.T) {
 	one()
 	two()
 }
+
+// A quota stops the revision where a crash might: after the ledger lists the new parent, and before the record is made.
+func TestAnInterruptedRenameOfAParentNeedsNoApproval(t *testing.T) {
+	tr := newTree(t)
+	tr.commit(harness.Files{"root/apps.yaml": tr.parent("shops", "apps"), "apps/one.yaml": tr.child("one")})
+	root := tr.follow("root", "root")
+	root.AwaitReady(1)
+	one := tr.untouched("one")
+	tr.Kubectl("create", "quota", "secrets", "--hard=secrets=3")
+	tr.AwaitField("ResourceQuota", "secrets", "status.used.secrets", "3")
+
+	tr.commit(harness.Files{"root/apps.yaml": tr.parent("stores", "apps")})
+	root.AwaitReason("ApplyFailed", "exceeded quota")
+	tr.Delete("ResourceQuota", "secrets")
+	root.AwaitReady(2)
+	tr.awaitOwner("Release", "one", "stores")
+	one()
+}
