@@ -22,6 +22,9 @@ import (
 // The newest is copied first and deleted last. So a move that was interrupted
 // is known by a ConfigMap, the newest, that has a Secret with the same content.
 
+// movedAnnotation marks the Secret of a record that comes from a ConfigMap.
+const movedAnnotation = "windvane.dev/from-configmap"
+
 func (s *Store) configMaps() typedcorev1.ConfigMapInterface {
 	return s.client.Core.ConfigMaps(s.id.StorageNamespace)
 }
@@ -39,6 +42,7 @@ func (s *Store) ListConfigMaps(ctx context.Context) error {
 	var found []*corev1.Secret
 	for _, item := range list.Items {
 		if revision := revisionOf(item.Name); revision > 0 && item.Name == secretName(s.id.Name, revision) {
+			item.Annotations = map[string]string{movedAnnotation: "true"}
 			found = append(found, &corev1.Secret{ObjectMeta: item.ObjectMeta, Data: map[string][]byte{dataKey: []byte(item.Data[dataKey])}})
 		}
 	}
@@ -76,7 +80,7 @@ func (s *Store) MoveToSecrets(ctx context.Context) error {
 			continue
 		}
 		secret, err := s.secrets().Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: record.Name, Labels: record.Labels},
+			ObjectMeta: metav1.ObjectMeta{Name: record.Name, Labels: record.Labels, Annotations: record.Annotations},
 			Type:       secretType,
 			Data:       record.Data,
 		}, metav1.CreateOptions{FieldManager: v1.FieldManager})

@@ -38,6 +38,8 @@ type Record struct {
 
 	// Stamp is the resourceVersion that the record was read or written at.
 	Stamp string `json:"-"`
+	// FromConfigMap says that the record is or was in a ConfigMap, which people may write who may not write Secrets.
+	FromConfigMap bool `json:"-"`
 }
 
 // Secrets says what is secret in a record. It is in the record and not in the ledger, because whoever is shown the

@@ -188,6 +188,7 @@ func (s *Store) read(ctx context.Context, revision int) (*Record, error) {
 		return nil, err
 	}
 	r.Revision, r.Stamp = revision, secret.ResourceVersion
+	r.FromConfigMap = secret.Annotations[movedAnnotation] != ""
 	if r.FromSecrets == nil {
 		r.FromSecrets = placesIn(secret.Annotations)
 	}

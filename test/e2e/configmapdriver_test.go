@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	v1 "windvane.dev/windvane/api/v1"
@@ -125,4 +126,35 @@ func TestAnOrdinaryInstallDoesNotLookForRecordsInConfigMaps(t *testing.T) {
 	mark := h.Mark()
 	h.Release("shop", "").AwaitReady(1)
 	wantEqual(t, "requests for ConfigMaps", len(h.Requests(mark).To("configmaps")), 0)
+}
+
+func TestARecordInAConfigMapChoosesNoRandomValue(t *testing.T) {
+	t.Parallel()
+	const chosen = "Y2hvc2Vu"
+	secret := func(value string) string {
+		return "apiVersion: v1\nkind: Secret\nmetadata:\n  name: password\ndata:\n  value: " + value + "\n"
+	}
+	for name, c := range map[string]struct{ annotation, cause string }{
+		"in an object": {"a: b", "random values of its Secret/password"},
+		"in a hook":    {"helm.sh/hook: pre-delete", "hook Secret/password"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			chart := func(value string) harness.Files {
+				return harness.Templates(harness.ConfigMap("settings", "x"), harness.Annotated(secret(value), c.annotation))
+			}
+			// What is left of this release is ConfigMaps alone.
+			planted := sourcetest.Merge(chart(chosen), harness.Files{"Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}"})
+			helmWithConfigMaps(h, "helm", "install", "shop", h.Files(planted))
+			h.Kubectl("delete", "secret", "password", "--ignore-not-found")
+
+			h.Publish("shop", "1.0.0", chart("{{ randAlphaNum 6 | b64enc }}"))
+			r := h.Release("shop", "")
+			r.AwaitEvent(v1.EventSynced, "as revision 2", c.cause)
+			if got := h.Helm("get", "all", "shop"); strings.Contains(got, chosen) {
+				t.Errorf("the release has the planted value:\n%s", got)
+			}
+			h.Contains(h.Field("Secret", "sh.helm.release.v1.shop.v1", "metadata.annotations"), "from-configmap")
+		})
+	}
 }

@@ -68,6 +68,12 @@ func (p *pass) compare(ctx context.Context, s release.Situation, step release.St
 	if difference = cmp.Or(plan.Difference(stored, fresh.revision, fresh.again), difference); difference != "" {
 		return difference, nil
 	}
+	if head.FromConfigMap {
+		difference, err = plan.Unconfirmed(ctx, p.run.Writer, stored, fresh.revision, fresh.again)
+		if difference != "" || err != nil {
+			return difference, err
+		}
+	}
 	planned := p.plan(release.Takeover, fresh)
 	planned.Revision.Cause, planned.Revision.Inherited, planned.Revision.Leftovers = "taken over", true, succession.Leftovers
 	return "", p.beginDraft(ctx, s, &rollout.Draft{Plan: planned, Record: head, Revision: stored})
@@ -82,6 +88,10 @@ func (p *pass) mayTakeOver(ctx context.Context, head *history.Record, chart stri
 	if was := head.ChartInfo().Name; (was != chart && was != "") || head.Namespace != id.Namespace {
 		return release.Problemf(release.ReasonConflict, "the Helm release %s/%s exists, and is of the chart %s in the namespace %s; "+
 			release.AdviceRename+", or uninstall it", id.StorageNamespace, id.Name, was, head.Namespace)
+	}
+	if head.FromConfigMap && p.intent.Values.Reuse {
+		return release.Problemf(release.ReasonConflict, "the Helm release %s/%s has its records in ConfigMaps, "+
+			"whose values are not trusted for reuse; declare all values, and turn reuse off", id.StorageNamespace, id.Name)
 	}
 	return p.rival(ctx, head)
 }
