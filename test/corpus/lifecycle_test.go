@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/test/harness"
 )
@@ -101,6 +102,21 @@ func (tr *trial) changed(r *harness.Release) (*trial, func()) {
 // keptKinds are what the default deletion policy leaves.
 var keptKinds = []string{"CustomResourceDefinition", "PersistentVolumeClaim", "PersistentVolume", "Namespace"}
 
+// reissuedTypes are the Secrets that go even if data stays.
+var reissuedTypes = []any{
+	"kubernetes.io/tls", "kubernetes.io/service-account-token", "kubernetes.io/dockercfg", "kubernetes.io/dockerconfigjson",
+}
+
+// leavesVolume says whether a volume outlives the uninstall of an object.
+func leavesVolume(object *unstructured.Unstructured) bool {
+	spec := manifest.Map(object.Object, "spec")
+	if object.GetKind() == "StatefulSet" {
+		return len(manifest.Maps(spec, "volumeClaimTemplates")) > 0 &&
+			manifest.Text(spec, "persistentVolumeClaimRetentionPolicy", "whenDeleted") != "Delete"
+	}
+	return object.GetKind() == "PersistentVolumeClaim" || object.GetKind() == "PersistentVolume"
+}
+
 // uninstall checks that only what the policy keeps is left, and then removes that too, apart from crds/.
 func (tr *trial) uninstall(r *harness.Release, records ...*helm.Release) {
 	h := tr.h
@@ -116,8 +132,11 @@ func (tr *trial) uninstall(r *harness.Release, records ...*helm.Release) {
 	}
 	var kept []*unstructured.Unstructured
 	for _, record := range records {
-		for _, object := range h.Parse(record.Manifest) {
+		objects := h.Parse(record.Manifest)
+		keepsSecrets := slices.ContainsFunc(objects, leavesVolume)
+		for _, object := range objects {
 			keep := slices.Contains(keptKinds, object.GetKind()) || object.GetAnnotations()["helm.sh/resource-policy"] == "keep"
+			keep = keep || (keepsSecrets && object.GetKind() == "Secret" && !slices.Contains(reissuedTypes, object.Object["type"]))
 			live := h.In(tr.namespaceOf(object)).Get(kindOf(object), object.GetName())
 			switch {
 			case keep && live == nil:
