@@ -51,12 +51,15 @@ func storedData(owned *fieldpath.Set) *fieldpath.Set {
 	return data
 }
 
-// inherit makes the earlier managers' fields ours. An upgrade also ends a request to leave the object alone.
-func (w *Writer) inherit(ctx context.Context, req Request, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+// inherit makes the earlier managers' fields ours. An upgrade also takes the
+// dropped values, which its apply then removes, and ends a request to leave the object alone.
+func (w *Writer) inherit(ctx context.Context, req Request, live *unstructured.Unstructured, dropped *fieldpath.Set,
+) (*unstructured.Unstructured, error) {
 	owners := fields.Owners(live)
 	takeEarlier(owners)
 	if !req.Healing {
-		owners.Take(func(o fields.Owner) *fieldpath.Set { return o.Fields.Intersection(fieldpath.NewSet(ignorePath)) })
+		unwanted := dropped.Union(fieldpath.NewSet(ignorePath))
+		owners.Take(func(o fields.Owner) *fieldpath.Set { return o.Fields.Intersection(unwanted) })
 	}
 	return w.Reassign(ctx, live, owners)
 }

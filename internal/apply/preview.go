@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -34,6 +35,13 @@ func (w *Writer) Preview(ctx context.Context, req Request) (Preview, error) {
 				d.merge(before.Object)
 			}
 			p.After, p.Recreated, p.Changed = result.Object, result.recreated, fields.Diff(before.Object, result.Object.Object)
+			if req.restoresPlain() {
+				p.Changed = slices.DeleteFunc(p.Changed, func(pointer string) bool {
+					_, had := fields.Get(before.Object, pointer)
+					now, _ := fields.Get(p.After.Object, pointer)
+					return !had && now == nil
+				})
+			}
 			break
 		}
 		if apierrors.IsConflict(err) && round < maxRounds {

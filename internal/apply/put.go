@@ -33,14 +33,16 @@ type Writer struct {
 	Client *cluster.Client
 	Intent *release.Intent
 	Ledger *ledger.Entry
-	// Deployed returns the revision that is deployed, or nil.
-	Deployed func(context.Context) (*manifest.Revision, error)
 	// Recorded is nil for a writer that has no history.
 	Recorded Recorded
 
 	// scaled are the targets of the revision's own autoscalers, which may not exist yet.
 	scaled []release.Key
 }
+
+// Recorded returns the newest version of an object that we have recorded and that match, if not nil, accepts.
+// Failing that it returns the deployed revision's, whoever made that, or else the zero Object.
+type Recorded func(ctx context.Context, key release.Key, match func(manifest.Object) bool) (manifest.Object, error)
 
 // Request is one object to write.
 type Request struct {
@@ -61,6 +63,10 @@ type Request struct {
 	// applied is the digest that the item had before this write.
 	applied string
 }
+
+// restoresPlain says whether this heals an object that was applied before Defaults was
+// recorded. Its duplicates were plainly merged and its nulls dropped, and neither is drift.
+func (req Request) restoresPlain() bool { return req.Healing && req.Item.Defaults == "" }
 
 // Result is what a write did, or would do.
 type Result struct {
@@ -160,20 +166,29 @@ func (w *Writer) over(ctx context.Context, req Request, live *unstructured.Unstr
 	if live.GetDeletionTimestamp() != nil {
 		return nil, goingError(live)
 	}
-	adopted := !w.Owns(live) && req.Item.Role != release.RoleCRD
 	if !req.Healing {
 		if immutable := keptImmutables(object, live); len(immutable) > 0 {
 			return w.recreate(ctx, req, object, live, immutable)
 		}
 		renewDefaults(object, live)
 	}
+	return w.update(ctx, req, object, live)
+}
+
+// update applies an object over a live one that we may write, and settles who owns its fields.
+func (w *Writer) update(ctx context.Context, req Request, object, live *unstructured.Unstructured) (*Result, error) {
+	adopted := !w.Owns(live) && req.Item.Role != release.RoleCRD
 	sharers, err := w.yieldToControllers(ctx, req, object, live)
+	if err != nil {
+		return nil, err
+	}
+	dropped, err := w.dropped(ctx, req, live)
 	if err != nil {
 		return nil, err
 	}
 	yields, err := w.yield(ctx, req, object, live)
 	if err == nil && !req.DryRun {
-		live, err = w.inherit(ctx, req, live)
+		live, err = w.inherit(ctx, req, live, dropped)
 	}
 	if err != nil {
 		return nil, err
@@ -182,8 +197,16 @@ func (w *Writer) over(ctx context.Context, req Request, live *unstructured.Unstr
 	if apierrors.IsInvalid(err) {
 		result, err = w.unblock(ctx, req, object, live, err)
 	}
-	if err != nil || req.DryRun {
-		return result, err
+	if err != nil {
+		return nil, err
+	}
+	if req.DryRun {
+		// The dropped values have not changed hands, so the server's answer still has them.
+		for path := range dropped.All() {
+			pointer, _, _ := fields.Resolve(result.Object.Object, path)
+			fields.Set(result.Object.Object, pointer, nil)
+		}
+		return result, nil
 	}
 	result.yields = yields || len(sharers) > 0
 	if adopted {

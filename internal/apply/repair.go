@@ -31,8 +31,7 @@ var (
 // send applies at a version, mending the object as often as that helps.
 func (w *Writer) send(ctx context.Context, req Request, object *unstructured.Unstructured, version string) (*Result, error) {
 	result := &Result{created: version == absent}
-	// Healing restores what was applied. Before Defaults was recorded, that was the plain merge of all duplicates.
-	plain := req.Healing && req.Item.Defaults == ""
+	plain := req.restoresPlain()
 	if !plain {
 		if err := prepareContainers(object); err != nil {
 			return nil, err

@@ -1,10 +1,12 @@
 package apply
 
 import (
+	"cmp"
 	"context"
-	"iter"
+	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,8 +20,8 @@ import (
 
 // What is added to these kinds and fields grants rights or lets traffic in, so it is undone whoever added it.
 var (
-	guardedKinds = regexp.MustCompile(
-		`(Role|RoleBinding|NetworkPolicy|AuthorizationPolicy|SecurityContextConstraints|AdmissionPolicy|AdmissionPolicyBinding)$`)
+	guardedKinds = regexp.MustCompile(`(Role|RoleBinding|ReferenceGrant|SecurityContextConstraints|` +
+		`NetworkPolicy|NetworkSet|AuthorizationPolicy|AdmissionPolicy|AdmissionPolicyBinding|PolicyException)$`)
 	guardedFields = regexp.MustCompile(
 		`/(securityContext|serviceAccountName|serviceAccount|loadBalancerSourceRanges|externalIPs)(/|$)`)
 )
@@ -35,7 +37,7 @@ func (w *Writer) yieldToControllers(ctx context.Context, req Request, object, li
 	var applied *unstructured.Unstructured
 	owners := fields.Owners(live)
 	for _, owner := range owners.Owners {
-		if owner.IsPerson() || owner.Subresource != "" || isEarlierManager(owner) {
+		if !isController(owner) {
 			continue
 		}
 		shared := fieldpath.NewSet()
@@ -58,7 +60,7 @@ func (w *Writer) yieldToControllers(ctx context.Context, req Request, object, li
 					}
 				}
 				_, base, _ := fields.Resolve(applied.Object, path)
-				if !fields.Extends(base, got) {
+				if !fields.Extends(base, got) || !reflect.DeepEqual(guardedParts(base), guardedParts(got)) {
 					continue
 				}
 				got = fields.Rebase(base, got, want)
@@ -73,6 +75,29 @@ func (w *Writer) yieldToControllers(ctx context.Context, req Request, object, li
 		}
 	}
 	return sharers, nil
+}
+
+func isController(owner fields.Owner) bool {
+	return !owner.IsPerson() && owner.Subresource == "" && !isEarlierManager(owner)
+}
+
+// guardedParts returns the guarded fields inside a value that is owned whole, as a custom resource's containers often are.
+func guardedParts(value any) (parts []any) {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			if !guardedFields.MatchString("/" + key) {
+				parts = append(parts, guardedParts(v[key])...)
+			} else if !fields.IsEmpty(v[key]) {
+				parts = append(parts, v[key])
+			}
+		}
+	case []any:
+		for _, item := range v {
+			parts = append(parts, guardedParts(item)...)
+		}
+	}
+	return parts
 }
 
 // isInjected says whether a controller may replace the chart's value: a placeholder for a CA, or the
@@ -92,23 +117,56 @@ func (w *Writer) lastApplied(ctx context.Context, req Request) (*unstructured.Un
 	if req.Healing || req.applied == digest || w.Recorded == nil {
 		return req.Object.Unstructured, nil
 	}
-	found := req.Object
-	for object, err := range w.Recorded(ctx, req.Item.Key) {
-		if err != nil {
-			return nil, err
+	found, err := w.Recorded(ctx, req.Item.Key, func(version manifest.Object) bool {
+		if req.applied == "" {
+			return version.Digest() != digest // a failed write leaves no digest, so this is the best guess
 		}
-		if object.Digest() == req.applied {
-			return object.Unstructured, nil
+		return version.Digest() == req.applied
+	})
+	return cmp.Or(found.Unstructured, req.Object.Unstructured), err
+}
+
+// dropped returns the lists and maps that the chart no longer has, and that a controller owns
+// because it once added to them. They would stay for ever, with the chart's old part in them.
+func (w *Writer) dropped(ctx context.Context, req Request, live *unstructured.Unstructured) (*fieldpath.Set, error) {
+	paths := fieldpath.NewSet()
+	owners := fields.Owners(live)
+	for _, owner := range owners.Owners {
+		if !isController(owner) || !w.Owns(live) {
+			continue
 		}
-		// A write that failed leaves no digest. The newest other version is then the best guess.
-		if found == req.Object && object.Digest() != digest {
-			found = object
-		}
-		if found != req.Object && req.applied == "" {
-			break
+		for path := range owner.Fields.Leaves().All() {
+			_, _, set := fields.Resolve(req.Object.Object, path)
+			_, got, _ := fields.Resolve(live.Object, path)
+			if !set && isFilledCollection(got) && path[len(path)-1].FieldName != nil && !owners.OwnedInParts(path) {
+				paths.Insert(path)
+			}
 		}
 	}
-	return found.Unstructured, nil
+	if paths.Empty() {
+		return paths, nil
+	}
+	applied, err := w.lastApplied(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	ignored, err := manifest.Ignored(w.Intent.Drift.Ignore, req.Object)
+	dropped := fieldpath.NewSet()
+	for path := range paths.All() {
+		pointer, base, _ := fields.Resolve(applied.Object, path)
+		if isFilledCollection(base) && !fields.Within(pointer, ignored...) {
+			dropped.Insert(path)
+		}
+	}
+	return dropped, err
+}
+
+func isFilledCollection(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any:
+		return !fields.IsEmpty(value)
+	}
+	return false
 }
 
 // handBack makes the controllers owners again of the shared fields that an apply changed, and so took from them.
@@ -123,6 +181,3 @@ func (w *Writer) handBack(ctx context.Context, live *unstructured.Unstructured, 
 	}
 	return w.Reassign(ctx, live, owners)
 }
-
-// Recorded yields an object as each of the release's revisions has it, newest first.
-type Recorded func(context.Context, release.Key) iter.Seq2[manifest.Object, error]

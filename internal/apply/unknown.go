@@ -38,12 +38,12 @@ func (w *Writer) mayDrop(ctx context.Context, req Request, unknown []string) err
 	if len(unknown) == 0 || !w.Intent.Policy.RefuseUnknownFields || req.Healing || unrecorded {
 		return nil
 	}
-	deployed, err := w.Deployed(ctx)
+	deployed, err := w.Recorded(ctx, req.Item.Key, nil)
 	if err != nil {
 		return err
 	}
-	if old, found := deployed.Find(req.Item.Key); found {
-		unknown = newFields(unknown, req.Object.Object, old.Object)
+	if deployed.Unstructured != nil {
+		unknown = newFields(unknown, req.Object.Object, deployed.Object)
 	}
 	if len(unknown) == 0 {
 		return nil

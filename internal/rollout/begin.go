@@ -52,7 +52,10 @@ func (r *Run) NextNumber() int {
 func (r *Run) Preflight(d *Draft) plan.Preflight {
 	writer := r.For(d.Revision)
 	if d.Plan.Rollout.Action == release.Rollback {
-		writer.Deployed = func(context.Context) (*manifest.Revision, error) { return d.Revision, nil }
+		// The release has run with this revision's unknown fields.
+		intent := *writer.Intent
+		intent.Policy.RefuseUnknownFields = false
+		writer.Intent = &intent
 	}
 	return plan.Preflight{
 		Writer: writer, Watch: r.Watch, Revision: d.Revision, Action: d.Plan.Rollout.Action, Inherited: d.Inherited,

@@ -106,9 +106,9 @@ func (r *Run) inheritInstallHooks(ctx context.Context) error {
 	return nil
 }
 
-// LoadDeployed returns the objects of the deployed revision, whoever made it, or nil. They are for comparing only.
+// loadDeployed returns the objects of the deployed revision, whoever made it, or nil. They are for comparing only.
 // During a rollback that is the revision which is coming back.
-func (r *Run) LoadDeployed(ctx context.Context) (*manifest.Revision, error) {
+func (r *Run) loadDeployed(ctx context.Context) (*manifest.Revision, error) {
 	if rollout := r.Ledger.Rollout; rollout != nil && rollout.Action == release.Rollback && !rollout.Finished() {
 		return r.Load(ctx, rollout.Revision)
 	}

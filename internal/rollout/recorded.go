@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 
 	"windvane.dev/windvane/internal/history"
@@ -11,17 +10,22 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
-// Versions yields an object as each revision has it, newest first. It passes over records that are gone or not ours.
-func (r *Run) Versions(ctx context.Context, key release.Key) iter.Seq2[manifest.Object, error] {
-	return func(yield func(manifest.Object, error) bool) {
-		for _, known := range slices.Backward(r.Ledger.Revisions) {
-			revision, err := r.Load(ctx, known.Number)
-			if errors.Is(err, history.ErrMissing) || errors.Is(err, ErrForeign) || errors.Is(err, history.ErrDamaged) {
-				continue
-			}
-			if object, has := revision.Object(key); (has || err != nil) && !yield(object, err) {
-				return
-			}
+// FindRecorded implements [apply.Recorded]. It passes over records that are gone or not ours.
+func (r *Run) FindRecorded(ctx context.Context, key release.Key, match func(manifest.Object) bool,
+) (manifest.Object, error) {
+	for _, known := range slices.Backward(r.Ledger.Revisions) {
+		if match == nil {
+			break
+		}
+		revision, err := r.Load(ctx, known.Number)
+		if errors.Is(err, history.ErrMissing) || errors.Is(err, ErrForeign) || errors.Is(err, history.ErrDamaged) {
+			continue
+		}
+		if object, has := revision.Object(key); err != nil || (has && match(object)) {
+			return object, err
 		}
 	}
+	deployed, err := r.loadDeployed(ctx)
+	object, _ := deployed.Find(key)
+	return object, err
 }

@@ -48,6 +48,7 @@ func TestTransitions(t *testing.T) {
 		})
 	}
 	t.Run("stored", s.testPlainMergeStays)
+	t.Run("dropped nulls stay", s.testDroppedNullsStay)
 	run("cases", cases)
 	for _, object := range readObjects(t, "testdata/seeds.yaml") {
 		if _, err := s.conn.APIs().Exact(object.GroupVersionKind()); err != nil {

@@ -38,3 +38,28 @@ func (s *server) testPlainMergeStays(t *testing.T) {
 		}
 	}
 }
+
+// Such an item's nulls were dropped too. Putting them in would change a running object without a revision.
+func (s *server) testDroppedNullsStay(t *testing.T) {
+	widget := func(config string) manifest.Object {
+		objects, err := manifest.Parse("{apiVersion: example.com/v1, kind: Widget, metadata: {name: stored, namespace: default}, "+
+			"spec: {config: "+config+"}}", "test")
+		must(t, err)
+		return objects[0]
+	}
+	written, rendered := widget("{level: 1}"), widget("{level: 1, batch: null}")
+	w := s.writer()
+	item := w.Ledger.Track(written.Ref(), release.RoleObject)
+	live, err := w.Put(t.Context(), apply.Request{Object: written, Item: item})
+	must(t, err)
+	item.Defaults = ""
+
+	for healing, want := range map[bool][]string{true: nil, false: {"/spec/config/batch"}} {
+		preview, err := w.Preview(t.Context(), apply.Request{Object: rendered, Item: item, Live: live.Object, Healing: healing})
+		must(t, err)
+		got := slices.DeleteFunc(preview.Changed, func(p string) bool { return fields.Within(p, fields.Bookkeeping...) })
+		if !slices.Equal(got, want) {
+			t.Errorf("healing: %t: it would change %q, want %q", healing, got, want)
+		}
+	}
+}

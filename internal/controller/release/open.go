@@ -74,8 +74,7 @@ func (p *pass) open(ctx context.Context) error {
 		Observer: p,
 		Others:   p.others(),
 	}
-	p.run.Writer.Deployed = p.run.LoadDeployed
-	p.run.Recorded = p.run.Versions
+	p.run.Recorded = p.run.FindRecorded
 	if p.intent.MayOwn(p.intent.Release.StorageNamespace) {
 		p.run.History.Owner = p.intent.Marks.Reference
 	}
