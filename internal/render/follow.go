@@ -11,19 +11,24 @@ import (
 	"windvane.dev/windvane/internal/secrecy"
 )
 
-// follow renders a request. If secrets went in, it then renders again with decoys, to learn what depends on them.
-// That may never end, or take all memory, and must not make the render fail. So the first result is handed to
-// announce before, in a form that is safe without the second, and the reply only adds to it.
+// follow renders a request. If secrets went in or were generated, it then renders again with decoys, to learn what
+// depends on them. That may never end, or take all memory, and must not make the render fail. So the first result is
+// handed to announce before, in a form that is safe without the second, and the reply only adds to it.
 func follow(src source, req *request, look lookupFunc, announce func(reply)) reply {
 	world := newWorld(req, look)
 	first, err := renderOnce(src, req, world)
 	c, isChart := src.(*loadedChart)
-	if req.Secrets == nil || !isChart || (len(req.Secrets.Places) == 0 && !world.readSecret) {
+	if req.Secrets == nil || !isChart {
+		return replyOf(first, err)
+	}
+	keys := generatedKeys(first, req.Kept)
+	if len(req.Secrets.Places) == 0 && !world.readSecret && len(keys) == 0 {
 		return replyOf(first, err)
 	}
 	tracer := secrecy.NewTracer(req.Secrets, req.Values, c.vocabulary())
 	again := *req
 	again.Values, again.SkipSchema = tracer.Values(), true
+	world.decoys = tracer.Decoys(keys)
 	world.replay(tracer, err == nil)
 
 	if err != nil {

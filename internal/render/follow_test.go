@@ -106,7 +106,7 @@ func TestErrorsQuoteNothingThatDependsOnASecret(t *testing.T) {
 	}
 }
 
-// shown renders, and returns the data of the first object as a filter shows it.
+// shown renders, and returns the data of the ConfigMap as a filter shows it.
 func shown(t *testing.T, p *Pool, in Input) string {
 	t.Helper()
 	out, err := p.Render(t.Context(), in)
@@ -118,8 +118,8 @@ func shown(t *testing.T, p *Pool, in Input) string {
 		t.Fatal(err)
 	}
 	record := secrecy.Record{Values: in.Values, Chart: out.Chart, Objects: objects, Places: in.Secrets.Places, Trace: &out.Trace}
-	var none secrecy.Inputs // the Secret has since been rotated, or is gone
-	first := objects.Objects[0]
+	var none secrecy.Inputs                          // the Secret has since been rotated, or is gone
+	first := objects.Objects[len(objects.Objects)-1] // Secrets are sorted before it
 	return fmt.Sprint(none.Filter(none.Read(record)).Field(first.Ref(), first.Object, "/data"))
 }
 

@@ -29,7 +29,8 @@ var (
 )
 
 // watchGenerators makes a render's functions note what they generate, and return the kept texts instead where there are any.
-func watchGenerators(funcs template.FuncMap, kept Generated) Generated {
+// A text that has a decoy is replaced by it.
+func watchGenerators(funcs template.FuncMap, kept Generated, decoys map[string]string) Generated {
 	generated, calls, count := Generated{}, map[string]string{}, 0
 	watch := func(f any, name func(args []reflect.Value) string) any {
 		function := reflect.ValueOf(f)
@@ -40,6 +41,9 @@ func watchGenerators(funcs template.FuncMap, kept Generated) Generated {
 			}
 			if text, ok := kept[call]; ok {
 				results[0] = reflect.ValueOf(text)
+			}
+			if decoy, ok := decoys[results[0].String()]; ok {
+				results[0] = reflect.ValueOf(decoy)
 			}
 			generated[call] = results[0].String()
 			if _, known := calls[generated[call]]; !known {

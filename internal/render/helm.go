@@ -72,7 +72,7 @@ func (c *loadedChart) draft(req *request, w *world) (*draft, error) {
 	}
 
 	funcs := templateFuncs(w)
-	d.Generated = watchGenerators(funcs, req.Kept)
+	d.Generated = watchGenerators(funcs, req.Kept, w.decoys)
 	d.files, err = engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(context.Background(), ch, top)
 	leaveTrail("")
 	if err != nil {

@@ -29,6 +29,8 @@ type world struct {
 	// tracer is set for the second render. If that is lenient, it goes on where the chart refuses its values.
 	tracer  *secrecy.Tracer
 	lenient bool
+	// decoys replace the generated keys in the second render.
+	decoys map[string]string
 }
 
 type lookedUp struct {

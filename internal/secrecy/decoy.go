@@ -26,6 +26,8 @@ type Tracer struct {
 	texts, decoys []string
 	// keys are those from Secrets that neither the chart nor the spec has.
 	keys []string
+	// generated are the random texts that the chart's Secrets hold.
+	generated []string
 }
 
 // NewTracer returns a Tracer for a render with the merged values. Chart has the words of the chart's files.
@@ -62,6 +64,16 @@ func (t *Tracer) replace(scalar any) any {
 	decoy := decoyOf(scalar)
 	t.texts, t.decoys = append(t.texts, values.Scalars(scalar)...), append(t.decoys, values.Scalars(decoy)...)
 	return decoy
+}
+
+// Decoys returns one for each key that the chart has generated.
+func (t *Tracer) Decoys(generated []string) map[string]string {
+	t.generated = generated
+	decoys := map[string]string{}
+	for _, key := range generated {
+		decoys[key] = t.replace(key).(string)
+	}
+	return decoys
 }
 
 // Disguise puts decoys into what a lookup of Secrets returned: one Secret, or a list of them.

@@ -1,9 +1,10 @@
 // Package secrecy decides what may be shown of a release that has secrets.
 //
-// A secret is a value from a Secret in valuesFrom, or the data of a Secret that a template looks up. A render that had
-// one is repeated with decoys in their place. Whatever differs depends on a secret, however the chart transformed it,
-// and is stored in the revision's record as a [Trace]. Everything that is shown passes through a [Filter], which masks
-// what the traces name. As a second line it also masks the known spellings of the secrets.
+// A secret is a value from a Secret in valuesFrom, the data of a Secret that a template looks up, or a key that the
+// chart generates for a Secret. A render that had one is repeated with decoys in their place. Whatever differs depends
+// on a secret, however the chart transformed it, and is stored in the revision's record as a [Trace]. Everything that is
+// shown passes through a [Filter], which masks what the traces name. As a second line it also masks the known spellings
+// of the secrets.
 //
 // Where there is no trace, or an error differs between the two renders, only words that the chart or the spec has are
 // shown.

@@ -69,7 +69,7 @@ type Output struct {
 // failed, all does.
 func (t *Tracer) Trace(first, second Output) *Trace {
 	c := &comparison{
-		Tracer: t, trace: &Trace{Keys: t.keys},
+		Tracer: t, trace: &Trace{Keys: t.keys, Pieces: slices.Clone(t.generated)},
 		masked: redact.Masker(t.texts), maskedDecoy: redact.Masker(t.decoys),
 	}
 	for name, documents := range first.Documents {
