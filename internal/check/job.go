@@ -18,7 +18,6 @@ import (
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/health"
 	"windvane.dev/windvane/internal/manifest"
-	"windvane.dev/windvane/internal/redact"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -103,7 +102,7 @@ func (r Runner) examine(ctx context.Context, req Request, live *unstructured.Uns
 	diagnosis := health.Diagnose(ctx, r.Client, live, state)
 	why := ""
 	if diagnosis.Fault {
-		why = ": " + r.conceal(ctx, req.Job, strings.TrimSuffix(diagnosis.Cause, " (BackoffLimitExceeded)"))
+		why = ": " + strings.TrimSuffix(diagnosis.Cause, " (BackoffLimitExceeded)")
 	}
 	switch now := time.Now(); {
 	case state.State == cluster.Failed && state.Message != batchv1.JobReasonDeadlineExceeded:
@@ -117,24 +116,6 @@ func (r Runner) examine(ctx context.Context, req Request, live *unstructured.Uns
 		again.Set(now.Add(release.Patience(now.Sub(created))))
 		return Result{Cause: name + " has not finished" + why, Again: again.At}
 	}
-}
-
-// conceal masks a container's last words. They are left out if a Secret that the pod had cannot be read.
-func (r Runner) conceal(ctx context.Context, job *v1.JobCheck, cause string) string {
-	var secrets []string
-	for _, name := range secretsOf(job) {
-		data, err := r.Client.Data(ctx, release.Key{Kind: release.KindSecret.Kind, Namespace: r.Pipeline.GetNamespace(), Name: name})
-		if err != nil {
-			if before, after, found := strings.Cut(cause, "exit code "); found {
-				code, _, _ := strings.Cut(after, ":")
-				return before + "exit code " + code
-			}
-		}
-		for _, value := range data {
-			secrets = append(secrets, string(value))
-		}
-	}
-	return redact.Text(cause, secrets)
 }
 
 // Sweep deletes the Pipeline's Jobs and their pods, except those of the requests to keep.

@@ -57,33 +57,3 @@ func patched(template corev1.PodTemplateSpec, patch []byte) (result corev1.PodTe
 	unknown, err := strictjson.UnmarshalStrict(text, &result)
 	return result, errors.Join(append(unknown, err)...)
 }
-
-// secretsOf names the Secrets that a check's containers can read.
-func secretsOf(job *v1.JobCheck) (names []string) {
-	template, _ := podTemplate(job, nil) // Run has validated it
-	for _, c := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
-		for _, from := range c.EnvFrom {
-			if from.SecretRef != nil {
-				names = append(names, from.SecretRef.Name)
-			}
-		}
-		for _, env := range c.Env {
-			if env.ValueFrom != nil && env.ValueFrom.SecretKeyRef != nil {
-				names = append(names, env.ValueFrom.SecretKeyRef.Name)
-			}
-		}
-	}
-	for _, volume := range template.Spec.Volumes {
-		if volume.Secret != nil {
-			names = append(names, volume.Secret.SecretName)
-		} else if volume.Projected != nil {
-			for _, source := range volume.Projected.Sources {
-				if source.Secret != nil {
-					names = append(names, source.Secret.Name)
-				}
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}

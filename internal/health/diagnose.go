@@ -40,8 +40,6 @@ type Crash struct {
 	Pod, Container string
 	// Previous is set if the container has been restarted since, or waits to be.
 	Previous bool
-	// Said is what Cause quotes of its termination message.
-	Said string
 }
 
 // Diagnose looks behind an object's health, at its pods and its events. Those
@@ -53,7 +51,7 @@ func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Un
 	if kind == release.KindClaim {
 		d.Cause = fmt.Sprintf("%s, with storage class %q", cmp.Or(manifest.Text(live.Object, "status", "phase"), "Pending"),
 			manifest.Text(live.Object, "spec", "storageClassName"))
-		return d.withWarning(warnings(ctx, client, live))
+		return d.withWarning(warnings(ctx, client, live), strings.TrimSpace)
 	}
 	if kind != release.KindPod && kind != release.KindJob && kind.Group != "apps" {
 		return d
@@ -66,7 +64,7 @@ func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Un
 	d.Unstarted = readable && !slices.ContainsFunc(pods, hasStarted)
 	d.PodsLost = len(pods) < podsMade(live)
 	for _, pod := range pods {
-		if fault, crash := podFault(&pod); fault != "" {
+		if fault, crash := podFault(&pod, quoter(ctx, client, &pod)); fault != "" {
 			if d.Fault && kind != release.KindPod {
 				fault += " (" + d.Cause + ")"
 			}
@@ -82,11 +80,11 @@ func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Un
 		if wait, container := podWait(&pod); wait != "" && !d.Fault {
 			d.Cause = wait
 			unrelated := func(e corev1.Event) bool { return !holdsUp(e, &pod, container) }
-			return d.withWarning(slices.DeleteFunc(warnings(ctx, client, &pod), unrelated))
+			return d.withWarning(slices.DeleteFunc(warnings(ctx, client, &pod), unrelated), quoter(ctx, client, &pod))
 		}
 	}
 	if len(pods) == 0 && readable && !d.Fault {
-		return d.withWarning(warnings(ctx, client, live))
+		return d.withWarning(warnings(ctx, client, live), strings.TrimSpace)
 	}
 	return d
 }

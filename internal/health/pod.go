@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,24 +21,24 @@ func isRunning(pod corev1.Pod) bool {
 
 // podFault names what is wrong with a pod, or returns "". The kubelet's own
 // words for a crash loop hold a timer, so the last exit is told instead.
-func podFault(pod *corev1.Pod) (string, Crash) {
+// What a container has said passes through quote.
+func podFault(pod *corev1.Pod, quote func(string) string) (string, Crash) {
 	for _, c := range containers(pod) {
 		where := fmt.Sprintf("pod %s, container %s", pod.Name, c.Name)
 		waiting, last := c.State.Waiting, c.LastTerminationState.Terminated
 		crash := Crash{Pod: pod.Name, Container: c.Name, Previous: c.State.Terminated == nil}
-		crash.Said = lastWords(cmp.Or(c.State.Terminated, last))
 		switch {
 		case waiting != nil && waiting.Reason == "CrashLoopBackOff":
-			return join(where, waiting.Reason, exit(last)), crash
+			return join(where, waiting.Reason, exit(last, quote)), crash
 		case c.State.Terminated != nil && c.RestartCount > 0 && restarts(pod, c):
 			// For part of each back-off the kubelet reports only the exit. The cause must not change with that.
-			return join(where, "CrashLoopBackOff", exit(c.State.Terminated)), crash
+			return join(where, "CrashLoopBackOff", exit(c.State.Terminated, quote)), crash
 		case waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
-			return join(where, waiting.Reason, waiting.Message), Crash{}
+			return join(where, waiting.Reason, kubeletMessage(waiting.Reason, waiting.Message, quote)), Crash{}
 		case c.State.Terminated != nil && c.State.Terminated.ExitCode != 0:
-			return join(where, exit(c.State.Terminated)), crash
+			return join(where, exit(c.State.Terminated, quote)), crash
 		case !c.Ready && c.State.Running != nil && last != nil && last.ExitCode != 0:
-			return join(where, "restarted", exit(last)), crash
+			return join(where, "restarted", exit(last, quote)), crash
 		}
 	}
 	for _, c := range pod.Status.Conditions {
@@ -91,7 +90,7 @@ func isService(pod *corev1.Pod, name string) bool {
 	return pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
 }
 
-func exit(t *corev1.ContainerStateTerminated) string {
+func exit(t *corev1.ContainerStateTerminated, quote func(string) string) string {
 	if t == nil {
 		return ""
 	}
@@ -99,15 +98,12 @@ func exit(t *corev1.ContainerStateTerminated) string {
 	if t.Reason != "" && t.Reason != "Error" {
 		code = t.Reason + ", " + code
 	}
-	return join(code, lastWords(t))
+	return join(code, lastWords(quote(t.Message)))
 }
 
-func lastWords(t *corev1.ContainerStateTerminated) string {
-	if t == nil {
-		return ""
-	}
+func lastWords(message string) string {
 	// The cause is at the end. Whole lines only, or half a secret would escape its masking.
-	words := strings.TrimSpace(t.Message)
+	words := strings.TrimSpace(message)
 	for len(words) > longestQuote && strings.Contains(words, "\n") {
 		_, words, _ = strings.Cut(words, "\n")
 	}

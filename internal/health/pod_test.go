@@ -1,6 +1,7 @@
 package health
 
 import (
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +15,7 @@ func TestACrashLoopHasOneCauseAndNamesTheRunThatCrashed(t *testing.T) {
 		looped = "restartCount: 2, lastState: " + ended + ", state: "
 		done   = "{terminated: {exitCode: 0, reason: Completed}}"
 	)
-	last, previous := Crash{"web", "main", false, "bye"}, Crash{"web", "main", true, "bye"}
+	last, previous := Crash{"web", "main", false}, Crash{"web", "main", true}
 	for _, c := range []struct {
 		policy, container, cause string
 		crash                    Crash
@@ -36,7 +37,7 @@ func TestACrashLoopHasOneCauseAndNamesTheRunThatCrashed(t *testing.T) {
 		if c.cause != "" {
 			c.cause = "pod web, container main: " + c.cause
 		}
-		if cause, crash := podFault(&pod); cause != c.cause || crash != c.crash {
+		if cause, crash := podFault(&pod, strings.TrimSpace); cause != c.cause || crash != c.crash {
 			t.Errorf("%s, %s:\ngot  %q, %+v\nwant %q, %+v", c.policy, c.container, cause, crash, c.cause, c.crash)
 		}
 	}

@@ -52,13 +52,13 @@ func warnings(ctx context.Context, client *cluster.Client, object metav1.Object)
 	return events.Items
 }
 
-// withWarning adds the newest of the warnings.
-func (d Diagnosis) withWarning(warnings []corev1.Event) Diagnosis {
+// withWarning adds the newest of the warnings. What it repeats of a container passes through quote.
+func (d Diagnosis) withWarning(warnings []corev1.Event, quote func(string) string) Diagnosis {
 	if len(warnings) == 0 {
 		return d
 	}
 	newest := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	d.Cause = join(d.Cause, newest.Reason, newest.Message)
+	d.Cause = join(d.Cause, newest.Reason, kubeletMessage(newest.Reason, newest.Message, quote))
 	d.Fault = d.Fault || newest.Reason != reasonProbeFailed // probes fail while a pod starts
 	return d
 }

@@ -5,9 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
-
 	"windvane.dev/windvane/internal/redact"
 )
 
@@ -26,20 +23,5 @@ func TestNoPartOfASecretIsLeftWhereALogIsCut(t *testing.T) {
 		if got := lastLines(c.log, mask); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q", name, got)
 		}
-	}
-}
-
-func TestEverySecretThatAPodIsGivenIsFound(t *testing.T) {
-	var pod corev1.PodSpec
-	if err := yaml.UnmarshalStrict([]byte(`
-initContainers: [{name: init, env: [{name: A, valueFrom: {secretKeyRef: {name: a, key: k}}}, {name: OPEN, value: x}]}]
-containers: [{name: main, envFrom: [{secretRef: {name: b}}, {secretRef: {name: a}}, {configMapRef: {name: open}}]}]
-volumes:
-  - {name: c, secret: {secretName: c}}
-  - {name: d, projected: {sources: [{secret: {name: d}}, {configMap: {name: open}}]}}`), &pod); err != nil {
-		t.Fatal(err)
-	}
-	if got := secretNames(pod); !slices.Equal(got, []string{"a", "b", "c", "d"}) {
-		t.Errorf("got %q", got)
 	}
 }
