@@ -46,6 +46,8 @@ const (
 const (
 	// ConditionReady is true when this generation is deployed and its objects are healthy now.
 	ConditionReady = "Ready"
+	// ConditionHealthy says how the running objects are, whatever Ready is waiting for.
+	ConditionHealthy = "Healthy"
 	// ConditionReconciling is present while Windvane works or retries.
 	ConditionReconciling = "Reconciling"
 	// ConditionStalled is present when nothing more will be tried until a person acts.

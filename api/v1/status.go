@@ -32,7 +32,7 @@ type ReleaseStatus struct {
 	// Kept lists objects that left the chart but were not deleted.
 	// +optional
 	Kept []string `json:"kept,omitempty"`
-	// Conditions are Ready, Reconciling, Stalled, SourceReady, Drifted, Suspended and Pinned.
+	// Conditions are Ready, Reconciling, Stalled, Healthy, SourceReady, Drifted, Suspended and Pinned.
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:XValidation:rule="self.all(c, c.lastTransitionTime.getFullYear() > 0)",message="lastTransitionTime must be an RFC 3339 time, such as 2030-01-02T15:04:05Z"
 	// +listType=map

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ func newGet() *cobra.Command {
 		cluster          connection
 		all              bool
 		selector, output string
+		systemNamespace  string
 	)
 	cmd := &cobra.Command{
 		Use:   "get [NAME | pipelines [NAME]]",
@@ -58,6 +60,8 @@ candidates' ids, and cuts no message. JSON and YAML are the resources, inline va
 			if err != nil {
 				return err
 			}
+			reader.SystemNamespace = systemNamespace
+			reader.FindOperator(cmd.Context())
 			entries := make([]fleet.Entry, 1)
 			if len(args) == 1 {
 				entries[0], err = reader.Get(cmd.Context(), namespace, args[0])
@@ -66,6 +70,9 @@ candidates' ids, and cuts no message. JSON and YAML are the resources, inline va
 			}
 			if len(reader.Denied) > 0 && err == nil {
 				fmt.Fprintf(cmd.ErrOrStderr(), "Not shown, since you may not list them: %s.\n", release.List(reader.Denied, ", ", 5))
+			}
+			if slices.ContainsFunc(entries, func(e fleet.Entry) bool { return e.Unattended }) {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Warning: %s. Look at its pods in namespace %s.\n", fleet.OperatorStopped, systemNamespace)
 			}
 			switch out := cmd.OutOrStdout(); {
 			case err != nil:
@@ -86,6 +93,7 @@ candidates' ids, and cuts no message. JSON and YAML are the resources, inline va
 	flags := cmd.Flags()
 	cluster.addFlags(flags)
 	cluster.addNamespaceFlag(flags)
+	addSystemNamespaceFlag(flags, &systemNamespace)
 	flags.BoolVarP(&all, "all-namespaces", "A", false, "list the releases of all namespaces")
 	flags.StringVarP(&selector, "selector", "l", "", "list only the releases with these labels, such as tier=web")
 	flags.VarP(choice{&output, []string{"json", "yaml", "wide"}}, "output", "o", "print the resources, or a wider table")

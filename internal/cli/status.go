@@ -14,9 +14,10 @@ import (
 
 func newStatus() *cobra.Command {
 	var (
-		cluster connection
-		output  string
-		bounds  limits.Set
+		cluster         connection
+		output          string
+		bounds          limits.Set
+		systemNamespace string
 	)
 	cmd := &cobra.Command{
 		Use:   "status NAME",
@@ -42,6 +43,8 @@ For pipeline/NAME, show its conditions, and each environment's targets and lates
 				return err
 			}
 			reader.Limits, reader.Logs = bounds, true
+			reader.SystemNamespace = systemNamespace
+			reader.FindOperator(cmd.Context())
 			entry, err := reader.Get(cmd.Context(), namespace, args[0])
 			if err != nil {
 				return err
@@ -55,6 +58,7 @@ For pipeline/NAME, show its conditions, and each environment's targets and lates
 	}
 	cluster.addFlags(cmd.Flags())
 	cluster.addNamespaceFlag(cmd.Flags())
+	addSystemNamespaceFlag(cmd.Flags(), &systemNamespace)
 	addLimitFlag(cmd.Flags(), &bounds)
 	cmd.Flags().VarP(choice{&output, []string{"json", "yaml"}}, "output", "o", "print the same facts as data")
 	return cmd

@@ -54,7 +54,11 @@ func (f follower) follow(cmd *cobra.Command, reader *fleet.Reader, entry fleet.E
 			last = err.Error()
 		} else if status := reader.Inspect(ctx, now); ctx.Err() == nil {
 			heard := now.Reported() && !now.Stale() && !now.Resuming(time.Now()) && answered(now, status)
-			if last = now.Report.Message; !heard {
+			last = now.Report.Message
+			if standing := now.Standing(); len(standing.Faults) > 0 {
+				last = standing.Message
+			}
+			if !heard {
 				status.State, last = string(release.StateProgressing), "waiting for the operator"
 			}
 			progress.Show(status, last)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/release"
@@ -66,15 +67,18 @@ func (Judge) Assess(object *unstructured.Unstructured) cluster.Health {
 		}
 	}
 	result, err := status.Compute(conventional(object))
+	cause, fault := reportedCause(object)
 	switch {
 	case err != nil:
 		return cluster.Health{State: cluster.Progressing, Message: "its status cannot be read: " + err.Error()}
 	case result.Status == status.CurrentStatus:
 		return cluster.Health{}
+	case !fault && condition(object, v1.ConditionStalled)["reason"] == string(release.ReasonSuspended):
+		// It waits to be resumed, and has not failed.
 	case result.Status == status.FailedStatus && kind != release.KindPod: // a crashing Pod may yet recover
-		return cluster.Health{State: cluster.Failed, Message: result.Message}
+		return cluster.Health{State: cluster.Failed, Message: cmp.Or(cause, result.Message)}
 	}
-	return cluster.Health{State: cluster.Progressing, Message: cmp.Or(result.Message, "not ready")}
+	return cluster.Health{State: cluster.Progressing, Message: cmp.Or(cause, result.Message, "not ready")}
 }
 
 // assessHeld judges a workload whose rollout waits for a person, by the pods that it has.

@@ -54,6 +54,8 @@ func Diagnose(ctx context.Context, client *cluster.Client, live *unstructured.Un
 		return d.withWarning(warnings(ctx, client, live), strings.TrimSpace)
 	}
 	if kind != release.KindPod && kind != release.KindJob && kind.Group != "apps" {
+		_, fault := reportedCause(live)
+		d.Fault = d.Fault || fault
 		return d
 	}
 	if stuck := condition(live, "Progressing"); stuck["status"] == "False" {

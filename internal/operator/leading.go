@@ -27,7 +27,7 @@ func (p *parts) elect() error {
 		return err
 	}
 	p.election = shard.NewElection(shard.Config{
-		Shard: p.Shard, Leases: client.Leases(cmp.Or(p.LeaseNamespace, p.SystemNamespace)), Name: cmp.Or(p.LeaseName, "windvane"),
+		Shard: p.Shard, Leases: client.Leases(cmp.Or(p.LeaseNamespace, p.SystemNamespace)), Name: cmp.Or(p.LeaseName, shard.DefaultLeaseName),
 		Settled: p.engine.Settled, Log: p.Log,
 	})
 	return p.manager.Add(manager.RunnableFunc(func(ctx context.Context) error { return p.election.Lead(ctx, p.work) }))

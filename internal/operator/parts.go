@@ -104,7 +104,11 @@ func (p *parts) open(ctx context.Context) (err error) {
 	p.measure(p.engine.Metrics(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	p.lead(p.engine.Start)
 	p.lead(p.sources.Start)
-	return errors.Join(p.manager.AddHealthzCheck("ping", healthz.Ping), p.readyWhen("engine", p.engine.Started))
+	return errors.Join(
+		p.manager.AddHealthzCheck("ping", healthz.Ping),
+		p.manager.AddReadyzCheck("apiserver", func(r *http.Request) error { return p.home.Ping(r.Context()) }),
+		p.readyWhen("engine", p.engine.Started),
+	)
 }
 
 func (p *parts) atClose(closer func()) { p.closers = append(p.closers, closer) }

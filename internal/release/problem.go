@@ -42,6 +42,7 @@ const (
 // Reasons of the conditions other than Ready.
 const (
 	ReasonRetrying Reason = "Retrying"
+	ReasonHealthy  Reason = "Healthy"
 	ReasonFetched  Reason = "Fetched"
 	ReasonPinned   Reason = "Pinned"
 	ReasonDrifted  Reason = "DriftDetected"

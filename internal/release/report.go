@@ -22,14 +22,21 @@ const (
 	StateFailing State = "Failing"
 	// StateStalled means that nothing more will be tried until a person acts.
 	StateStalled State = "Stalled"
+
+	// StateSuspended means that a person has suspended the release, and that nothing is known to be wrong.
+	// Only a [Standing] has it.
+	StateSuspended State = "Suspended"
+	// StateUnknown means that the report cannot be relied on. Only a [Standing] has it.
+	StateUnknown State = "Unknown"
 )
 
 // Report is what the engine has to say about a release. A dialect turns it into status.
 type Report struct {
 	Generation int64
-	State      State
-	Reason     Reason
-	Message    string
+	// State, Reason and Message are those of the Ready condition. [Report.Standing] also weighs the other conditions.
+	State   State
+	Reason  Reason
+	Message string
 	// NextAttempt is when what failed is tried again.
 	NextAttempt time.Time
 
@@ -46,7 +53,8 @@ type Report struct {
 	Outputs       map[string]any
 	OutputProblem string
 
-	// Source and Drift are nil where nothing is known.
+	// Health, Source and Drift are nil where nothing is known.
+	Health *Finding
 	Source *Finding
 	Drift  *Finding
 	// Suspended is the reason for a suspension.
@@ -65,6 +73,13 @@ func (r Report) IsFleeting(before Report) bool {
 	}
 	// Readers already take a status that is behind its generation for one in progress.
 	return r.State == StateProgressing && r.Plan.ID == "" && (before.Generation != r.Generation || before.State == StateProgressing)
+}
+
+// OnlyAddsHealthy says whether the Ready condition is unchanged, and the objects, of which the status said nothing,
+// are healthy. That is not worth a write to every release in a fleet.
+func (r Report) OnlyAddsHealthy(before Report) bool {
+	return before.Health == nil && r.Health != nil && r.Health.True &&
+		r.Generation == before.Generation && r.Reason == before.Reason && r.Message == before.Message
 }
 
 // Finding is the truth of one condition.
@@ -98,6 +113,9 @@ func (r Report) Conditions() []metav1.Condition {
 	case StateStalled:
 		add(v1.ConditionStalled, Finding{true, r.Reason, r.Message})
 	}
+	if r.Health != nil {
+		add(v1.ConditionHealthy, *r.Health)
+	}
 	if r.Source != nil {
 		add(v1.ConditionSourceReady, *r.Source)
 	}
@@ -129,6 +147,8 @@ func (r *Report) ReadConditions(conditions []metav1.Condition) {
 			r.State = StateFailing
 		case c.Type == v1.ConditionStalled && f.True:
 			r.State = StateStalled
+		case c.Type == v1.ConditionHealthy && c.Status != metav1.ConditionUnknown:
+			r.Health = &f
 		case c.Type == v1.ConditionSourceReady:
 			r.Source = &f
 		case c.Type == v1.ConditionDrifted:

@@ -46,6 +46,9 @@ func (r *Run) apply(ctx context.Context) error {
 			return err
 		}
 	}
+	if deferred != nil && failedOwnWebhook(revision, deferred) {
+		deferred = r.awaitOwnWebhook(ctx, deferred)
+	}
 	return cmp.Or(r.awaitServed(ctx, revision.Objects), deferred)
 }
 

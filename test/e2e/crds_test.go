@@ -161,7 +161,10 @@ func TestResourceWaitsForTheChartsOwnWebhook(t *testing.T) {
 		    clientConfig: {url: %q, caBundle: %s}
 		    rules: [{apiGroups: [%s], apiVersions: [v1], operations: [CREATE], resources: [widgets]}]`, h.Namespace, server.URL, ca, h.Group)))
 	r := h.Release("shop", "")
-	r.AwaitReason("ApplyFailed", "Widget/one", "failed calling webhook")
+	r.AwaitReason("Progressing", "the chart's own webhook", "Widget/one", "failed calling webhook")
+	wantEqual(t, "failures", r.Events().With(v1.EventSyncFailed), "")
+	h.Act("app=web", simulate.Crash)
+	r.AwaitReason("Unhealthy", "Deployment/web", "failed calling webhook")
 	up.Store(true)
 	h.Act("app=web", simulate.OK)
 	r.AwaitReady(1)

@@ -17,9 +17,19 @@ type Link struct {
 // LinkSecret is KubeConfigSecret by way of a Link.
 func (h *H) LinkSecret(name string, remote *H) *Link {
 	h.T.Helper()
+	config := remote.Cluster.Config()
+	link, address := h.Link(remote.Cluster)
+	config.Host = address
+	h.KubeConfigSecretFor(name, config)
+	return link
+}
+
+// Link returns a link to a cluster, and the URL that leads through it.
+func (h *H) Link(cluster *Cluster) (*Link, string) {
+	h.T.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	h.Must(err)
-	link, config := &Link{}, remote.Cluster.Config()
+	link, config := &Link{}, cluster.Config()
 	h.T.Cleanup(func() {
 		listener.Close()
 		link.Cut()
@@ -31,9 +41,7 @@ func (h *H) LinkSecret(name string, remote *H) *Link {
 			go link.relay(conn, address)
 		}
 	}()
-	config.Host = "https://" + listener.Addr().String()
-	h.KubeConfigSecretFor(name, config)
-	return link
+	return link, "https://" + listener.Addr().String()
 }
 
 // Hang keeps the connections, and swallows what is sent.

@@ -18,6 +18,8 @@ type Entry struct {
 	Prefix string
 	Intent release.Intent
 	Report release.Report
+	// Unattended says that the operator is known to have stopped.
+	Unattended bool
 
 	// heardPin is the pin that the status tells of. The Report has the one that is asked for.
 	heardPin int
@@ -40,7 +42,24 @@ func (e Entry) Resuming(now time.Time) bool {
 func (e Entry) Reported() bool { return e.Report.Generation > 0 }
 
 // Ready says whether the present spec is deployed and healthy.
-func (e Entry) Ready() bool { return !e.Stale() && e.Report.State == release.StateReady }
+func (e Entry) Ready() bool {
+	return !e.Stale() && !e.Unattended && e.Report.State == release.StateReady
+}
+
+// Standing is the report's, as far as that can be relied on. Trouble that a stopped operator had reported stays trouble.
+func (e Entry) Standing() release.Standing {
+	s := e.Report.Standing()
+	unknown := release.Standing{Concern: release.ConcernUnknown, State: release.StateUnknown, Message: s.Message}
+	switch {
+	case e.Unattended && (e.Stale() || !s.Concern.IsTrouble()):
+		unknown.Message = OperatorStopped
+	case !e.Reported():
+		unknown.Message = NotReported
+	case !e.Stale():
+		return s
+	}
+	return unknown
+}
 
 // Marks lists what a person should know beside readiness.
 func (e Entry) Marks(now time.Time) []string {
@@ -51,7 +70,10 @@ func (e Entry) Marks(now time.Time) []string {
 		}
 	}
 	add(e.Stale() && e.Reported(), "stale")
-	add(e.Report.State == release.StateStalled, "stalled")
+	add(e.Unattended, "unattended")
+	add(e.Report.Standing().Concern == release.ConcernStalled, "stalled")
+	add(e.Report.Health.IsFault() && e.Report.Reason != e.Report.Health.Reason, "unhealthy")
+	add(e.Report.SourceFails() && e.Report.Reason != e.Report.Source.Reason, "source-failing")
 	add(e.Intent.Steering.Suspended(now), "suspended")
 	add(e.Intent.Steering.Pin != 0, "pinned")
 	add(e.Report.Drift != nil && e.Report.Drift.True, "drifted")

@@ -43,6 +43,9 @@ type Reader struct {
 	// Denied names the kinds that List was not allowed to read.
 	Denied []string
 
+	// operator is set by FindOperator.
+	operator attendance
+
 	config *rest.Config
 	client dynamic.Interface
 	apis   []metav1.APIResource
@@ -175,7 +178,8 @@ func (r *Reader) Namespaces(ctx context.Context) (all []string) {
 }
 
 func (r *Reader) translate(ctx context.Context, k kind, object *unstructured.Unstructured) (Entry, error) {
-	return k.translate(object, r.lookup(ctx))
+	e, err := k.translate(object, r.lookup(ctx))
+	return r.operator.mark(e), err
 }
 
 func (k kind) translate(object *unstructured.Unstructured, others release.Lookup) (Entry, error) {

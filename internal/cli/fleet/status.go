@@ -14,7 +14,7 @@ type Status struct {
 	HelmRelease release.Identity `json:"helmRelease"`
 
 	Ready bool `json:"ready"`
-	// State is a [release.State], or Unknown while the report is about an older spec.
+	// State is that of the [release.Standing].
 	State              string      `json:"state"`
 	Marks              []string    `json:"marks,omitempty"`
 	Generation         int64       `json:"generation"`
@@ -64,17 +64,20 @@ type Object struct {
 func reported(e Entry) Status {
 	s := Status{
 		Owner: e.Intent.Owner, HelmRelease: e.Intent.Release,
-		Ready: e.Ready(), State: string(e.Report.State), Marks: e.Marks(time.Now()),
+		Ready: e.Ready(), State: string(e.Standing().State), Marks: e.Marks(time.Now()),
 		Generation: e.Intent.Generation, ObservedGeneration: max(e.Report.Generation, 0),
 		NextAttempt: e.Report.NextAttempt, LastGoodRevision: e.Report.LastGood, Kept: e.Report.Kept, Outputs: e.Report.Outputs,
 		Revision: Revision{Number: e.Report.Revision, Chart: e.Report.Chart},
 	}
+	if e.Unattended {
+		s.Notes = []string{OperatorStopped}
+	}
 	switch {
 	case !e.Reported():
-		s.State, s.Notes = "Unknown", []string{NotReported}
+		s.Notes = append(s.Notes, NotReported)
 		return s
 	case e.Stale():
-		s.State, s.Notes = "Unknown", []string{"the conditions are about an older spec: no operator has seen this one yet"}
+		s.Notes = append(s.Notes, "the conditions are about an older spec: no operator has seen this one yet")
 	}
 	for _, c := range e.Report.Conditions() {
 		s.Conditions = append(s.Conditions, Condition{c.Type, string(c.Status), c.Reason, c.Message})

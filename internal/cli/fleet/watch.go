@@ -77,6 +77,7 @@ func StartWatch(ctx context.Context, config *rest.Config, scope Scope) (*Watch, 
 	if err := w.followKinds(ctx); err != nil {
 		return nil, err
 	}
+	w.followOperator(ctx)
 	go func() {
 		for ctx.Err() == nil {
 			select {
@@ -198,7 +199,7 @@ func (w *Watch) Snapshot() (s Snapshot) {
 			switch item := item.(type) {
 			case Entry:
 				if f.served.Namespaced || w.scope.Namespace == "" || item.Intent.Release.Namespace == w.scope.Namespace {
-					s.Entries = append(s.Entries, item)
+					s.Entries = append(s.Entries, w.base.operator.mark(item))
 				}
 			case *v1.Pipeline:
 				s.Pipelines = append(s.Pipelines, item)

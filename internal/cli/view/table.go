@@ -59,7 +59,7 @@ func (t Table) row(e fleet.Entry) []cell {
 		row = append(row, cell{"NAMESPACE", e.Intent.Owner.Namespace})
 	}
 	ready := "False"
-	if e.Stale() {
+	if e.Stale() || e.Unattended {
 		ready = "Unknown"
 	} else if e.Ready() {
 		ready = "True"
@@ -73,10 +73,7 @@ func (t Table) row(e fleet.Entry) []cell {
 		cell{"REVISION", number(e.Report.Revision)},
 		cell{"AGE", duration.HumanDuration(t.Now.Sub(e.Resource.GetCreationTimestamp().Time))},
 	)
-	message := e.Report.Message
-	if !e.Reported() {
-		message = fleet.NotReported
-	}
+	message := e.Standing().Message
 	if !t.Wide {
 		return append(row, cell{"MESSAGE", cut(Line(message))})
 	}

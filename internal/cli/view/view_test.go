@@ -37,7 +37,7 @@ func TestTable(t *testing.T) {
 			e.Intent.Steering = release.Steering{Suspend: true, SuspendUntil: now.Add(-time.Second)}
 		}),
 		entry("held", func(e *fleet.Entry) { e.Intent.Steering = release.Steering{Suspend: true, Pin: 1} }),
-		entry("edited", func(e *fleet.Entry) { e.Report.Drift = &release.Finding{True: true} }),
+		entry("edited", func(e *fleet.Entry) { e.Report.Drift = &release.Finding{True: true, Message: "an edit"} }),
 		entry("old", func(e *fleet.Entry) { e.Intent.Generation = 3 }),
 		entry("new", func(e *fleet.Entry) { e.Report = release.Report{Generation: -1} }),
 		entry("broken", func(e *fleet.Entry) {
@@ -47,7 +47,7 @@ func TestTable(t *testing.T) {
 	want := `NAME      READY                   CHART   VERSION   REVISION   AGE   MESSAGE
 resumed   True                    shop    1.2.0     3          60m   fine
 held      True,suspended,pinned   shop    1.2.0     3          60m   fine
-edited    True,drifted            shop    1.2.0     3          60m   fine
+edited    True,drifted            shop    1.2.0     3          60m   an edit
 old       Unknown,stale           shop    1.2.0     3          60m   fine
 new       Unknown                 -       -         -          60m   ` + fleet.NotReported + `
 broken    False,stalled           shop    1.2.0     3          60m   line one line \x1b[2Jtwo\u202e

@@ -29,43 +29,61 @@ type row struct {
 	Namespace string
 	Marks     []string
 	Message   string
-	// rank is lower the more a person is needed.
-	rank int
+	Concern   release.Concern
+}
+
+var pills = map[release.Concern]pill{
+	release.ConcernStalled:     {"Stalled", "bad"},
+	release.ConcernFailing:     {"Failing", "bad"},
+	release.ConcernUnhealthy:   {"Unhealthy", "bad"},
+	release.ConcernSource:      {"Source failing", "bad"},
+	release.ConcernDrifted:     {"Drifted", "warn"},
+	release.ConcernApproval:    {"Needs approval", "warn"},
+	release.ConcernUnknown:     {"Unknown", "idle"},
+	release.ConcernProgressing: {"Progressing", "busy"},
+	release.ConcernSuspended:   {"Suspended", "idle"},
+	release.ConcernPinned:      {"Ready", "good"},
+	release.ConcernNone:        {"Ready", "good"},
+}
+
+// pillMarks are the marks that would only repeat a pill.
+var pillMarks = map[release.Concern]string{
+	release.ConcernStalled:   "stalled",
+	release.ConcernUnhealthy: "unhealthy",
+	release.ConcernSource:    "source-failing",
+	release.ConcernDrifted:   "drifted",
+	release.ConcernSuspended: "suspended",
 }
 
 func newRow(e *fleet.Entry, now time.Time) row {
-	r := row{Entry: e, Namespace: cmp.Or(e.Intent.Owner.Namespace, e.Intent.Release.Namespace), Marks: e.Marks(now), Message: e.Report.Message}
-	r.Marks = slices.DeleteFunc(r.Marks, func(mark string) bool { return mark == "stalled" })
+	standing := e.Standing()
+	r := row{
+		Entry:     e,
+		State:     pills[standing.Concern],
+		Namespace: cmp.Or(e.Intent.Owner.Namespace, e.Intent.Release.Namespace),
+		Marks:     slices.DeleteFunc(e.Marks(now), func(mark string) bool { return mark == pillMarks[standing.Concern] }),
+		Message:   standing.Message,
+		Concern:   standing.Concern,
+	}
 	switch {
-	case !e.Reported():
-		r.rank, r.State, r.Message = 4, pill{"Unknown", "idle"}, fleet.NotReported
-	case e.Stale():
-		r.rank, r.State = 4, pill{"Unknown", "idle"}
-	case e.Report.Plan.ID != "":
-		r.rank, r.State, r.Message = 3, pill{"Needs approval", "warn"}, "The plan: "+e.Report.Plan.Summary
-	case e.Report.State == release.StateStalled:
-		r.rank, r.State = 0, pill{"Stalled", "bad"}
-	case e.Report.State == release.StateFailing:
-		r.rank, r.State = 1, pill{"Failing", "bad"}
-	case !e.Ready():
-		r.rank, r.State = 4, pill{"Progressing", "busy"}
-	case r.marked("drifted"):
-		r.rank, r.State, r.Message = 2, pill{"Ready", "good"}, e.Report.Drift.Message
-	case len(r.Marks) > 0:
-		r.rank, r.State = 5, pill{"Ready", "good"}
-	default:
-		r.rank, r.State = 6, pill{"Ready", "good"}
+	case r.Concern == release.ConcernApproval:
+		r.Message = "The plan: " + e.Report.Plan.Summary
+	case r.Concern == release.ConcernSuspended && e.Report.Reason == release.ReasonHandedOver:
+		r.State.Label = "Handed over"
 	}
 	return r
 }
 
-func (r row) marked(mark string) bool { return slices.Contains(r.Marks, mark) }
-
 // Suspended says whether it is so now.
-func (r row) Suspended() bool { return r.marked("suspended") }
+func (r row) Suspended() bool { return r.Intent.Steering.Suspended(time.Now()) }
 
 // Held says whether there is something to resume.
-func (r row) Held() bool { return r.Suspended() || r.marked("pinned") }
+func (r row) Held() bool { return r.Suspended() || r.Intent.Steering.Pin != 0 }
+
+// pending says whether the operator's work or its report is awaited.
+func (r row) pending() bool {
+	return r.Concern == release.ConcernProgressing || (r.Concern == release.ConcernUnknown && !r.Unattended)
+}
 
 // Link is the path of its page.
 func (r row) Link() string {
@@ -93,11 +111,11 @@ type filter struct {
 
 var filters = []filter{
 	{Name: "", pill: pill{"All", "all"}, keeps: func(row) bool { return true }},
-	{Name: "trouble", pill: pill{"In trouble", "bad"}, keeps: func(r row) bool { return r.State.Tone == "bad" || r.marked("drifted") }},
-	{Name: "approval", pill: pill{"Need approval", "warn"}, keeps: func(r row) bool { return r.State.Tone == "warn" }},
-	{Name: "progressing", pill: pill{"Progressing", "busy"}, keeps: func(r row) bool { return r.State.Tone == "busy" || r.State.Tone == "idle" }},
+	{Name: "trouble", pill: pill{"In trouble", "bad"}, keeps: func(r row) bool { return r.Concern.IsTrouble() }},
+	{Name: "approval", pill: pill{"Need approval", "warn"}, keeps: func(r row) bool { return r.Report.Plan.ID != "" && !r.Stale() }},
+	{Name: "progressing", pill: pill{"Progressing", "busy"}, keeps: row.pending},
 	{Name: "held", pill: pill{"Suspended or pinned", "idle"}, keeps: row.Held},
-	{Name: "ready", pill: pill{"Ready", "good"}, keeps: func(r row) bool { return r.Ready() }},
+	{Name: "ready", pill: pill{"Ready", "good"}, keeps: func(r row) bool { return r.Ready() && !r.Concern.IsTrouble() }},
 }
 
 // list is one page of the releases that a query leaves, trouble first.
@@ -108,6 +126,8 @@ type list struct {
 	Filters           []filter
 	Namespaces, Kinds []string
 	Rows              []row
+	// Warning is about all releases, whatever the query.
+	Warning string
 	// First and Last count from 1. Previous and Next are links, or empty.
 	First, Last, Total int
 	Previous, Next     string
@@ -123,6 +143,9 @@ func newList(entries []fleet.Entry, r *http.Request) list {
 	namespaces, kinds := map[string]bool{"": true, namespace: true}, map[string]bool{"": true, kind: true}
 	for i := range entries {
 		row := newRow(&entries[i], now)
+		if row.Unattended {
+			l.Warning = fleet.OperatorStopped
+		}
 		namespaces[row.Namespace], kinds[row.Intent.Owner.Kind] = true, true
 		if (namespace != "" && row.Namespace != namespace) || (kind != "" && row.Intent.Owner.Kind != kind) || !row.matches(words) {
 			continue
@@ -138,7 +161,7 @@ func newList(entries []fleet.Entry, r *http.Request) list {
 	}
 	l.Namespaces, l.Kinds = slices.Sorted(maps.Keys(namespaces))[1:], slices.Sorted(maps.Keys(kinds))[1:]
 	slices.SortFunc(l.Rows, func(a, b row) int {
-		return cmp.Or(a.rank-b.rank, cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Intent.Owner.Name, b.Intent.Owner.Name), cmp.Compare(a.Prefix, b.Prefix))
+		return cmp.Or(cmp.Compare(a.Concern, b.Concern), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Intent.Owner.Name, b.Intent.Owner.Name), cmp.Compare(a.Prefix, b.Prefix))
 	})
 	l.paginate()
 	return l

@@ -24,6 +24,10 @@ var (
 		"Number of watches on managed objects, records and references in the operator's own cluster.", nil, nil)
 )
 
+var countedStates = []release.State{
+	release.StateReady, release.StateProgressing, release.StateSuspended, release.StateFailing, release.StateStalled,
+}
+
 // metrics reads the gauges off the engine when it is scraped, so a release that is gone leaves no series.
 type metrics struct {
 	engine *Engine
@@ -63,13 +67,13 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 
 	counts := map[[2]string]int{}
 	for kind := range kinds {
-		for _, state := range []release.State{release.StateReady, release.StateProgressing, release.StateFailing, release.StateStalled} {
+		for _, state := range countedStates {
 			counts[[2]string{kind.Kind, string(state)}] = 0
 		}
 	}
 	for owner, s := range sessions {
 		if report := s.report.Load(); report != nil {
-			counts[[2]string{owner.Kind, string(report.State)}]++
+			counts[[2]string{owner.Kind, string(report.Standing().State)}]++
 			for _, c := range report.Conditions() {
 				gauge(conditionDesc, 1, owner.Group, owner.Kind, owner.Namespace, owner.Name, c.Type, string(c.Status), c.Reason)
 			}

@@ -151,17 +151,15 @@ func (p *pass) steer(ctx context.Context) error {
 	} else {
 		err = p.proceed(ctx)
 	}
-	if err != nil || p.ledger.Rollout == nil || !p.ledger.Rollout.Finished() {
+	if err != nil || p.ledger.Rollout == nil {
 		return err
 	}
-	if err := p.workOutOutputs(ctx); err != nil || (!p.intent.Policy.Wait && !p.intent.Policy.WatchHealth) {
-		return err
+	if p.ledger.Rollout.Finished() {
+		if err := p.workOutOutputs(ctx); err != nil {
+			return err
+		}
 	}
-	verdict, err := p.run.CheckHealth(ctx)
-	if verdict.Problem != nil {
-		o.Unwell = p.Explain(ctx, verdict.Problem, nil)
-	}
-	return err
+	return p.checkHealth(ctx)
 }
 
 // hold changes no object. A pending record is unlocked, since people suspend a release to use the helm CLI on it.

@@ -17,6 +17,8 @@ type outcome struct {
 	release.Findings
 	nextAttempt release.Alarm
 	plan        release.HeldPlan
+	// health is nil unless the running objects were checked.
+	health *release.Finding
 
 	// draft and cost are of the attempt under way: what it rendered, and how long that took.
 	draft *manifest.Revision
@@ -29,7 +31,7 @@ func (p *pass) compose() release.Report {
 	report := release.Report{
 		Generation: p.intent.Generation, Pin: steering.Pin, Sync: before.Sync, Fetch: before.Fetch, Force: before.Force,
 		Outputs: before.Outputs, OutputProblem: before.OutputProblem,
-		Source: p.sourceFinding(before.Source), Drift: p.drifted,
+		Health: p.outcome.health, Source: p.sourceFinding(before.Source), Drift: p.drifted,
 	}
 	if source := p.wanted.source; source == nil || !source.Pending {
 		report.Sync, report.Fetch = cmp.Or(steering.Sync, before.Sync), cmp.Or(steering.Fetch, before.Fetch)
@@ -74,7 +76,7 @@ func (p *pass) compose() release.Report {
 			p.secrets = recentSecrets{}
 		}
 		if report.Source != nil && !report.Source.True {
-			report.Message += ", but its source cannot be checked for news: " + report.Source.Message
+			report.Message += ", but " + release.SourceOutage + report.Source.Message
 		}
 	}
 	return report
@@ -111,6 +113,9 @@ func (p *pass) conceal(report *release.Report, findings *release.Findings) {
 		if *problem != nil {
 			*problem = masked(filter(), *problem)
 		}
+	}
+	if f := report.Health; f != nil && !f.True {
+		report.Health = release.HealthOf(masked(filter(), &release.Problem{Reason: f.Reason, Message: f.Message}))
 	}
 	if f := report.Source; f != nil && !f.True {
 		report.Source = &release.Finding{Reason: f.Reason, Message: maskedText(filter(), f.Message)}

@@ -21,6 +21,10 @@ const quietProgress = 2 * time.Second
 // publish is the one place where status is written, and only when it differs.
 func (p *pass) publish(ctx context.Context, report release.Report) error {
 	p.report.Store(new(report))
+	before := p.dialect.ReadStatus(p.resource)
+	if report.OnlyAddsHealthy(before) {
+		report.Health = nil
+	}
 	var unread error
 	report.Facts = p.facts(ctx, &unread)
 	updated := p.resource.DeepCopyObject().(release.Object)
@@ -34,7 +38,6 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 		p.withheld = time.Time{}
 		return nil
 	}
-	before := p.dialect.ReadStatus(p.resource)
 	if report.IsFleeting(before) && !p.uninstalled {
 		if p.withheld.IsZero() {
 			p.withheld = time.Now()
@@ -57,14 +60,16 @@ func (p *pass) publish(ctx context.Context, report release.Report) error {
 	return nil
 }
 
-// notifyOf tells of a plan or a failure that the last report did not have.
+// notifyOf tells of a plan or a fault that the last report did not have.
 func (p *pass) notifyOf(report, before release.Report) {
 	if report.Plan.ID != "" && report.Plan.ID != before.Plan.ID {
 		p.Notify(release.Event{Reason: v1.EventPlanHeld, Message: report.Message})
 	}
-	unwell := report.State == release.StateFailing || report.State == release.StateStalled
-	if unwell && report.Reason != release.ReasonSuspended && report.Reason != release.ReasonHandedOver && (report.Reason != before.Reason || report.Message != before.Message) {
-		p.Notify(release.Event{Warning: true, Reason: v1.EventSyncFailed, Message: report.Message})
+	known := before.Standing().Faults
+	for _, fault := range report.Standing().Faults {
+		if !slices.Contains(known, fault) {
+			p.Notify(release.Event{Warning: true, Reason: v1.EventSyncFailed, Message: fault})
+		}
 	}
 }
 
@@ -75,7 +80,7 @@ func (p *pass) publishPanic(ctx context.Context) error {
 	defer func() { _ = recover() }() // the fault may lie in the writing of the status, and is logged already
 	report := p.dialect.ReadStatus(p.resource)
 	report.Generation, report.State, report.Reason = p.intent.Generation, release.StateFailing, release.ReasonInternalError
-	report.Message = ownFault
+	report.Message, report.Health = ownFault, nil
 	return p.publish(ctx, report)
 }
 

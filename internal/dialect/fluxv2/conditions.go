@@ -212,7 +212,7 @@ func (v view) writeNotes() {
 	}
 
 	steered := v.Conditions()
-	for _, kind := range []string{v1.ConditionSuspended, v1.ConditionPinned} {
+	for _, kind := range []string{v1.ConditionHealthy, v1.ConditionSuspended, v1.ConditionPinned} {
 		if c := apimeta.FindStatusCondition(steered, kind); c != nil {
 			v.set(kind, c.Status, c.Reason, "%s", c.Message)
 		} else {

@@ -104,6 +104,7 @@ func (w writing) own() []metav1.Condition {
 		}
 	}
 	r.Message, r.Source = reword(r.Message), nil
+	r.Health = nil // RukPak has a condition of that name
 	return r.Conditions()
 }
 
@@ -183,9 +184,11 @@ func (w writing) healthy(installed metav1.Condition) metav1.Condition {
 	switch unwell, standing := w.report.Facts.Findings.Unwell, w.standing(conditionHealthy); {
 	case installed.Status == metav1.ConditionFalse:
 		return condition(conditionHealthy, false, "InstallationStatusFalse", "Installed condition is false")
+	case w.report.Health.IsFault():
+		return condition(conditionHealthy, false, "Unhealthy", w.report.Health.Message)
 	case w.report.State == release.StateReady && unwell != nil:
 		return condition(conditionHealthy, false, "Unhealthy", unwell.Message)
-	case w.report.State == release.StateReady:
+	case w.report.State == release.StateReady, w.report.Health != nil && w.report.Health.True:
 		return condition(conditionHealthy, true, "Healthy", "BundleDeployment is healthy")
 	case installed.Status == metav1.ConditionTrue && standing != nil:
 		return *standing
@@ -203,6 +206,9 @@ func (Dialect) ReadStatus(resource release.Object) release.Report {
 	}
 	if m.ours {
 		report.ReadConditions(conditions)
+		if report.Reason == release.ReasonProgressing {
+			report.Health = nil // RukPak also calls objects unhealthy that are still starting
+		}
 		return report
 	}
 	for _, kind := range []string{unpackedType(bd), conditionInstalled, conditionHealthy} {

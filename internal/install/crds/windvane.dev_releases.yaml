@@ -829,8 +829,8 @@ spec:
                     type: string
                 type: object
               conditions:
-                description: Conditions are Ready, Reconciling, Stalled, SourceReady,
-                  Drifted, Suspended and Pinned.
+                description: Conditions are Ready, Reconciling, Stalled, Healthy,
+                  SourceReady, Drifted, Suspended and Pinned.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

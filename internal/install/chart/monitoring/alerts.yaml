@@ -27,12 +27,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not ready; `windvane status` says why."
-      - alert: WindvaneSourceFailing
-        expr: max by (kind, namespace, name) (windvane_release_condition{type="SourceReady", status="False"})
-        for: 1h
+      - alert: WindvaneReleaseUnhealthy
+        expr: >-
+          max by (kind, namespace, name) (windvane_release_condition{type="Healthy", status="False", reason=~"Unhealthy|TimedOut"})
+          unless max by (kind, namespace, name) (windvane_release_condition{type="Ready", reason=~"Unhealthy|TimedOut|RolledBack"})
+        for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "The source of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} cannot be fetched, so it gets no news."
+          summary: "Running objects of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} have a fault; `windvane status` says which."
+      - alert: WindvaneSourceFailing
+        expr: max by (kind, namespace, name) (windvane_release_condition{type="SourceReady", status="False", reason!="SourceNotReady"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The source of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} cannot be fetched, so updates are not being seen."
       - alert: WindvaneDriftRemains
         expr: max by (kind, namespace, name) (windvane_release_condition{type="Drifted", status="True"})
         for: 1h

@@ -1,0 +1,41 @@
+package release
+
+import (
+	"context"
+
+	"windvane.dev/windvane/internal/release"
+)
+
+// checkHealth finds out how the running objects are. It leaves that unknown while a rollout is changing them.
+func (p *pass) checkHealth(ctx context.Context) error {
+	o, ledger, policy := &p.outcome, p.ledger, p.intent.Policy
+	rollout := ledger.Rollout
+	switch {
+	case !policy.Wait && !policy.WatchHealth:
+		return nil
+	case rollout.Finished():
+	case !o.Held && rollout.Phase(policy) == release.PhaseHealth:
+		// The rollout has just checked. Any other problem has kept it from finding out.
+		if found := release.HealthOf(o.Rollout); found.IsFault() || found.Reason == release.ReasonProgressing {
+			o.health = found
+		}
+		return nil
+	case ledger.Uninstalling() || ledger.Applying():
+		return nil
+	case !o.Held && rollout.Failure == nil && ledger.Live == rollout.Revision:
+		return nil
+	}
+	verdict, err := p.run.CheckHealth(ctx)
+	if err != nil {
+		return err
+	}
+	var unwell *release.Problem
+	if verdict.Problem != nil {
+		unwell = p.Explain(ctx, verdict.Problem, nil)
+	}
+	o.health = release.HealthOf(unwell)
+	if rollout.Finished() {
+		o.Unwell = unwell
+	}
+	return nil
+}
