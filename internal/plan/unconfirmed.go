@@ -19,7 +19,8 @@ import (
 func Unconfirmed(ctx context.Context, w *apply.Writer, stored, first, second *manifest.Revision) (string, error) {
 	for _, hook := range stored.Hooks {
 		rendered := slices.ContainsFunc(first.Hooks, func(fresh manifest.Hook) bool {
-			return reflect.DeepEqual(fresh.Object.Object, hook.Object.Object) && slices.Equal(fresh.Helm.Events, hook.Helm.Events)
+			return reflect.DeepEqual(fresh.Object.Object, hook.Object.Object) &&
+				slices.Equal(fresh.Helm.Events, hook.Helm.Events)
 		})
 		if !rendered && slices.ContainsFunc(hook.Helm.Events, runsFromRecord) {
 			return "its hook " + hook.GetKind() + "/" + hook.GetName() + " cannot be rendered again", nil
@@ -49,7 +50,11 @@ func Unconfirmed(ctx context.Context, w *apply.Writer, stored, first, second *ma
 
 // runsFromRecord is false for the events that come only with a new render.
 func runsFromRecord(event helm.HookEvent) bool {
-	return !slices.Contains([]helm.HookEvent{helm.HookPreInstall, helm.HookPostInstall, helm.HookPreUpgrade, helm.HookPostUpgrade}, event)
+	switch event {
+	case helm.HookPreInstall, helm.HookPostInstall, helm.HookPreUpgrade, helm.HookPostUpgrade:
+		return false
+	}
+	return true
 }
 
 func agreeAt(pointers []string, a, b map[string]any) bool {
