@@ -114,3 +114,16 @@ func TestAnUnsetValueKeepsTheChartsDefaultThroughGit(t *testing.T) {
 	h.Existing("dev").Patch("values: {colour: blue}")
 	h.AwaitField("ConfigMap", "prod", "data.value", "1.0.0 blue")
 }
+
+func TestARangeThatIsAppliedAgainPassesNoGate(t *testing.T) {
+	const ranged = "source: {helm: {chart: shop, version: 1.x}}"
+	h := harness.New(t)
+	publish(h, "1.0.0", "1.1.0", "1.2.0")
+	install(h, "", "dev", "prod")
+	upgrade(h, "dev", "1.1.0")
+	h.Pipeline("shop", fmt.Sprintf(two, "dev")).AwaitRunning("prod", "1.1.0")
+	prod := h.Existing("prod")
+	prod.Patch(ranged)
+	prod.Sync()
+	wantEqual(t, "what prod runs", prod.AwaitReady(2).Status.Chart.Version, "1.1.0")
+}
