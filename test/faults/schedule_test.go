@@ -21,8 +21,11 @@ const (
 // storm is a fleet under two replicas of the operator.
 type storm struct {
 	fleet
+	estate   *estate
+	journal  *journal
+	webhook  *webhook
 	replicas [2]*harness.Operator
-	// survived counts the faults by name, and exits the times that a replica gave up by itself.
+	// survived counts the faults and the mistakes by name, and exits the times that a replica gave up by itself.
 	survived map[string]int
 	exits    int
 }
@@ -34,44 +37,52 @@ type fault struct {
 
 var (
 	// fatal faults end the leader's process, and with it any leak.
-	fatal     = []fault{{"SIGKILL", (*storm).kill}, {"leader paused", (*storm).pause}}
+	fatal     = []fault{{"SIGKILL", (*storm).kill}, {"leader paused", (*storm).pause}, midway, midway, midway}
+	midway    = fault{"SIGKILL amid a mistake", (*storm).killMidway}
 	transient = []fault{
 		{"API server restart", (*storm).restartAPIServer},
 		{"429s", func(s *storm) { s.trouble(throttle) }},
 		{"500s", func(s *storm) { s.trouble(failBefore, failAfter) }},
 		{"expired watches", (*storm).expireWatches},
+		{"stale watches", (*storm).staleWatches},
 		{"source hangs", (*storm).hangSource},
 		{"source truncates", (*storm).truncateSource},
 		{"tag moves", func(s *storm) { s.anyOrigin().move(); s.stir() }},
 	}
 )
 
-// The seed decides the faults and the changes. Where in a rollout each one falls is up to the machine.
+// The seed decides the faults, the mistakes and the changes. Where in a rollout each one falls is up to the machine.
 func TestRandomSchedule(t *testing.T) {
 	s := newStorm(t)
+	defer s.judge()
 	idle := s.goroutines()
+	s.estate.install()
 	untouched := s.plantForeignObjects()
 	for i := range fleetSize {
 		s.members = append(s.members, s.add(s.origins[i%len(s.origins)]))
 	}
 
-	all := slices.Concat(fatal, transient)
+	s.await("the estate to converge", s.estate.converged)
+
 	for began := time.Now(); time.Since(began) < *soak; {
-		s.endure(all[s.random.IntN(len(all))])
+		mistakes := pick(s.random, [][]mistake{moves, slips})
+		s.endure(pick(s.random, slices.Concat(fatal, transient)), pick(s.random, mistakes))
 	}
-	// Each fault comes at least once, and the last process lives through all that a process can.
-	for _, faults := range [][]fault{fatal, transient} {
-		for _, i := range s.random.Perm(len(faults)) {
-			s.endure(faults[i])
-		}
-	}
+	// Each fault and each mistake comes at least once, and the last process lives through all that a process can.
+	s.endureEach(fatal, moves)
+	s.endureEach(transient, slips)
 	s.await("the fleet to converge", s.converged)
 
 	for _, m := range s.members {
 		s.remove(m)
 	}
 	s.members = nil
+	s.estate.h.Existing(rootName).Delete()
 	s.await("the fleet to go", s.converged)
+	s.await("the estate to go", s.estate.gone)
+	for _, kind := range journalled {
+		s.await("the journal to catch up", func() error { return s.journal.caughtUp(s.estate.h, kind) })
+	}
 	untouched()
 	s.wantNoLeak(idle)
 	var survived []string
@@ -82,10 +93,25 @@ func TestRandomSchedule(t *testing.T) {
 		*seed, strings.Join(survived, ", "), s.weather.count().troubled, s.weather.count().expired, s.exits, s.changes, s.made, s.revisions)
 }
 
-// endure leaves the fleet to itself after every second fault, since the next change would wake a release that is stuck.
-func (s *storm) endure(f fault) {
-	s.h.T.Logf("%s %s", time.Now().Format(time.TimeOnly), f.name)
+// endureEach pairs faults and mistakes at random, until each has had its turn.
+func (s *storm) endureEach(faults []fault, mistakes []mistake) {
+	order := s.random.Perm(len(mistakes))
+	for turn, i := range s.random.Perm(max(len(faults), len(mistakes))) {
+		s.endure(faults[i%len(faults)], mistakes[order[turn%len(order)]])
+	}
+}
+
+// endure strikes with a fault while the operator deals with a mistake.
+// It leaves the fleet to itself after every second fault, since the next change would wake a release that is stuck.
+func (s *storm) endure(f fault, m mistake) {
+	s.h.T.Logf("%s %s; %s", time.Now().Format(time.TimeOnly), m.name, f.name)
+	correct := m.make(s)
 	f.strike(s)
+	if correct != nil {
+		correct()
+	}
+	s.await("the estate to converge after: "+m.name, s.estate.converged)
+	s.survived[m.name]++
 	if s.survived[f.name]++; s.random.IntN(2) == 0 {
 		s.await("the fleet to converge after: "+f.name, s.converged)
 		for _, m := range s.members {
@@ -110,8 +136,13 @@ func (s *storm) stir() {
 
 func (s *storm) kill() {
 	s.stir()
+	s.killLeader()
+}
+
+func (s *storm) killLeader() {
 	leader := s.leader()
 	s.replicas[leader].Kill()
+	s.weather.fuse.set("", 0)
 	s.weather.locked(func() { s.weather.traffic.leader = -1 })
 	// Its Lease would run out by itself, which the paused leader shows. This spares the wait.
 	system := s.h.In(s.h.Operator.SystemNamespace)

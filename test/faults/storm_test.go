@@ -28,6 +28,9 @@ func newStorm(t *testing.T) *storm {
 		replicas: [2]*harness.Operator{h.Operator, harness.StartOperator(t, h.Cluster, second)},
 		survived: map[string]int{},
 	}
+	s.estate = newEstate(h.Sibling())
+	s.journal = newJournal(s.estate.h, journalled...)
+	s.webhook = newWebhook(s.estate.h)
 	t.Cleanup(func() {
 		for i, replica := range s.replicas {
 			log := replica.Log()
@@ -121,6 +124,8 @@ func (s *storm) wantNoLeak(idle int) {
 		for _, o := range s.origins {
 			o.Disconnect()
 		}
+		s.estate.server.Disconnect()
+		s.estate.charts.Disconnect()
 		now, _ = leader.Metric("go_goroutines")
 		return unless(int(now) <= idle+kept, fmt.Sprintf("it has %v, and began with %d", now, idle))
 	})

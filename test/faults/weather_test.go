@@ -58,6 +58,8 @@ type weather struct {
 	// expiring has the API server find each watch too old.
 	expiring bool
 	watches  map[*http.Request]context.CancelFunc
+	fuse     fuse
+	lag      lag
 
 	traffic traffic
 	// hooks has the UIDs that each Job's name has had.
@@ -104,6 +106,10 @@ func (w *weather) proxy(replica int) harness.Proxy {
 				w.witness(replica, out, r, apiServer)
 			}
 		})
+		if w.fuse.holds(r) {
+			<-r.Context().Done()
+			return
+		}
 		var met trouble
 		w.locked(func() {
 			if isWrite(r) {
@@ -135,7 +141,7 @@ func (w *weather) watch(out http.ResponseWriter, r *http.Request, apiServer http
 		}
 	})
 	defer w.locked(func() { delete(w.watches, r) })
-	apiServer.ServeHTTP(out, r)
+	apiServer.ServeHTTP(laggingWriter{out, &w.lag, r}, r)
 }
 
 // witness notes what the API server answers. A watch of the test's own would not outlive the API server.
