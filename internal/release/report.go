@@ -78,8 +78,13 @@ func (r Report) IsFleeting(before Report) bool {
 // OnlyAddsHealthy says whether the Ready condition is unchanged, and the objects, of which the status said nothing,
 // are healthy. That is not worth a write to every release in a fleet.
 func (r Report) OnlyAddsHealthy(before Report) bool {
-	return before.Health == nil && r.Health != nil && r.Health.True &&
-		r.Generation == before.Generation && r.Reason == before.Reason && r.Message == before.Message
+	if before.Health != nil || r.Health == nil || !r.Health.True || r.Generation != before.Generation {
+		return false
+	}
+	if r.State == StateReady { // Other tools' kinds have their own words for it.
+		return before.State == StateReady && r.Revision == before.Revision
+	}
+	return r.Reason == before.Reason && r.Message == before.Message
 }
 
 // Finding is the truth of one condition.

@@ -36,6 +36,9 @@ func TestAStoppedRepositoryIsTrouble(t *testing.T) {
 	if count, _ := h.Operator.Metric("windvane_releases", `state="Failing"`); count != 1 {
 		t.Errorf("%v releases are counted as failing", count)
 	}
+	if _, found := h.Operator.Metric("windvane_release_condition", `type="SourceReady"`, `status="False"`); !found {
+		t.Error("the series that the alert WindvaneSourceFailing selects is missing")
+	}
 
 	h.Repo.Up()
 	r.Sync()
@@ -77,6 +80,27 @@ func TestACrashShowsWhateverReadyWaitsFor(t *testing.T) {
 			r.AwaitReason(c.reason)
 			r.AwaitHistory("1 deployed")
 		})
+	}
+}
+
+func TestHealthyCostsARolloutNoWrite(t *testing.T) {
+	h := harness.New(t)
+	publishShop(h)
+	releases := h.Track("Release")
+	r := h.Release("shop", "")
+	r.AwaitReady(1)
+	r.Patch("values: {image: 'sandbox/ok:2'}")
+	r.AwaitReady(2)
+	r.AwaitCondition(v1.ConditionHealthy, "True")
+
+	var lastHealthy, lastRest string
+	for _, change := range releases.Changes("shop") {
+		healthy := h.FieldOf(change.Object, `status.conditions[?(@.type=="Healthy")]`)
+		rest := h.FieldOf(change.Object, `status.conditions[?(@.type!="Healthy")]`)
+		if healthy != lastHealthy && rest == lastRest {
+			t.Errorf("a write changed only Healthy, to %s", healthy)
+		}
+		lastHealthy, lastRest = healthy, rest
 	}
 }
 

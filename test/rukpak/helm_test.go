@@ -47,6 +47,7 @@ func TestTheLifeOfAChart(t *testing.T) {
 	// Healing needs no source, and covers what is kept.
 	h.Repo.Down()
 	d.await("Unpacked False UnpackFailed: source bundle content: ", "503")
+	h.Contains(h.Windvane("get", "bundledeployment/"+d.name), "source-failing")
 	uid := h.Field("Deployment", "web", "metadata.uid")
 	h.Delete("Deployment", "web")
 	h.Patch("ConfigMap", "kept", "{data: {value: b, added: c}}", "kubectl-edit")

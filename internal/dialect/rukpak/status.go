@@ -110,6 +110,9 @@ func (w writing) own() []metav1.Condition {
 
 func (w writing) unpacked() metav1.Condition {
 	kind, finding := unpackedType(w.bd), w.report.Source
+	if old := meta.FindStatusCondition(w.bd.Status.Conditions, kind); old != nil && finding != nil && finding.Message == old.Message {
+		finding = nil // it was read from the status, since no fetch has ended
+	}
 	switch standing := w.standing(kind); {
 	case finding == nil && standing != nil:
 		return *standing
@@ -208,6 +211,10 @@ func (Dialect) ReadStatus(resource release.Object) release.Report {
 		report.ReadConditions(conditions)
 		if report.Reason == release.ReasonProgressing {
 			report.Health = nil // RukPak also calls objects unhealthy that are still starting
+		}
+		c := meta.FindStatusCondition(conditions, unpackedType(bd))
+		if c != nil && c.Reason == "UnpackFailed" && report.State == release.StateReady {
+			report.Source = &release.Finding{Reason: release.ReasonSourceFailed, Message: c.Message}
 		}
 		return report
 	}
