@@ -70,6 +70,12 @@ type EnvironmentStatus struct {
 	// Candidate is what is on its way here, or else what is here. An Approval names its id.
 	// +optional
 	Candidate *CandidateStatus `json:"candidate,omitempty"`
+	// ChangedValues has the paths of spec.carry whose values differ between current and candidate.
+	// +optional
+	ChangedValues []string `json:"changedValues,omitempty"`
+	// ApprovedBy names those who have approved the candidate, until it is here.
+	// +optional
+	ApprovedBy []string `json:"approvedBy,omitempty"`
 	// WaitingFor says what is holding, and until when.
 	// +optional
 	WaitingFor string `json:"waitingFor,omitempty"`
@@ -127,6 +133,9 @@ type TargetStatus struct {
 	Optional bool `json:"optional,omitempty"`
 	// Ready says that the target is healthy at its current generation.
 	Ready bool `json:"ready"`
+	// Progressing says that it is not ready yet, and that nothing is known to be wrong.
+	// +optional
+	Progressing bool `json:"progressing,omitempty"`
 	// Version is the one that it runs.
 	// +optional
 	Version string `json:"version,omitempty"`

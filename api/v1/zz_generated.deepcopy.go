@@ -554,6 +554,16 @@ func (in *EnvironmentStatus) DeepCopyInto(out *EnvironmentStatus) {
 		*out = new(CandidateStatus)
 		**out = **in
 	}
+	if in.ChangedValues != nil {
+		in, out := &in.ChangedValues, &out.ChangedValues
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
+	if in.ApprovedBy != nil {
+		in, out := &in.ApprovedBy, &out.ApprovedBy
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Barred != nil {
 		in, out := &in.Barred, &out.Barred
 		*out = make([]CandidateStatus, len(*in))

@@ -61,6 +61,13 @@ func (c Candidate) carriesSame(other Candidate) bool {
 	return maps.EqualFunc(c.Values, other.Values, slices.Equal[json.RawMessage])
 }
 
+// ChangedValues returns the paths of the carried values in which two candidates differ, sorted.
+func (c Candidate) ChangedValues(other Candidate) []string {
+	paths := slices.AppendSeq(slices.Collect(maps.Keys(c.Values)), maps.Keys(other.Values))
+	paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Equal(c.Values[path], other.Values[path]) })
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
+}
+
 // commits has the candidates that came from git. Targets with values files or overlays
 // of their own take different content from one commit, and still run the same candidate.
 type commits []Candidate

@@ -45,6 +45,9 @@ func (s *stage) describe() EnvironmentReport {
 	if r.Candidate.ID() == "" {
 		r.Candidate = r.Current
 	}
+	if id := r.Candidate.ID(); id != r.Current.ID() {
+		r.ApprovedBy = s.approvers(id)
+	}
 	r.WaitingFor = release.Shorten(release.List(s.waits, "; ", 5), 4096)
 	return *r
 }

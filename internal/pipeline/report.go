@@ -27,6 +27,8 @@ type EnvironmentReport struct {
 	WaitingFor string
 	// AwaitsApproval says that Candidate has passed all environments before this one, and lacks approvals.
 	AwaitsApproval bool
+	// ApprovedBy names those who have approved Candidate, unless that is Current.
+	ApprovedBy []string
 	// Blocker is what a person should look into: a hold, a failed candidate, or a promotion that cannot be made.
 	Blocker *release.Problem
 	// Sent is the latest candidate that was sent or proposed, and URL the page of its request.

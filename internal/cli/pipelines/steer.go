@@ -6,14 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -45,8 +42,9 @@ func (c *Client) Approve(ctx context.Context, p *v1.Pipeline, wish Wish) (string
 	if err != nil {
 		return "", err
 	}
-	approver, err := c.create(ctx, p, "Pipeline", v1.ApprovalSpec{Environment: v1.EnvironmentName(wish.Environment), ID: candidate.ID, Reason: wish.Reason})
-	return fmt.Sprintf("%s has approved %s for %s.", approver, Describe(candidate), wish.Environment), err
+	spec := v1.ApprovalSpec{Environment: v1.EnvironmentName(wish.Environment), ID: candidate.ID, Reason: wish.Reason}
+	given, err := c.create(ctx, p, "Pipeline", spec)
+	return given.describe(Describe(candidate) + " for " + wish.Environment), err
 }
 
 // ApprovePlan approves the plan that a Release holds.
@@ -66,8 +64,8 @@ func (c *Client) ApprovePlan(ctx context.Context, name string, wish Wish) (strin
 	case wish.ID != "" && wish.ID != id:
 		return "", fmt.Errorf("Release %s holds the plan %s now, not %s", name, id, wish.ID)
 	default:
-		approver, err := c.create(ctx, subject, "Release", v1.ApprovalSpec{ID: id, Reason: wish.Reason})
-		return fmt.Sprintf("%s has approved the plan %s of %s.", approver, id, name), err
+		given, err := c.create(ctx, subject, "Release", v1.ApprovalSpec{ID: id, Reason: wish.Reason})
+		return given.describe("the plan " + id + " of " + name), err
 	}
 }
 
@@ -136,27 +134,4 @@ func (c *Client) answer(ctx context.Context, name, environment string, acted fun
 		return fmt.Sprintf("%s waits for %s.", environment, e.WaitingFor), nil
 	}
 	return fmt.Sprintf("%s runs %s, and nothing newer is on its way.", environment, Describe(e.Current)), nil
-}
-
-// create returns the approver. The Approval goes when its subject does.
-func (c *Client) create(ctx context.Context, subject metav1.Object, kind string, spec v1.ApprovalSpec) (string, error) {
-	review, err := c.identity.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
-	if err != nil {
-		return "", fmt.Errorf("ask the cluster who you are: %w", err)
-	}
-	spec.Kind, spec.Name, spec.Approver = kind, v1.ObjectName(subject.GetName()), review.Status.UserInfo.Username
-	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v1.Approval{
-		TypeMeta: metav1.TypeMeta{APIVersion: v1.GroupVersion.String(), Kind: "Approval"}, Spec: spec,
-		ObjectMeta: metav1.ObjectMeta{
-			GenerateName:    strings.TrimRight(fmt.Sprintf("%.40s", subject.GetName()), ".-") + "-" + string(cmp.Or(spec.Environment, "plan")) + "-",
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: v1.GroupVersion.String(), Kind: kind, Name: subject.GetName(), UID: subject.GetUID()}},
-		},
-	})
-	if err == nil {
-		_, err = c.resource("approvals").Create(ctx, &unstructured.Unstructured{Object: object}, metav1.CreateOptions{})
-	}
-	if err != nil {
-		return "", fmt.Errorf("create an Approval: %w", err)
-	}
-	return spec.Approver, nil
 }

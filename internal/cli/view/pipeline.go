@@ -96,6 +96,12 @@ func environment(e v1.EnvironmentStatus, now time.Time) node {
 	if incoming := pipelines.Incoming(e); incoming != nil {
 		n.add(leaf("Next: %s", pipelines.Describe(incoming)))
 	}
+	if len(e.ChangedValues) > 0 {
+		n.add(leaf("Changes the values: %s", strings.Join(e.ChangedValues, ", ")))
+	}
+	if len(e.ApprovedBy) > 0 {
+		n.add(leaf("Approved by: %s", strings.Join(e.ApprovedBy, ", ")))
+	}
 	if e.WaitingFor != "" {
 		n.add(leaf("Waiting for: %s", e.WaitingFor))
 	}
@@ -127,10 +133,13 @@ func target(t v1.TargetStatus) node {
 	if t.Optional {
 		name += " (optional)"
 	}
-	if t.Ready {
+	switch {
+	case t.Ready:
 		state = "ready"
-	} else if t.Error != "" {
+	case t.Error != "":
 		state = "unreadable"
+	case t.Progressing:
+		state = "progressing"
 	}
 	if t.Version != "" {
 		state += ", " + t.Version

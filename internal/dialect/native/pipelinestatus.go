@@ -66,6 +66,7 @@ func environmentStatus(app pipeline.App, e pipeline.EnvironmentReport) v1.Enviro
 	status := v1.EnvironmentStatus{
 		Name: e.Name, Current: candidateStatus(e.Current), Candidate: candidateStatus(e.Candidate),
 		WaitingFor: e.WaitingFor, LastHandledPromote: e.Request,
+		ChangedValues: e.Candidate.ChangedValues(e.Current), ApprovedBy: e.ApprovedBy,
 	}
 	if e.Proposed {
 		status.PullRequest = e.URL
@@ -79,6 +80,7 @@ func environmentStatus(app pipeline.App, e pipeline.EnvironmentReport) v1.Enviro
 		target := v1.TargetStatus{
 			Cluster: t.Cluster, APIVersion: app.Kind.GroupVersion().String(), Kind: app.Kind.Kind, Name: t.Name, Optional: t.Optional,
 			Ready: t.Health == pipeline.Healthy, Version: t.Runs.Label(), Candidate: t.Runs.ID(),
+			Progressing: t.Health == pipeline.Progressing,
 		}
 		if !t.ClusterScoped {
 			target.Namespace = t.Namespace

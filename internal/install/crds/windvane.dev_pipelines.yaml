@@ -732,6 +732,12 @@ spec:
                   description: EnvironmentStatus says what an environment runs, and
                     what it waits for.
                   properties:
+                    approvedBy:
+                      description: ApprovedBy names those who have approved the candidate,
+                        until it is here.
+                      items:
+                        type: string
+                      type: array
                     barred:
                       description: Barred lists the candidates that failed or were
                         rejected here, and are not promoted again.
@@ -774,6 +780,12 @@ spec:
                       required:
                       - id
                       type: object
+                    changedValues:
+                      description: ChangedValues has the paths of spec.carry whose
+                        values differ between current and candidate.
+                      items:
+                        type: string
+                      type: array
                     current:
                       description: Current is what all required targets run, while
                         they agree.
@@ -869,6 +881,10 @@ spec:
                             type: string
                           optional:
                             description: Optional says that nothing waits for it.
+                            type: boolean
+                          progressing:
+                            description: Progressing says that it is not ready yet,
+                              and that nothing is known to be wrong.
                             type: boolean
                           ready:
                             description: Ready says that the target is healthy at
