@@ -38,7 +38,9 @@ func (p *pass) Explain(ctx context.Context, err error, revision *manifest.Revisi
 	}
 	// The text of a render's error is masked already, so a lookup is judged by its own.
 	if lookup, failed := errors.AsType[lookupError](err); apply.LacksRights(err) || (failed && apply.LacksRights(lookup)) {
-		problem = p.explainRights(ctx, err, revision)
+		if problem = p.dry.refusal(p.intent, err); problem == nil {
+			problem = p.explainRights(ctx, err, revision)
+		}
 	}
 	if refusals, ok := errors.AsType[plan.Refusals](err); ok {
 		problem.Message = refusals.Others.Message + "\n" + problem.Message

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/ledger"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/rollout"
@@ -83,6 +85,37 @@ type dry struct {
 	describe func(context.Context, release.Situation, *rollout.Draft) error
 }
 
+// refusal words a lack of rights that is the asker's own. It returns nil for one that the operator would meet too,
+// which is that of the release's account or kubeconfig, and in a pass that answers no inquiry.
+func (d *dry) refusal(intent *release.Intent, err error) *release.Problem {
+	if d == nil {
+		return nil
+	}
+	access := intent.Access
+	own := access.KubeConfig == nil && access.ServiceAccount == ""
+	if _, reference := errors.AsType[referenceError](err); reference {
+		own = access.Trusted || access.ServiceAccount == ""
+	}
+	_, records := errors.AsType[recordsError](err)
+	switch impersonation := strings.Contains(err.Error(), "cannot impersonate resource"); {
+	case impersonation:
+		return release.Problemf(release.ReasonRefused,
+			"you may not read Helm's records as the service account %s/%s, which the release uses; "+
+				"that takes the verb impersonate on it", intent.Owner.Namespace, access.ServiceAccount)
+	case own && records:
+		return release.Problemf(release.ReasonRefused,
+			"you may not read Helm's records, which are Secrets in namespace %s", intent.Release.StorageNamespace)
+	case own:
+		return release.Problemf(release.ReasonRefused, "you may not read all that this needs: %s", err)
+	}
+	return nil
+}
+
+// recordsError is a failure to list Helm's records.
+type recordsError struct{ error }
+
+func (e recordsError) Unwrap() error { return e.error }
+
 func (e *Engine) awaitWake(ctx context.Context) error {
 	defer context.AfterFunc(ctx, e.queue.ShutDown)()
 	owner, shutdown := e.queue.Get()
@@ -93,13 +126,21 @@ func (e *Engine) awaitWake(ctx context.Context) error {
 	return nil
 }
 
-// openDry opens the release as a pass does, and returns the first problem.
+// openDry opens the release as a pass does, and returns the first problem. An asker who may not
+// read Helm's records is told so at once, before anything is fetched.
 func (p *pass) openDry(ctx context.Context) error {
 	problem, err := p.openUnderBackoff(ctx)
 	if problem = cmp.Or(problem, p.outcome.Invalid); err == nil && problem != nil {
 		return problem
+	} else if err != nil {
+		return err
 	}
-	return err
+	if err := p.run.History.List(ctx); apply.LacksRights(err) {
+		if refusal := p.dry.refusal(p.intent, recordsError{err}); refusal != nil {
+			return refusal
+		}
+	}
+	return nil // any other failure comes again where the records are needed
 }
 
 // readDry reads the inputs, and returns the first problem.

@@ -9,6 +9,7 @@ import (
 
 	"windvane.dev/windvane/internal/apply"
 	"windvane.dev/windvane/internal/drift"
+	"windvane.dev/windvane/internal/history"
 	"windvane.dev/windvane/internal/manifest"
 	"windvane.dev/windvane/internal/plan"
 	"windvane.dev/windvane/internal/release"
@@ -29,7 +30,10 @@ func (e *Engine) Preview(ctx context.Context, q Inquiry, orDrift bool) (changes 
 			return err
 		}
 		changes = nil
-		if err := p.preview(ctx); err != nil {
+		if err := p.preview(ctx); orDrift && p.wanted.lacksSource() {
+			changes, err = p.driftAlone(ctx)
+			return err
+		} else if err != nil {
 			return err
 		}
 		if changes == nil {
@@ -145,6 +149,40 @@ func (p *pass) describeDrift(ctx context.Context, changes *plan.Changes, revisio
 	changes.Action, changes.To, changes.Cause = plan.Drift, plan.Side{}, ""
 	changes.Objects, err = drift.Inspect(ctx, p.run.Writer, revision, p.liveMask(ctx))
 	return err
+}
+
+// lacksSource says whether the source has failed, and there is no earlier content of it.
+func (w *wanted) lacksSource() bool {
+	return w.problem != nil && w.source != nil && !w.source.Pending && w.source.Artifact == nil
+}
+
+// driftAlone describes the drift of a release whose source has failed, since healing needs no source.
+// Finding none is an error, because a new revision may be due.
+func (p *pass) driftAlone(ctx context.Context) (*plan.Changes, error) {
+	number, entries := p.ledger.Live, p.run.History.Entries()
+	deployed := slices.IndexFunc(entries, func(e history.Entry) bool { return e.Status == common.StatusDeployed })
+	// Without the ledger, only the status says that the records of this name are the resource's.
+	if number == 0 && deployed >= 0 && p.dialect.ReadStatus(p.resource).Revision != 0 {
+		number = entries[deployed].Revision
+	}
+	record, revision, err := p.readRecord(ctx, number)
+	if err != nil || revision == nil {
+		return nil, p.wanted.problem
+	}
+	if p.ledger.Live != 0 {
+		revision = nil // it is loaded as the operator would, which checks its digest
+	}
+	changes := p.changes(plan.Drift)
+	changes.From = plan.Side{Revision: number, Chart: record.ChartInfo()}
+	if err := p.describeDrift(ctx, changes, revision); err != nil {
+		return nil, err
+	}
+	const unknown = "whether a new revision is due is not known: "
+	if changes.Empty() {
+		return nil, fmt.Errorf("nothing has drifted, but "+unknown+"%w", p.wanted.problem)
+	}
+	changes.Notes = slices.Concat(p.dry.notes, []string{unknown + p.redact(p.wanted.problem.Message)})
+	return changes, nil
 }
 
 // Rendering is a render, with the warnings about its inputs.
