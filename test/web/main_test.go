@@ -5,14 +5,19 @@ import (
 	"bufio"
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
+	"k8s.io/client-go/rest"
+
+	"windvane.dev/windvane/internal/sandbox"
 	"windvane.dev/windvane/test/harness"
 )
 
 func TestMain(m *testing.M) {
+	harness.Serve = []string{"flux-v2", "flux-sources"}
 	code := harness.Main(m)
 	endChromium()
 	os.Exit(code)
@@ -36,6 +41,23 @@ func serve(h *harness.H, args ...string) (address string, stop func()) {
 	line, err := bufio.NewReader(out).ReadString('\n')
 	h.Must(err)
 	return strings.TrimSpace(strings.TrimPrefix(line, "Open ")), stop
+}
+
+// kubeconfig writes a file whose context has the test's namespace.
+func kubeconfig(h *harness.H, config *rest.Config) string {
+	h.T.Helper()
+	file := filepath.Join(h.T.TempDir(), "kubeconfig")
+	h.Must(sandbox.WriteKubeconfig(config, file))
+	h.Kubectl("--kubeconfig", file, "config", "set-context", "--current", "--namespace", h.Namespace)
+	return file
+}
+
+// kubeconfigOf is kubeconfig with only a user's rights.
+func kubeconfigOf(h *harness.H, user string) string {
+	h.T.Helper()
+	config, err := h.Cluster.ConfigFor(user)
+	h.Must(err)
+	return kubeconfig(h, config)
 }
 
 // publish adds versions of the chart "shop", whose objects are named after the release.

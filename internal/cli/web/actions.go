@@ -14,7 +14,11 @@ import (
 
 // steer does to a release what a form asks.
 func (s *Server) steer(r *http.Request) (string, error) {
-	ctx, reader := r.Context(), s.watch.Reader()
+	ctx := r.Context()
+	reader, err := s.contact.Load().reader()
+	if err != nil {
+		return "", err
+	}
 	defer reader.Close()
 	entry, err := reader.Get(ctx, r.PathValue("namespace"), r.PathValue("name"))
 	if err != nil {

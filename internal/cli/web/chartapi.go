@@ -19,6 +19,8 @@ type chartAPIPage struct {
 	State     pill
 	Message   string
 	Instances list
+	// Unlisted says that no instance is shown, though there may be some.
+	Unlisted bool
 }
 
 func newChartAPIPage(api *v1.ChartAPI) chartAPIPage {
@@ -57,7 +59,9 @@ func (s *Server) chartAPI(r *http.Request, p *page) error {
 	}
 	body := newChartAPIPage(p.ChartAPIs[at])
 	kind := body.Spec.API.GroupVersionKind().GroupKind()
-	body.Instances = newList(slices.DeleteFunc(p.Entries, func(e fleet.Entry) bool { return e.Intent.Owner.GroupKind() != kind }), r)
+	instances := slices.DeleteFunc(p.Entries, func(e fleet.Entry) bool { return e.Intent.Owner.GroupKind() != kind })
+	body.Instances = newList(instances, r)
+	body.Unlisted = len(instances) == 0 && slices.Contains(p.Partial, kind.Kind)
 	p.Body = body
 	return nil
 }

@@ -1,12 +1,21 @@
 package web
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
 
 // The measures of a graph, in pixels.
 const (
-	nodeWidth, nodeHeight = 248, 144
-	columnGap, rowGap     = 48, 28
+	nodeWidth         = 248
+	columnGap, rowGap = 48, 28
+	// widestToFit is the width up to which a graph is scaled down to the page. A wider one scrolls.
+	widestToFit = 6*nodeWidth + 5*columnGap
 )
+
+// noteLines is the most lines that a box has for its note. The style sheet has the same number.
+const noteLines = 8
 
 // graph is drawn from left to right.
 type graph struct {
@@ -23,6 +32,10 @@ type edge struct {
 
 // layOut puts each stage one column after the last of those that it follows, which come before it in the list.
 func layOut(stages []*stage) graph {
+	var nodeHeight int
+	for _, s := range stages {
+		nodeHeight = max(nodeHeight, boxHeight(s))
+	}
 	g := graph{NodeWidth: nodeWidth, NodeHeight: nodeHeight}
 	placed, rows := map[string]*stage{}, map[int]int{}
 	for _, s := range stages {
@@ -37,14 +50,43 @@ func layOut(stages []*stage) graph {
 		placed[s.Name] = s
 		g.Width, g.Height = max(g.Width, s.X+nodeWidth), max(g.Height, s.Y+nodeHeight+rowGap)
 		for _, from := range before {
-			g.Edges = append(g.Edges, edge{route(from, s), s.Incoming != nil})
+			g.Edges = append(g.Edges, edge{route(from, s, nodeHeight), s.Incoming != nil})
 		}
 	}
 	return g
 }
 
+// Fits says whether the graph is still legible when it is scaled to the page.
+func (g graph) Fits() bool { return g.Width <= widestToFit }
+
+// boxHeight leaves room for a stage's texts in a wide font. A box in SVG does not grow with its content.
+func boxHeight(s *stage) int {
+	const frame, largeLine, smallLine = 68, 30, 20
+	height := frame + largeLine*lines(s.Runs(), 14) + smallLine*min(lines(s.Note(), 27), noteLines)
+	if s.Incoming != nil {
+		height += smallLine * lines("next "+s.Next(), 24)
+	}
+	return max(height, frame+largeLine+2*smallLine)
+}
+
+// lines counts those of a text that is wrapped at a number of characters.
+func lines(text string, width int) (count int) {
+	room := 0
+	for word := range strings.FieldsSeq(text) {
+		size := utf8.RuneCountInString(word)
+		if size <= room {
+			room -= size + 1
+			continue
+		}
+		taken := (size + width - 1) / width
+		count += taken
+		room = taken*width - size - 1
+	}
+	return count
+}
+
 // route passes over any columns that lie between, in the gap above a row.
-func route(from, to *stage) string {
+func route(from, to *stage, nodeHeight int) string {
 	x, y := from.X+nodeWidth, from.Y+nodeHeight/2
 	path := fmt.Sprintf("M%d %d", x, y)
 	bend := func(toY int) {

@@ -27,8 +27,8 @@ func TestLayOut(t *testing.T) {
 		g := layOut(stages)
 		var places []string
 		for _, s := range stages {
-			places = append(places, fmt.Sprint(s.X/(nodeWidth+columnGap), "/", s.Y/(nodeHeight+rowGap)))
-			if s.X+nodeWidth > g.Width || s.Y+nodeHeight > g.Height {
+			places = append(places, fmt.Sprint(s.X/(nodeWidth+columnGap), "/", s.Y/(g.NodeHeight+rowGap)))
+			if s.X+nodeWidth > g.Width || s.Y+g.NodeHeight > g.Height {
 				t.Errorf("%s: %s is outside the picture", name, s.Name)
 			}
 		}

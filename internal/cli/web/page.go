@@ -32,6 +32,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"age":      func(at time.Time) string { return duration.HumanDuration(time.Since(at).Abs()) },
 		"yaml":     func(value any) (string, error) { text, err := yaml.Marshal(value); return string(text), err },
 		"headline": view.Headline, "title": view.Title, "fields": view.FieldLines, "remarks": view.Remarks, "origin": view.Origin, "web": isWeb,
+		"local": func(text string) string { return localTimes(text, time.Now()) }, "join": strings.Join,
 		"sign": func(l view.DiffLine) string {
 			return map[rune]string{'+': "added", '-': "removed", '~': "changed"}[l.Sign]
 		},
@@ -50,11 +51,28 @@ type page struct {
 	fleet.Snapshot
 	Root, Cluster, Namespace string
 	Name, Title              string
-	// Version is the Watch's, and perhaps that of the events that are shown.
+	// Version has the contact's number, the Watch's version, and perhaps that of the events that are shown.
 	Version string
 	Body    any
 	// Problem takes the place of the body.
 	Problem error
+
+	contact *contact
+}
+
+// Unlisted says whether the page's list is empty, and may be so only because it could not be read whole.
+func (p *page) Unlisted() bool {
+	switch p.Name {
+	case "fleet":
+		return len(p.Entries) == 0 && slices.ContainsFunc(p.Partial, func(kind string) bool {
+			return kind != "Pipeline" && kind != "ChartAPI"
+		})
+	case "pipelines":
+		return len(p.Pipelines) == 0 && slices.Contains(p.Partial, "Pipeline")
+	case "chartapis":
+		return len(p.ChartAPIs) == 0 && slices.Contains(p.Partial, "ChartAPI")
+	}
+	return false
 }
 
 // pill is a state, with the colour that it has: good, bad, warn, busy or idle.
@@ -68,15 +86,14 @@ func (p pill) rank() int {
 // page serves a template. Fill sets the title and the body; its error is shown, and the page stays live.
 func (s *Server) page(name string, fill func(*http.Request, *page) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if s.await(r); r.Context().Err() != nil {
+		s.contact.Load().await(r)
+		p := s.read(r, name, fill)
+		for p.contact.ctx.Err() != nil && r.Context().Err() == nil {
+			p = s.read(r, name, fill) // the API server has gone or come back meanwhile
+		}
+		if r.Context().Err() != nil {
 			return
 		}
-		p := &page{Root: s.Root(), Cluster: s.config.Host, Namespace: s.scope.Namespace, Name: name, Version: strconv.Itoa(s.watch.Version())}
-		if address, err := url.Parse(p.Cluster); err == nil && address.Host != "" {
-			p.Cluster = address.Host
-		}
-		p.Snapshot = s.watch.Snapshot()
-		p.Problem = fill(r, p)
 		var text bytes.Buffer
 		if err := templates().ExecuteTemplate(&text, "layout", p); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -87,11 +104,26 @@ func (s *Server) page(name string, fill func(*http.Request, *page) error) http.H
 	}
 }
 
+func (s *Server) read(r *http.Request, name string, fill func(*http.Request, *page) error) *page {
+	c := s.contact.Load()
+	p := &page{Root: s.Root(), Cluster: s.config.Host, Namespace: s.scope.Namespace, Name: name, contact: c}
+	if address, err := url.Parse(p.Cluster); err == nil && address.Host != "" {
+		p.Cluster = address.Host
+	}
+	p.Version = fmt.Sprintf("%d.%d", c.number, c.watch.Version())
+	p.Snapshot = c.snapshot()
+	ctx, cancel := c.during(r.Context())
+	defer cancel()
+	p.Problem = fill(r.WithContext(ctx), p)
+	return p
+}
+
 // await holds a request until what its page shows may have changed.
-func (s *Server) await(r *http.Request) {
+func (c *contact) await(r *http.Request) {
 	version, events, _ := strings.Cut(r.Header.Get(afterHeader), " ")
+	version, current := strings.CutPrefix(version, fmt.Sprint(c.number, "."))
 	since, err := strconv.Atoi(version)
-	if err != nil {
+	if err != nil || !current {
 		return
 	}
 	patience := longestWait
@@ -100,14 +132,15 @@ func (s *Server) await(r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
+	defer context.AfterFunc(c.ctx, cancel)()
 	var key string
 	if r.PathValue("name") != "" {
 		namespace, name := strings.TrimPrefix(r.PathValue("namespace"), noNamespace), path.Base(r.PathValue("name"))
 		if key = namespace + "/" + name; events != "" {
-			go func() { s.watch.AwaitEvent(ctx, namespace, name, events); cancel() }()
+			go func() { c.watch.AwaitEvent(ctx, namespace, name, events); cancel() }()
 		}
 	}
-	s.watch.Await(ctx, key, since)
+	c.watch.Await(ctx, key, since)
 }
 
 // action serves a form. The answer is a sentence for the person.

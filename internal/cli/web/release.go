@@ -31,13 +31,25 @@ type releasePage struct {
 	Revisions []inquiry.Revision
 	From, To  int
 	Changes   *plan.Changes
+	// Rollbacks are by the number of their target.
+	Rollbacks map[int]rollback
+}
+
+// rollback is what is known of one before it is asked for.
+type rollback struct {
+	Warning string
+	Refusal error
 }
 
 func (s *Server) release(r *http.Request, p *page) error {
-	ctx, reader := r.Context(), s.watch.Reader()
+	ctx := r.Context()
+	p.Title = r.PathValue("name")
+	reader, err := p.contact.reader()
+	if err != nil {
+		return err
+	}
 	reader.Limits = s.Limits
 	defer reader.Close()
-	p.Title = r.PathValue("name")
 	entry, err := reader.Get(ctx, r.PathValue("namespace"), r.PathValue("name"))
 	if err != nil {
 		return err
@@ -54,7 +66,12 @@ func (s *Server) release(r *http.Request, p *page) error {
 		body.From, _ = strconv.Atoi(r.FormValue("from"))
 		body.To, _ = strconv.Atoi(r.FormValue("to"))
 		if body.Tab != "plan" || entry.Report.Plan.ID != "" {
-			body.Problem = s.inquire(ctx, body)
+			body.Problem = s.ask(ctx, &entry, func(session *inquiry.Session, subject *inquiry.Subject) error {
+				return body.inquire(ctx, session, subject)
+			})
+		}
+		if body.Tab == "history" && len(body.Revisions) > 1 {
+			body.checkRollbacks(ctx, reader.Rollbacks(ctx, entry))
 		}
 	default:
 		return fmt.Errorf("a release has no tab %q", body.Tab)
@@ -62,17 +79,22 @@ func (s *Server) release(r *http.Request, p *page) error {
 	return nil
 }
 
-// inquire opens a session of its own, so that a slow source holds up no other page.
-func (s *Server) inquire(ctx context.Context, p *releasePage) error {
+// ask opens a session of its own, so that a slow source holds up no other page.
+func (s *Server) ask(ctx context.Context, e *fleet.Entry, question func(*inquiry.Session, *inquiry.Subject) error) error {
 	session, err := inquiry.Open(ctx, s.config, s.scope.SystemNamespace, s.Limits)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	subject, err := session.Live(ctx, p.Dialect, p.Resource)
+	subject, err := session.Live(ctx, e.Dialect, e.Resource)
 	if err != nil {
 		return err
 	}
+	return question(session, subject)
+}
+
+// inquire fills a tab that is made from Helm's records.
+func (p *releasePage) inquire(ctx context.Context, session *inquiry.Session, subject *inquiry.Subject) (err error) {
 	if p.Tab == "drift" || p.Tab == "plan" {
 		if p.Changes, err = session.Preview(ctx, subject, p.Tab == "drift"); err != nil {
 			p.Changes = nil
@@ -84,7 +106,7 @@ func (s *Server) inquire(ctx context.Context, p *releasePage) error {
 	}
 	slices.Reverse(p.Revisions)
 	p.To = cmp.Or(p.To, p.Revisions[0].Number)
-	if !slices.ContainsFunc(p.Revisions, func(r inquiry.Revision) bool { return r.Number == p.To }) {
+	if !p.Has(p.To) {
 		return fmt.Errorf("there is no revision %d; choose another", p.To)
 	}
 	if older := slices.IndexFunc(p.Revisions, func(r inquiry.Revision) bool { return r.Number < p.To }); older >= 0 {
@@ -97,6 +119,19 @@ func (s *Server) inquire(ctx context.Context, p *releasePage) error {
 		}
 	}
 	return err
+}
+
+func (p *releasePage) checkRollbacks(ctx context.Context, known fleet.Rollbacks) {
+	p.Rollbacks = map[int]rollback{}
+	for _, r := range p.Revisions[1:] {
+		warning, refusal := known.Check(ctx, r.Number)
+		p.Rollbacks[r.Number] = rollback{Warning: warning, Refusal: refusal}
+	}
+}
+
+// Has says whether a revision is still kept.
+func (p *releasePage) Has(number int) bool {
+	return slices.ContainsFunc(p.Revisions, func(r inquiry.Revision) bool { return r.Number == number })
 }
 
 // Tabs are in the order in which they are shown.
@@ -114,7 +149,7 @@ func (p *releasePage) Objects() []fleet.Object {
 	return slices.SortedStableFunc(slices.Values(p.Status.Objects), func(a, b fleet.Object) int { return p.Health(a).rank() - p.Health(b).rank() })
 }
 
-// Approvable says whether the plan that is held may be offered: any changes that are shown must be its own.
+// Approvable says whether the plan that is held may be offered: its own changes must be shown.
 func (p *releasePage) Approvable() bool {
-	return p.Report.Plan.ID != "" && (p.Changes == nil || p.Changes.Plan == p.Report.Plan.ID)
+	return p.Report.Plan.ID != "" && p.Changes != nil && p.Changes.Plan == p.Report.Plan.ID
 }

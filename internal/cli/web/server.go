@@ -9,8 +9,11 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
 	"windvane.dev/windvane/internal/cli/fleet"
@@ -25,19 +28,28 @@ type Server struct {
 	// Limits hold for the previews and the health rules that it works out. Set them before Serve.
 	Limits limits.Set
 
-	config *rest.Config
-	scope  fleet.Scope
-	watch  *fleet.Watch
-	token  string
+	config  *rest.Config
+	scope   fleet.Scope
+	contact atomic.Pointer[contact]
+	token   string
+	// values has the masked values of the revisions that approvals were shown with, by revisionKey.
+	values sync.Map
 }
 
 // New returns once the cluster has been read. It follows it until ctx ends.
 func New(ctx context.Context, config *rest.Config, scope fleet.Scope) (*Server, error) {
-	watch, err := fleet.StartWatch(ctx, config, scope)
+	s := &Server{config: config, scope: scope, token: rand.Text()}
+	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{config: config, scope: scope, watch: watch, token: rand.Text()}, nil
+	first, err := s.connect(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	s.contact.Store(first)
+	go s.keepContact(ctx, client.RESTClient())
+	return s, nil
 }
 
 // Root is the path of the first page, and begins all others. It holds the token, since

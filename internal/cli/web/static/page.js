@@ -40,12 +40,15 @@ function morph(old, fresh) {
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
+  // Once a list is in the page, the attributes of its options no longer decide which is chosen.
+  const chosen = fresh instanceof HTMLSelectElement ? fresh.selectedIndex : -1;
   const [was, now] = [[...old.childNodes], [...fresh.childNodes]];
   for (const extra of was.slice(now.length)) extra.remove();
   for (const [i, child] of now.entries()) {
     if (i < was.length) morph(was[i], child);
     else old.append(child);
   }
+  if (old instanceof HTMLSelectElement && old.selectedIndex !== chosen) old.selectedIndex = chosen;
 }
 
 /**
@@ -56,6 +59,7 @@ function morph(old, fresh) {
 function showLink(live) {
   const answering = main.hasAttribute("data-stale") ? ["warn", "Out of date"] : ["good", "Live"];
   const [tone, text] = live ? answering : ["bad", "Disconnected"];
+  document.body.classList.toggle("outdated", text !== "Live");
   link.className = `pill ${tone}`;
   if (link.textContent !== text) link.textContent = text;
 }
