@@ -16,6 +16,8 @@ type Deletion struct {
 	ChildrenElsewhere bool
 	// Inherited is set if another resource would take the release over.
 	Inherited bool
+	// Redeclared is set if it is a parent, and a release of its repository is about to create it again.
+	Redeclared bool
 }
 
 // Spares returns why the release stays as it is, or "" if it is to be uninstalled.
@@ -32,6 +34,8 @@ func (d Deletion) Spares() string {
 		return "it was deleted along with the operator's namespace or its ledger"
 	case d.NamespaceDeleted && d.ChildrenElsewhere:
 		return "only its namespace was deleted, and it has releases in others"
+	case d.Redeclared:
+		return "it is declared again, and takes the release over when it is back"
 	case d.Inherited:
 		return "another resource asks for it, and takes it over"
 	}

@@ -128,12 +128,24 @@ func (n Neighbour) lags(other Neighbour) (lags, willCatchUp bool) {
 	switch {
 	case !other.Seen:
 		return true, true
-	case n.Deleted, a.Version != b.Version, n.Commit != "" && other.Commit == n.Commit:
+	case n.Deleted && (n.Commit == "" || other.Commit == "" || a.Ref != b.Ref):
+		return false, false
+	case a.Version != b.Version, n.Commit != "" && other.Commit == n.Commit:
 		return false, false
 	case a.Ref == b.Ref:
 		return true, n.Commit != "" && other.Commit != ""
 	}
 	return a.Ref == "" || b.Ref == "", false // no ref stands for the default branch, whose name is not known here
+}
+
+// SiblingsCommit returns the commit of any sibling that follows the same ref, or "". One that has another lags, or is ahead.
+func (n Neighbour) SiblingsCommit(others []Neighbour) string {
+	for _, other := range others {
+		if n.IsSibling(other) && other.Commit != "" && other.Git.Ref == n.Git.Ref && other.Git.Version == n.Git.Version {
+			return other.Commit
+		}
+	}
+	return ""
 }
 
 // Hold is a reason not to remove an object yet. The zero value is none.

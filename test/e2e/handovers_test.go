@@ -47,3 +47,28 @@ func TestAnInterruptedRenameOfAParentNeedsNoApproval(t *testing.T) {
 	tr.awaitOwner("Release", "one", "stores")
 	one()
 }
+
+func TestRevertingTheRemovalOfAParentStopsItsUninstall(t *testing.T) {
+	tr := newTree(t)
+	tr.commit(harness.Files{
+		"root/shops.yaml": tr.parent("shops", "shops"), "shops/one.yaml": tr.child("one"),
+		"root/stay.yaml": harness.ConfigMap("in-root", "x"), "banks/stay.yaml": harness.ConfigMap("in-banks", "x"),
+	})
+	root, banks := tr.follow("root", "root"), tr.follow("banks", "banks")
+	root.AwaitReady(1)
+	banks.AwaitReady(1)
+	one := tr.untouched("one")
+
+	// The child's new parent is held up, so its old one is deleted and waits.
+	banks.Patch("approval: Manual")
+	tr.commit(harness.Files{"root/shops.yaml": "", "shops/one.yaml": "", "banks/one.yaml": tr.child("one")})
+	root.AwaitReason("AwaitingApproval")
+	tr.Windvane("approve", "root")
+	tr.Existing("shops").AwaitReason("Uninstalling", "it is moving to banks")
+
+	tr.repo.Git("revert", "--no-edit", "HEAD")
+	tr.commit(nil)
+	root.AwaitReady(3)
+	tr.awaitOwner("Release", "one", "shops")
+	one()
+}

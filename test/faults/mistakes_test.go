@@ -106,19 +106,20 @@ func (s *storm) regroupFolders() func() {
 	return nil
 }
 
-// revertMove takes a move back, however far that has got. It deletes no parent, since no commit stops an uninstall.
+// revertMove takes a move back, however far that has got.
 func (s *storm) revertMove() func() {
 	e := s.estate
-	before := e.objects()
-	restores := slices.Concat(remember(e.children), remember(e.plains))
-	pick(e.random, []func() func(){s.renameChild, s.moveFiles, s.renameAndMoveChild})()
-	// A Release under its old name may really have gone meanwhile.
+	before, parents := e.objects(), slices.Clone(e.parents)
+	restores := slices.Concat(remember(e.parents), remember(e.children), remember(e.plains))
+	pick(e.random, moves).make(s)
+	// A Release under its old name may really have gone meanwhile, and so may a folder's marker.
 	for _, object := range before {
 		if !slices.Contains(e.objects(), object) {
 			e.removals[object]++
 		}
 	}
 	return func() {
+		e.parents = parents
 		for _, restore := range restores {
 			restore()
 		}

@@ -116,7 +116,10 @@ func (n *neighbours) near(own release.Neighbour) []release.Neighbour {
 		if own.Heeds(other.Neighbour) {
 			seen := other.Neighbour
 			seen.Contested = len(n.claims[other.Claim.Loosely()]) > 1
-			seen.Creates = slices.DeleteFunc(slices.Clone(other.Creates), func(child release.Owner) bool { return n.all[child] != nil })
+			seen.Creates = slices.DeleteFunc(slices.Clone(other.Creates), func(child release.Owner) bool {
+				known := n.all[child]
+				return known != nil && (!known.Deleted || !other.Pending) // a deleted one has yet to be created again
+			})
 			near = append(near, seen)
 		}
 	}

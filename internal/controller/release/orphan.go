@@ -10,11 +10,11 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
-// deletion finds out how the resource came to be deleted. Once the uninstall has begun, only the policy can stop it.
+// deletion finds out how the resource came to be deleted. Once the uninstall has begun, only the policy or a revert can stop it.
 func (p *pass) deletion(ctx context.Context, claimed bool) (d release.Deletion, err error) {
 	owner, home := p.intent.Owner, p.Home.Client()
-	d.Policy = p.intent.Policy.Deletion
-	if d.Policy == release.Orphan || (claimed && p.ledger.Uninstalling()) {
+	d.Policy, d.Redeclared = p.intent.Policy.Deletion, p.others().redeclared()
+	if d.Policy == release.Orphan || d.Redeclared || (claimed && p.ledger.Uninstalling()) {
 		return d, nil
 	}
 	d.Orphaning, d.LedgerLost, d.OperatorNamespace = p.deletions.of(owner).orphaning, !claimed, owner.Namespace == p.Namespace

@@ -88,6 +88,9 @@ func (o others) Moves(leaving []*release.Item) func(release.Departure) release.H
 		return (other.Git != own.Git || other.Installed) &&
 			slices.ContainsFunc(leaving, func(item *release.Item) bool { return item.Key == release.Key(other.Owner) })
 	})
+	if own.Deleted && own.Parent {
+		own.Commit = own.SiblingsCommit(near) // it reads no source, and the next commit may be a revert
+	}
 	now := time.Now()
 	return func(d release.Departure) release.Hold {
 		for _, other := range near {
@@ -112,7 +115,15 @@ func (o others) isParent() bool {
 
 func (o others) hasCreated(child release.Owner) bool {
 	item := o.ledger.Item(release.Key(child), release.RoleObject)
-	return item != nil && item.UID != ""
+	return item != nil && item.UID != "" && item.Revision == o.ledger.Live
+}
+
+// redeclared says whether a deleted parent is about to be created again, as when its removal is reverted.
+func (o others) redeclared() bool {
+	own := release.NewNeighbour(o.intent)
+	return o.isParent() && slices.ContainsFunc(o.engine.neighbours.near(own), func(other release.Neighbour) bool {
+		return own.IsSibling(other) && other.Pending && slices.Contains(other.Creates, own.Owner)
+	})
 }
 
 // declare tells the others of a draft: they may take what it lacks, and must not delete what it has.
