@@ -36,9 +36,15 @@ func TestTheListPutsTroubleFirstAndSaysWhenTheOperatorStops(t *testing.T) {
 	h.Repo.Up()
 	b.shows(".tiles", "1 In trouble", "1 Ready")
 
+	h.Pipeline("shop", "app: {name: fine}\nenvironments: [{name: dev, targets: [{name: fine}]}]").AwaitRunning("dev", "1.0.0")
 	h.Operator.Kill()
 	h.In(h.Operator.SystemNamespace).Patch("Lease", "windvane", "spec: {renewTime: '2020-01-01T00:00:00.000000Z'}", "time")
 	b.shows("#operator", "the operator is not running")
 	b.shows(".tiles", "1 In trouble", "0 Ready")
 	b.fits("fleet-operator")
+	for _, page := range []string{"releases/" + h.Namespace + "/fine", "pipelines", "pipelines/" + h.Namespace + "/shop"} {
+		b.open(page)
+		b.shows(".notice", "the operator is not running")
+		b.holds(`!document.querySelector("h1 .good, .strip .good, .graph .good, .stages .good")`)
+	}
 }

@@ -10,7 +10,9 @@ import (
 	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/dialect/instance"
+	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/shard"
 )
 
@@ -74,8 +76,18 @@ func (r *Reader) installedWithoutPods(ctx context.Context) bool {
 func (o attendance) mark(e Entry) Entry {
 	_, generated := e.Dialect.(instance.Dialect)
 	own := generated || e.Intent.Owner.GroupKind() == releases
-	e.Unattended = o.known && own && !slices.ContainsFunc(o.working, func(s shard.Shard) bool { return s.Has(e.Intent.Owner) })
+	e.Unattended = own && o.lacks(e.Intent.Owner)
 	return e
+}
+
+// lacks says whether the process that would serve a resource is known to have stopped.
+func (o attendance) lacks(owner release.Owner) bool {
+	return o.known && !slices.ContainsFunc(o.working, func(s shard.Shard) bool { return s.Has(owner) })
+}
+
+// Unattended says of a Pipeline or a ChartAPI what [Entry.Unattended] says of a release.
+func (s Snapshot) Unattended(kind string, resource metav1.Object) bool {
+	return s.operator.lacks(release.OwnerOf(v1.GroupVersion.WithKind(kind).GroupKind(), resource))
 }
 
 // followOperator looks for the operator now, and again until the context ends. A Lease lapses without any event.

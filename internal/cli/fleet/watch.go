@@ -61,6 +61,8 @@ type Snapshot struct {
 	Partial []string
 	// Stale says that a watch is failing.
 	Stale bool
+
+	operator attendance
 }
 
 // StartWatch returns once all has been listed. The Watch ends with ctx.
@@ -188,6 +190,7 @@ func (w *Watch) Await(ctx context.Context, key string, since int) {
 func (w *Watch) Snapshot() (s Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	s.operator = w.base.operator
 	kinds := map[string][]string{}
 	for _, f := range w.feeds {
 		s.Stale = s.Stale || f.failure != ""

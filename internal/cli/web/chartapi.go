@@ -23,7 +23,7 @@ type chartAPIPage struct {
 	Unlisted bool
 }
 
-func newChartAPIPage(api *v1.ChartAPI) chartAPIPage {
+func newChartAPIPage(api *v1.ChartAPI, all fleet.Snapshot) chartAPIPage {
 	ready, _, message := view.ChartAPIReady(api)
 	var report release.Report
 	report.ReadConditions(api.Status.Conditions)
@@ -38,13 +38,16 @@ func newChartAPIPage(api *v1.ChartAPI) chartAPIPage {
 	case report.State == release.StateProgressing:
 		p.State.Tone = "busy"
 	}
+	if all.Unattended("ChartAPI", api) {
+		p.State, p.Message = p.State.doubted(true), fleet.OperatorStopped
+	}
 	return p
 }
 
 func (s *Server) chartAPIs(_ *http.Request, p *page) error {
 	var all []chartAPIPage
 	for _, api := range p.ChartAPIs {
-		all = append(all, newChartAPIPage(api))
+		all = append(all, newChartAPIPage(api, p.Snapshot))
 	}
 	slices.SortFunc(all, func(a, b chartAPIPage) int { return cmp.Or(a.State.rank()-b.State.rank(), cmp.Compare(a.Name, b.Name)) })
 	p.Title, p.Body = "ChartAPIs", all
@@ -57,7 +60,7 @@ func (s *Server) chartAPI(r *http.Request, p *page) error {
 	if at < 0 {
 		return fmt.Errorf("there is no ChartAPI %q, among those that are shown", p.Title)
 	}
-	body := newChartAPIPage(p.ChartAPIs[at])
+	body := newChartAPIPage(p.ChartAPIs[at], p.Snapshot)
 	kind := body.Spec.API.GroupVersionKind().GroupKind()
 	instances := slices.DeleteFunc(p.Entries, func(e fleet.Entry) bool { return e.Intent.Owner.GroupKind() != kind })
 	body.Instances = newList(instances, r)

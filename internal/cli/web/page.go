@@ -83,6 +83,14 @@ func (p pill) rank() int {
 	return slices.Index([]string{"bad", "warn", "busy", "idle", "good"}, p.Tone)
 }
 
+// doubted makes a state that is out of date unknown. Trouble stays trouble.
+func (p pill) doubted(outdated bool) pill {
+	if outdated && p.Tone != "bad" {
+		return pill{"Unknown", "idle"}
+	}
+	return p
+}
+
 // page serves a template. Fill sets the title and the body; its error is shown, and the page stays live.
 func (s *Server) page(name string, fill func(*http.Request, *page) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {

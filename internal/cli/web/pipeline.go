@@ -25,14 +25,21 @@ type pipelinePage struct {
 	Graph   graph
 
 	entries []fleet.Entry
+	// outdated says that the status may no longer hold.
+	outdated bool
 }
 
-func newPipelinePage(p *v1.Pipeline, entries []fleet.Entry) pipelinePage {
-	page := pipelinePage{Pipeline: p, Link: "pipelines/" + p.Namespace + "/" + p.Name, entries: entries}
-	untrusted := view.PipelineTrouble(p)
-	if untrusted != "" {
-		page.Notices = append(page.Notices, pill{"Waiting: " + untrusted, "bad"})
-	} else if ready := meta.FindStatusCondition(p.Status.Conditions, v1.ConditionReady); ready.Status == metav1.ConditionFalse {
+func newPipelinePage(p *v1.Pipeline, all fleet.Snapshot) pipelinePage {
+	page := pipelinePage{Pipeline: p, Link: "pipelines/" + p.Namespace + "/" + p.Name, entries: all.Entries}
+	ready, trouble := meta.FindStatusCondition(p.Status.Conditions, v1.ConditionReady), view.PipelineTrouble(p)
+	unattended := all.Unattended("Pipeline", p)
+	page.outdated = unattended || trouble != ""
+	switch {
+	case unattended:
+		page.Notices = append(page.Notices, pill{"Warning: " + fleet.OperatorStopped, "bad"})
+	case trouble != "":
+		page.Notices = append(page.Notices, pill{"Waiting: " + trouble, "bad"})
+	case ready.Status == metav1.ConditionFalse:
 		page.Notices = append(page.Notices, pill{"Not ready: " + ready.Message, "bad"})
 	}
 	tones := map[string]string{v1.ConditionBlocked: "bad", v1.ConditionSuspended: "idle"}
@@ -46,9 +53,7 @@ func newPipelinePage(p *v1.Pipeline, entries []fleet.Entry) pipelinePage {
 		if len(s.After) == 0 && i > 0 {
 			s.After = []string{page.Stages[i-1].Name}
 		}
-		if untrusted != "" {
-			s.State = pill{"Unknown", "idle"}
-		}
+		s.State = s.State.doubted(page.outdated)
 		page.Stages = append(page.Stages, s)
 	}
 	page.Graph = layOut(page.Stages)
@@ -76,7 +81,7 @@ func (p pipelinePage) TargetLink(t v1.TargetStatus) string {
 }
 
 // TargetState colours a target.
-func (pipelinePage) TargetState(t v1.TargetStatus) pill { return targetState(t) }
+func (p pipelinePage) TargetState(t v1.TargetStatus) pill { return targetState(t).doubted(p.outdated) }
 
 func (p pipelinePage) rank() int {
 	states := slices.Clone(p.Notices)
@@ -89,7 +94,7 @@ func (p pipelinePage) rank() int {
 func (s *Server) pipelines(_ *http.Request, p *page) error {
 	var all []pipelinePage
 	for _, pipeline := range p.Pipelines {
-		all = append(all, newPipelinePage(pipeline, nil))
+		all = append(all, newPipelinePage(pipeline, p.Snapshot))
 	}
 	slices.SortFunc(all, func(a, b pipelinePage) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.Link, b.Link)) })
 	p.Title, p.Body = "Pipelines", all
@@ -102,7 +107,7 @@ func (s *Server) pipeline(r *http.Request, p *page) error {
 	if at < 0 {
 		return fmt.Errorf("there is no Pipeline %q in namespace %s, among those that are shown", p.Title, r.PathValue("namespace"))
 	}
-	body := newPipelinePage(p.Pipelines[at], p.Entries)
+	body := newPipelinePage(p.Pipelines[at], p.Snapshot)
 	if p.contact.lost == nil {
 		body.showValues(func(e *fleet.Entry) map[string]any { return s.maskedValues(r.Context(), e) })
 	}
