@@ -99,7 +99,7 @@ func operatorObjects(o Options) ([]*unstructured.Unstructured, error) {
 // Manifests returns all that [CRDs] installs and, unless crdsOnly is set, all that [Operator] does.
 func Manifests(o Options, crdsOnly bool) ([]*unstructured.Unstructured, error) {
 	var all []*unstructured.Unstructured
-	for _, object := range slices.Concat(objects(o.Namespace), borrowed(o.Serve)) {
+	for _, object := range slices.Concat(objects(o.Namespace), toolGuards(o.Serve...), borrowed(o.Serve)) {
 		all = append(all, object.Unstructured)
 	}
 	if crdsOnly {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +43,7 @@ func CRDs(ctx context.Context, cfg *rest.Config, namespace string, progress io.W
 	if err != nil {
 		return err
 	}
-	for _, o := range objects(namespace) {
+	for _, o := range slices.Concat(toolGuards(tools...), objects(namespace)) {
 		if err := finishDeletion(ctx, client, o, progress); err != nil {
 			return err
 		}

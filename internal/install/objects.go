@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
+
+	v1 "windvane.dev/windvane/api/v1"
 )
 
 // files has Windvane's own CRDs in crds, and those of each tool that it replaces in a folder below.
@@ -59,14 +61,35 @@ func objects(namespace string) []object {
 
 // guarded returns Windvane's CRDs after their policies, so that an install that fails halfway never leaves a kind unguarded.
 func guarded() []object {
-	var all []object
+	all := orphanGuard("orphans", v1.GroupVersion.Group, "releases", v1.Finalizer)
 	for _, g := range guards {
-		names := strings.NewReplacer("KIND", g.kind, "PLURAL", g.plural, "PROBE", probeName())
-		all = append(all,
-			embedded(names.Replace(read("policies/"+g.file)), "validatingadmissionpolicies", policyFlaw),
-			embedded(names.Replace(bindingText), "validatingadmissionpolicybindings", bindingFlaw))
+		all = append(all, policy(g.file, "KIND", g.kind, "PLURAL", g.plural, "PROBE", probeName())...)
 	}
 	return append(all, crds("crds", ownCRDFlaw)...)
+}
+
+// policy returns an admission policy and its binding, with each of the old names replaced by the new one after it.
+func policy(file string, oldNew ...string) []object {
+	names := strings.NewReplacer(oldNew...)
+	return []object{
+		embedded(names.Replace(read("policies/"+file)), "validatingadmissionpolicies", policyFlaw),
+		embedded(names.Replace(bindingText), "validatingadmissionpolicybindings", bindingFlaw),
+	}
+}
+
+func orphanGuard(name, group, resource, finalizer string) []object {
+	return policy("orphan.yaml", "PLURAL", name, "GROUP", group, "RESOURCE", resource, "FINALIZER", finalizer)
+}
+
+// toolGuards returns the policies for the kinds of other tools. Those that are not here show --cascade=orphan by their owner references.
+func toolGuards(tools ...string) (all []object) {
+	if slices.Contains(tools, "flux-v1") {
+		all = append(all, orphanGuard("flux-v1-orphans", "helm.fluxcd.io", "helmreleases", v1.Finalizer)...)
+	}
+	if slices.Contains(tools, "flux-v2") {
+		all = append(all, orphanGuard("flux-v2-orphans", "helm.toolkit.fluxcd.io", "helmreleases", "finalizers.fluxcd.io")...)
+	}
+	return all
 }
 
 func crds(folder string, flaw func(want, live *unstructured.Unstructured) string) []object {

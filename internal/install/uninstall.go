@@ -59,7 +59,7 @@ func Uninstall(ctx context.Context, cfg *rest.Config, namespace string, progress
 			return err
 		}
 	}
-	for _, o := range slices.Backward(guarded()) {
+	for _, o := range slices.Backward(slices.Concat(toolGuards("flux-v1", "flux-v2"), guarded())) {
 		if err := remove(ctx, client.Resource(o.resource), o.Unstructured, false, progress); err != nil {
 			return err
 		}

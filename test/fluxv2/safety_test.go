@@ -15,7 +15,7 @@ func claim(name string) string {
 }
 
 func TestARenameAndAnOrphanKeepTheRelease(t *testing.T) {
-	h := begin(t)
+	h := begin(t, harness.Private())
 	helmRelease(h, "old", "releaseName: shop").AwaitReady(1)
 	uid := h.Field("Deployment", "web", "metadata.uid")
 	renamed := helmRelease(h, "new", "releaseName: shop")
@@ -24,7 +24,13 @@ func TestARenameAndAnOrphanKeepTheRelease(t *testing.T) {
 	renamed.AwaitReady(1)
 	h.WantField("Deployment", "web", nameLabel, "new")
 
-	h.Kubectl("delete", kind, "new", "--cascade=orphan")
+	h.Operator.Kill()
+	h.Kubectl("delete", kind, "new", "--cascade=orphan", "--wait=false")
+	// What the garbage collector does.
+	if _, err := h.Try("kubectl", "patch", kind, "new", "--type=merge", "-p", `{"metadata":{"finalizers":["finalizers.fluxcd.io"]}}`); err == nil {
+		t.Fatal("the only trace of --cascade=orphan was removed")
+	}
+	h.Operator.Start()
 	renamed.AwaitEvent(v1.EventOrphaned)
 	wantHistory(h, "shop", "1 deployed")
 	h.WantField("Deployment", "web", "metadata.uid", uid)

@@ -66,14 +66,6 @@ spec:
       reason: Forbidden
       message: PROBE is refused, so the policy is in force
 
-    # That finalizer is the only trace of --cascade=orphan. The garbage collector tries again once ours is gone.
-    - expression: >-
-        request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-        !('orphan' in oldObject.metadata.?finalizers.orValue([])) || 'orphan' in object.metadata.?finalizers.orValue([]) ||
-        !('windvane.dev/uninstall' in object.metadata.?finalizers.orValue([]))
-      reason: Forbidden
-      message: the finalizer orphan stays until Windvane has seen it, and has removed windvane.dev/uninstall
-
     - expression: oldObject == null || !variables.checked || variables.oldAccount != '' || variables.mayEscalate
       reason: Forbidden
       message: >-
