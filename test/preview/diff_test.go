@@ -118,7 +118,7 @@ func TestAReleaseOfTheHelmCLIIsPreviewedForAReader(t *testing.T) {
 		t.Errorf("the action is %s", same.Action)
 	}
 	h.Contains(run(h, 2, "diff", "-f", file(h, "adopt: Unowned\nvalues: {data: {kept: c}}")), "values that would be lost: data.dropped")
-	changed := file(h, "adopt: Unowned\nvalues: {data: {kept: c}}")
+	changed := file(h, "values: {data: {kept: c}}")
 	h.Contains(run(h, 1, "diff", "-f", changed), "/data/dropped", "/data/kept")
 
 	h.Grant("reader", rbacv1.PolicyRule{APIGroups: []string{"", "windvane.dev"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}})
