@@ -56,7 +56,7 @@ func TestAChartAPIThatAppearsIsShownWithItsInstances(t *testing.T) {
 	b := browse(h, "-n", h.Namespace)
 	b.open("chartapis")
 	h.Apply(fmt.Sprintf(`{apiVersion: windvane.dev/v1, kind: ChartAPI, metadata: {name: shops}, spec: {
-		api: {group: %s, version: v1, kind: Shop}, source: {helm: {url: %q, chart: shop}}, expose: [colour]}}`, h.Group, h.Repo.URL))
+		api: {group: %s, version: v1, kind: Shop}, source: {interval: 1s, helm: {url: %q, chart: shop}}, expose: [colour]}}`, h.Group, h.Repo.URL))
 	b.shows(".rows", "Shop."+h.Group, "Ready")
 	b.fits("chartapis")
 	b.click("#api-shops")
@@ -76,4 +76,8 @@ func TestAChartAPIThatAppearsIsShownWithItsInstances(t *testing.T) {
 	b.shows(".tree", "Deployment", "Healthy")
 	b.click("#tab-values")
 	b.shows("pre", "colour: red")
+
+	h.Repo.Down()
+	b.open("chartapis")
+	b.shows("tr:has(#api-shops) .pill.bad", "Source failing")
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/promote/forgetest"
 	"windvane.dev/windvane/internal/sandbox/simulate"
@@ -66,6 +68,9 @@ func TestACarriedValueIsApprovedAndPromoted(t *testing.T) {
 	b.holds(`!document.querySelector("main .bad, #approve-prod")`)
 	b.wholeBoxes()
 	b.fits("promoting")
+	do(b, chromedp.EmulateViewport(360, 800))
+	b.holds(`document.querySelector(".strip").checkVisibility() && !document.querySelector(".graph").checkVisibility()`)
+	do(b, chromedp.EmulateViewport(1280, 800))
 	p.Patch("[{op: add, path: /spec/environments/1/exit, value: {soak: 1h}}]")
 	letStart("prod")
 	b.shows("#node-prod", "a soak until", "(in ")

@@ -184,4 +184,9 @@ func TestRemoteReleasesAndOtherToolsKinds(t *testing.T) {
 		b.confirm("#resume")
 		b.holds(`document.querySelector("#suspend") != null`)
 	}
+
+	h.Repo.Down()
+	b.open("releases/" + h.Namespace + "/helmrelease/flux?tab=drift")
+	b.shows(".changes", "- purple", "+ red", "is not known")
+	b.holds(`!document.querySelector("#tab-plan")`)
 }

@@ -31,6 +31,8 @@ func newChartAPIPage(api *v1.ChartAPI, all fleet.Snapshot) chartAPIPage {
 	switch {
 	case ready == "Unknown":
 		p.State = pill{ready, "idle"}
+	case report.State == release.StateReady && report.SourceFails():
+		p.State, p.Message = pills[release.ConcernSource], report.Standing().Message
 	case report.State == release.StateReady:
 		p.State.Tone = "good"
 	case meta.IsStatusConditionTrue(api.Status.Conditions, v1.ConditionSuspended):

@@ -134,9 +134,13 @@ func (p *releasePage) Has(number int) bool {
 	return slices.ContainsFunc(p.Revisions, func(r inquiry.Revision) bool { return r.Number == number })
 }
 
-// Tabs are in the order in which they are shown.
-func (*releasePage) Tabs() []string {
-	return []string{"overview", "values", "history", "drift", "events", "plan"}
+// Tabs are in the order in which they are shown. Only a Release can hold a plan.
+func (p *releasePage) Tabs() []string {
+	tabs := []string{"overview", "values", "history", "drift", "events"}
+	if p.Prefix == "" {
+		return append(tabs, "plan")
+	}
+	return tabs
 }
 
 // Health colours an object's.
