@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/source/sourcetest"
 	"windvane.dev/windvane/test/harness"
 )
 
@@ -68,9 +69,10 @@ func TestTwoShardsClaimOneRelease(t *testing.T) {
 	third.AwaitGone()
 	f.WantField("ConfigMap", "shop", "data.value", "1.0.0 2")
 
+	// The release changes hands, across shards too, and is upgraded to what its new owner declares.
 	second.Delete()
 	second.AwaitGone()
-	first.AwaitReady(1)
+	first.AwaitReady(3)
 	f.WantField("ConfigMap", "shop", "data.value", "1.0.0 1")
 }
 
@@ -115,4 +117,25 @@ func TestAPipelineCrossesShards(t *testing.T) {
 	f.WantField("Release", prod.Name, "spec.source.helm.version", "2.0.0")
 	f.shards[1].Start()
 	p.AwaitRunning("prod", "3.0.0")
+}
+
+func TestAnObjectMovesBetweenShards(t *testing.T) {
+	f, repo := newFleet(t, 2), sourcetest.NewGitServer(t).Repo("cluster")
+	repo.Commit(harness.Files{
+		"a/stay.yaml": harness.ConfigMap("in-a", "x"), "a/moved.yaml": harness.ConfigMap("moved", "x"), "b/stay.yaml": harness.ConfigMap("in-b", "x"),
+	})
+	follow := func(shard int, folder, interval string) *harness.Release {
+		return f.Release(f.on(shard, folder), fmt.Sprintf("source: {git: {url: %q, path: %s}, interval: %s}", repo.URL, folder, interval))
+	}
+	giver, taker := follow(0, "a", "1s"), follow(1, "b", "1h")
+	giver.AwaitReady(1)
+	taker.AwaitReady(1)
+	uid := f.Field("ConfigMap", "moved", "metadata.uid")
+
+	repo.Git("mv", "a/moved.yaml", "b/moved.yaml")
+	repo.Commit(nil)
+	giver.AwaitCondition(v1.ConditionReady, "True", "revision 2", "not removed yet: ConfigMap/moved")
+	taker.Sync()
+	taker.AwaitReady(2)
+	f.WantField("ConfigMap", "moved", "metadata.uid", uid)
 }
