@@ -117,8 +117,8 @@ func TestAReleaseOfTheHelmCLIIsPreviewedForAReader(t *testing.T) {
 	if same := diff(h, 0, "-f", file(h, "values: {data: {kept: a, dropped: b}}")); same.Action != "takeover" {
 		t.Errorf("the action is %s", same.Action)
 	}
-	h.Contains(run(h, 2, "diff", "-f", file(h, "adopt: Unowned\nvalues: {data: {kept: c}}")), "values that would be lost: data.dropped")
-	changed := file(h, "values: {data: {kept: c}}")
+	h.Contains(run(h, 2, "diff", "-f", file(h, "values: {data: {kept: c}}")), "values that would be lost: data.dropped")
+	changed := file(h, "adopt: Unowned\nvalues: {data: {kept: c}}")
 	h.Contains(run(h, 1, "diff", "-f", changed), "/data/dropped", "/data/kept")
 
 	h.Grant("reader", rbacv1.PolicyRule{APIGroups: []string{"", "windvane.dev"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}})
