@@ -19,12 +19,19 @@ import (
 
 // elect has the manager run the controllers: at once, or under a Lease.
 func (p *parts) elect() error {
-	if !p.LeaderElect && p.Shard.Whole() {
-		return p.manager.Add(manager.RunnableFunc(p.work))
-	}
 	client, err := coordination.NewForConfig(p.config)
 	if err != nil {
 		return err
+	}
+	if !p.LeaderElect && p.Shard.Whole() {
+		// An operator with a Lease of its own name is not the one that the commands look for.
+		if p.LeaseName == "" {
+			p.lead(func(ctx context.Context) error {
+				shard.Attend(ctx, client.Leases(p.SystemNamespace), p.Log)
+				return nil
+			})
+		}
+		return p.manager.Add(manager.RunnableFunc(p.work))
 	}
 	p.election = shard.NewElection(shard.Config{
 		Shard: p.Shard, Leases: client.Leases(cmp.Or(p.LeaseNamespace, p.SystemNamespace)), Name: cmp.Or(p.LeaseName, shard.DefaultLeaseName),

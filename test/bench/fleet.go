@@ -18,7 +18,7 @@ type phase struct {
 	requests  harness.Requests
 }
 
-func (p phase) writes() int { return len(p.requests.Where(harness.Request.IsWrite)) }
+func (p phase) writes() int { return len(p.requests.Except("leases").Where(harness.Request.IsWrite)) }
 
 // rollOut installs releases of a chart, and upgrades them with other values.
 func (r *rig) rollOut(names []string, o order, change values) (install, upgrade phase) {

@@ -127,6 +127,18 @@ func TestAParentShowsItsChildsCause(t *testing.T) {
 	}
 }
 
+func TestAnOperatorThatWasRunByHandSaysThatItHasStopped(t *testing.T) {
+	h := harness.New(t, harness.Private())
+	publishShop(h)
+	h.Release("shop", "").AwaitReady(1)
+	get := func() string { return h.Windvane("get", "--system-namespace", h.Operator.SystemNamespace) }
+	h.Contains(get(), " True ")
+	h.Operator.Stop()
+	h.Contains(get(), "Unknown,unattended", "the operator is not running")
+	h.Operator.Start()
+	h.Eventually("it to be seen again", func() bool { return strings.Contains(get(), " True ") })
+}
+
 func TestAStoppedOperatorIsSaid(t *testing.T) {
 	h := harness.New(t, harness.Private("--leader-elect"))
 	publishShop(h)

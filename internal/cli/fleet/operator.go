@@ -35,7 +35,7 @@ type attendance struct {
 func (r *Reader) FindOperator(ctx context.Context) { r.operator = r.attendance(ctx) }
 
 // attendance goes by the operator's Leases, and without any by its pods. An operator that is run by hand
-// without a Lease leaves neither, and a tenant may read neither: then nothing is known.
+// without an election leaves neither if it is killed, and a tenant may read neither: then nothing is known.
 func (r *Reader) attendance(ctx context.Context) attendance {
 	ctx, cancel := context.WithTimeout(ctx, operatorPoll)
 	defer cancel()
