@@ -125,7 +125,8 @@ func (h *Healer) check(ctx context.Context, item *release.Item, applying bool) s
 		s.retry.Fail(state, problem, now, 0)
 		h.Alarm.Set(s.retry.At)
 	}
-	if s.finding != "" && s.finding != before && ctx.Err() == nil {
+	// An object that is about to leave may have gone to its next release already, which is no cause for a warning.
+	if s.finding != "" && s.finding != before && ctx.Err() == nil && item.Left.IsZero() {
 		h.Notify(release.Event{Warning: true, Reason: v1.EventDriftDetected, Message: s.finding})
 	}
 	return s.finding

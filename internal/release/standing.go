@@ -91,14 +91,17 @@ func (r Report) SourceFails() bool {
 	return r.Source != nil && !r.Source.True && !(&Problem{Reason: r.Source.Reason}).IsWait()
 }
 
-// faults lists what is wrong, the running objects first. What Ready names is not repeated.
+// faults lists what is wrong: what has stalled the release first, then the running objects. What Ready names is not repeated.
 func (r Report) faults() []string {
 	readyNames := func(reasons ...Reason) bool { return r.fails() && slices.Contains(reasons, r.Reason) }
 	var faults []string
 	if r.Health.IsFault() && !readyNames(ReasonUnhealthy, ReasonTimedOut, ReasonRolledBack) {
 		faults = append(faults, r.Health.Message)
 	}
-	if r.fails() {
+	switch {
+	case r.fails() && r.State == StateStalled:
+		faults = slices.Insert(faults, 0, r.Message)
+	case r.fails():
 		faults = append(faults, r.Message)
 	}
 	if r.SourceFails() && !readyNames(r.Source.Reason) {
