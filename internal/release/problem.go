@@ -54,15 +54,20 @@ const (
 type Problem struct {
 	Reason  Reason `json:"reason"`
 	Message string `json:"message"`
-	// Code tells a cause apart from others of its Reason, for a dialect that must. It is not stored.
+	// Code tells a cause apart from others of its Reason. It is not stored.
 	Code Code `json:"-"`
 }
 
 // Code names a cause. An error gives one by a method ProblemCode.
 type Code string
 
-// CodeMissingCRD is for an object whose kind the cluster does not serve.
-const CodeMissingCRD Code = "MissingCRD"
+// The codes.
+const (
+	// CodeMissingCRD is for an object whose kind the cluster does not serve.
+	CodeMissingCRD Code = "MissingCRD"
+	// CodeFolderGone is for a source that lacks the release's folder, or has nothing to release in it.
+	CodeFolderGone Code = "FolderGone"
+)
 
 // ProblemCode returns the Code.
 func (p *Problem) ProblemCode() Code { return p.Code }

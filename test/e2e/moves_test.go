@@ -339,3 +339,23 @@ func TestARootThatDeclaresItself(t *testing.T) {
 	tr.AwaitGone("ConfigMap", "db")
 	tr.AwaitGone("ConfigMap", "settings")
 }
+
+func TestTheLastFileOfAFolderMoves(t *testing.T) {
+	for name, notes := range map[string]string{"the folder goes": "README.md", "notes stay": "a/README.md"} {
+		t.Run(name, func(t *testing.T) {
+			tr := newTree(t)
+			tr.commit(harness.Files{"a/db.yaml": tr.child("db"), notes: "notes", "b/stay.yaml": harness.ConfigMap("in-b", "x")})
+			a, b := tr.follow("a", "a"), tr.follow("b", "b")
+			a.AwaitReady(1)
+			b.AwaitReady(1)
+			db := tr.untouched("db")
+
+			tr.commit(harness.Files{"a/db.yaml": "", "b/db.yaml": tr.child("db")})
+			b.AwaitReady(2)
+			tr.awaitOwner("Release", "db", "b")
+			a.Delete()
+			a.AwaitGone()
+			db()
+		})
+	}
+}

@@ -28,6 +28,21 @@ type wanted struct {
 	source  *source.State
 }
 
+// declareTo tells the ledger which objects are wanted, where that takes no render.
+func (w *wanted) declareTo(ledger *release.Ledger, now time.Time) {
+	var failure *release.Problem
+	if w.source != nil {
+		failure = release.AsProblem(w.source.Err, release.ReasonSourceFailed)
+	}
+	switch {
+	case failure != nil && failure.Code == release.CodeFolderGone && w.declared == ledger.Declared:
+		// Git has no empty folders, so the last file may have moved. Nothing is removed, but another release may take it.
+		ledger.Declare(func(*release.Item) bool { return false }, now, now)
+	case w.inputs != nil:
+		ledger.DeclareLive(*w.inputs, now)
+	}
+}
+
 // optional returns the IDs of the optional references that exist.
 func (w *wanted) optional() []string {
 	ids := []string{}

@@ -70,8 +70,8 @@ func (p *pass) note(ctx context.Context, s *release.Situation) error {
 		ledger.Synced(sync, now)
 		p.reclaimed = nil
 	}
+	p.wanted.declareTo(ledger.Ledger, now)
 	if ledger.Renewed(p.intent.Steering.Renew); s.Want != nil {
-		ledger.DeclareLive(*s.Want, now)
 		ledger.Delivered(p.intent, p.wanted.source.Artifact)
 		ledger.Repackaged(p.intent, p.wanted.source.Artifact)
 		if ledger.Wanted(*s.Want, p.intent.Generation); *s.Want == ledger.Attempted {

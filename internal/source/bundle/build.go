@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"strings"
 
@@ -103,10 +104,18 @@ func (b Builder) Build(c *Contents) (*release.Artifact, error) {
 	return a, nil
 }
 
+// folderGoneError says that the source was fetched, and lacks the release's folder or has nothing to release in it.
+type folderGoneError struct{ error }
+
+func (e folderGoneError) Unwrap() error           { return e.error }
+func (folderGoneError) ProblemCode() release.Code { return release.CodeFolderGone }
+
 // files returns what a render can reach, and the release's folder. It sets the artifact's Format and Root.
 func (b Builder) files(t *tree, c *Contents, a *release.Artifact) (files *Node, dir string, err error) {
 	folder, dir, err := b.locate(t, strings.TrimPrefix(cmp.Or(c.Path, b.Source.Path), "/"))
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, "", folderGoneError{err}
+	} else if err != nil {
 		return nil, "", err
 	}
 	switch a.Format = cmp.Or(b.Source.Format, detect(folder, c)); a.Format {
@@ -153,7 +162,8 @@ func (b Builder) manifests(t *tree, dir string) (*Node, error) {
 		return !isFolder && !isManifest(name)
 	})
 	if err == nil && !found && b.Source.Format == release.FormatAuto {
-		return nil, errors.New("there is no Chart.yaml, kustomization.yaml or manifest (a file whose name ends in .yaml, .yml or .json); set format to Plain if the release is meant to be empty")
+		return nil, folderGoneError{errors.New("there is no Chart.yaml, kustomization.yaml or manifest (a file whose name ends in .yaml, .yml " +
+			"or .json); set format to Plain if the release is meant to be empty")}
 	}
 	return files, err
 }
