@@ -14,35 +14,35 @@ groups:
         annotations:
           summary: No process works on a part of the releases; `kubectl get leases,pods` in the operator's namespace shows which.
       - alert: WindvaneReleaseStalled
-        expr: max by (kind, namespace, name) (windvane_release_condition{type="Stalled", status="True", reason!~"Suspended|HandedOver"})
+        expr: max by (group, kind, namespace, name) (windvane_release_condition{type="Stalled", status="True", reason!~"Suspended|HandedOver"})
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} waits for a person; `windvane status` says why."
       - alert: WindvaneReleaseNotReady
         expr: >-
-          max by (kind, namespace, name) (windvane_release_condition{type="Ready", status="False", reason!="AwaitingApproval"})
-          unless max by (kind, namespace, name) (windvane_release_condition{type="Stalled", status="True"})
+          max by (group, kind, namespace, name) (windvane_release_condition{type="Ready", status="False", reason!="AwaitingApproval"})
+          unless max by (group, kind, namespace, name) (windvane_release_condition{type="Stalled", status="True"})
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not ready; `windvane status` says why."
       - alert: WindvaneReleaseUnhealthy
         expr: >-
-          max by (kind, namespace, name) (windvane_release_condition{type="Healthy", status="False", reason=~"Unhealthy|TimedOut"})
-          unless max by (kind, namespace, name) (windvane_release_condition{type="Ready", reason=~"Unhealthy|TimedOut|RolledBack"})
+          max by (group, kind, namespace, name) (windvane_release_condition{type="Healthy", status="False", reason=~"Unhealthy|TimedOut"})
+          unless max by (group, kind, namespace, name) (windvane_release_condition{type="Ready", reason=~"Unhealthy|TimedOut|RolledBack"})
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "Running objects of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} have a fault; `windvane status` says which."
       - alert: WindvaneSourceFailing
-        expr: max by (kind, namespace, name) (windvane_release_condition{type="SourceReady", status="False", reason!="SourceNotReady"})
+        expr: max by (group, kind, namespace, name) (windvane_release_condition{type="SourceReady", status="False", reason!="SourceNotReady"})
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "The source of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} cannot be fetched, so updates are not being seen."
       - alert: WindvaneDriftRemains
-        expr: max by (kind, namespace, name) (windvane_release_condition{type="Drifted", status="True"})
+        expr: max by (group, kind, namespace, name) (windvane_release_condition{type="Drifted", status="True"})
         for: 1h
         labels: {severity: info}
         annotations:
