@@ -171,7 +171,7 @@ func TestPinnedRollback(t *testing.T) {
 	r.AwaitReady(2)
 
 	r.Annotate(v1.AnnotationRollbackTo, "7")
-	r.AwaitReason("RollbackRefused", "revision 7", "choose one of 1, or")
+	r.AwaitReason("RollbackRefused", "revision 7", "no change is released", "choose one of 1, or", "`windvane resume`")
 
 	// Neither a suspension nor a source that is down stops a rollback.
 	h.Repo.Down()

@@ -145,10 +145,11 @@ func (p *pass) refuseRollback(target int) error {
 			usable = append(usable, strconv.Itoa(known.Number))
 		}
 	}
-	why, fix := "there is no such record", "remove the annotation "+v1.AnnotationRollbackTo
+	why, fix := "there is no such record", "remove the annotation "+v1.AnnotationRollbackTo+", as `windvane resume` does"
 	if len(usable) > 0 {
 		fix = fmt.Sprintf("choose one of %s, or %s", strings.Join(usable, ", "), fix)
 	}
+	fix = "no change is released while this pin stays: " + fix
 	if p.run.History.Entry(target).Revision != 0 {
 		why = "its record is not one that Windvane wrote or confirmed, so it is not applied"
 		fix += "; if you trust it, suspend the release and use `helm rollback`"
