@@ -79,6 +79,14 @@ type EnvironmentStatus struct {
 	// WaitingFor says what is holding, and until when.
 	// +optional
 	WaitingFor string `json:"waitingFor,omitempty"`
+	// SoakEndsAt is the end of the soak that is waited for.
+	// +kubebuilder:validation:XValidation:rule="self.getFullYear() > 0",message="must be an RFC 3339 time, such as 2030-01-02T15:04:05Z"
+	// +optional
+	SoakEndsAt *metav1.Time `json:"soakEndsAt,omitempty"`
+	// WindowOpensAt is the beginning of the window that is waited for.
+	// +kubebuilder:validation:XValidation:rule="self.getFullYear() > 0",message="must be an RFC 3339 time, such as 2030-01-02T15:04:05Z"
+	// +optional
+	WindowOpensAt *metav1.Time `json:"windowOpensAt,omitempty"`
 	// PullRequest is the page of the open request.
 	// +optional
 	PullRequest string `json:"pullRequest,omitempty"`

@@ -564,6 +564,14 @@ func (in *EnvironmentStatus) DeepCopyInto(out *EnvironmentStatus) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.SoakEndsAt != nil {
+		in, out := &in.SoakEndsAt, &out.SoakEndsAt
+		*out = (*in).DeepCopy()
+	}
+	if in.WindowOpensAt != nil {
+		in, out := &in.WindowOpensAt, &out.WindowOpensAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Barred != nil {
 		in, out := &in.Barred, &out.Barred
 		*out = make([]CandidateStatus, len(*in))

@@ -226,6 +226,7 @@ func warning(reason, format string, args ...any) release.Event {
 }
 
 // clock writes a time that is not reached before the given one.
-func clock(at time.Time) string {
-	return at.Add(time.Second - 1).UTC().Format(time.RFC3339)
-}
+func clock(at time.Time) string { return wholeSecond(at).Format(time.RFC3339) }
+
+// wholeSecond rounds up.
+func wholeSecond(at time.Time) time.Time { return at.Add(time.Second - 1).Truncate(time.Second).UTC() }

@@ -209,6 +209,7 @@ func (s *stage) windowOpen() bool {
 		s.d.Alarm.Set(s.d.now.Add(time.Hour))
 	default:
 		s.wait("the window that opens at %s", clock(at))
+		s.report.WindowOpens = wholeSecond(at)
 		s.d.Alarm.Set(at)
 	}
 	return false

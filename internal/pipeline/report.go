@@ -25,6 +25,8 @@ type EnvironmentReport struct {
 	Current, Candidate Candidate
 	// WaitingFor is empty when there is nothing to do.
 	WaitingFor string
+	// SoakEnds and WindowOpens are the times that are waited for, or zero.
+	SoakEnds, WindowOpens time.Time
 	// AwaitsApproval says that Candidate has passed all environments before this one, and lacks approvals.
 	AwaitsApproval bool
 	// ApprovedBy names those who have approved Candidate, unless that is Current.

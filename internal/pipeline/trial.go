@@ -89,6 +89,7 @@ func (s *stage) soak(matters bool) bool {
 		s.d.Alarm.Set(end)
 		if trial.Soaked = (time.Time{}); matters {
 			s.exit, s.busy = "a soak until "+clock(end), true
+			s.report.SoakEnds = wholeSecond(end)
 		}
 		return false
 	}

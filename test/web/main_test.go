@@ -17,7 +17,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	harness.Serve = []string{"flux-v2", "flux-sources"}
+	harness.Serve = []string{"flux-v2", "flux-sources", "flux-v1", "rukpak"}
+	harness.Flags = []string{"--listen=0"}
 	code := harness.Main(m)
 	endChromium()
 	os.Exit(code)

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -63,7 +64,11 @@ func TestACarriedValueIsApprovedAndPromoted(t *testing.T) {
 	}
 	h.Contains(h.Windvane("status", "pipeline/shop"), "Changes the values: image, password", "Approved by: "+first)
 
-	p.Patch("[{op: replace, path: /spec/environments/1/entry/approvals/count, value: 1}]")
+	p.Patch(fmt.Sprintf(`[{op: replace, path: /spec/environments/1/entry/approvals/count, value: 1}, `+
+		`{op: add, path: /spec/environments/1/entry/windows, value: [{cron: "0 %d * * *", duration: 1h}]}]`, (time.Now().UTC().Hour()+12)%24))
+	b.shows("#node-prod", "the window that opens at", "(in ")
+	b.wholeBoxes()
+	p.Patch("[{op: remove, path: /spec/environments/1/entry/windows}]")
 	b.shows("#node-prod", "Promoting", "to be ready")
 	b.holds(`!document.querySelector("main .bad, #approve-prod")`)
 	b.wholeBoxes()

@@ -150,6 +150,7 @@ func TestThePickerNamesWhatIsShown(t *testing.T) {
 }
 
 func TestRemoteReleasesAndOtherToolsKinds(t *testing.T) {
+	const fluxV2 = "helmrelease.helm.toolkit.fluxcd.io/"
 	h := harness.New(t)
 	publish(h, "1.0.0")
 	remote := h.Remote()
@@ -166,8 +167,8 @@ func TestRemoteReleasesAndOtherToolsKinds(t *testing.T) {
 	b.open("")
 	b.lists("far flux")
 	b.shows(".releases", "HelmRelease")
-	for path, cluster := range map[string]*harness.H{"far": remote, "helmrelease/flux": h} {
-		name := strings.TrimPrefix(path, "helmrelease/")
+	for path, cluster := range map[string]*harness.H{"far": remote, fluxV2 + "flux": h} {
+		name := strings.TrimPrefix(path, fluxV2)
 		b.open("releases/" + h.Namespace + "/" + path)
 		b.shows("h1", name+" Ready")
 		b.shows(".columns", map[string]string{"far": "they are in another cluster", "flux": "Deployment flux Healthy"}[name])
@@ -186,7 +187,7 @@ func TestRemoteReleasesAndOtherToolsKinds(t *testing.T) {
 	}
 
 	h.Repo.Down()
-	b.open("releases/" + h.Namespace + "/helmrelease/flux?tab=drift")
+	b.open("releases/" + h.Namespace + "/" + fluxV2 + "flux?tab=drift")
 	b.shows(".changes", "- purple", "+ red", "is not known")
 	b.holds(`!document.querySelector("#tab-plan")`)
 }

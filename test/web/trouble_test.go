@@ -37,6 +37,14 @@ func TestTheListPutsTroubleFirstAndSaysWhenTheOperatorStops(t *testing.T) {
 	b.shows(".tiles", "1 In trouble", "1 Ready")
 
 	h.Pipeline("shop", "app: {name: fine}\nenvironments: [{name: dev, targets: [{name: fine}]}]").AwaitRunning("dev", "1.0.0")
+	b.open("pipelines/" + h.Namespace + "/shop")
+	h.Repo.Down()
+	b.shows("#node-dev.bad", "Source failing")
+	b.shows(".stages", "Source failing", "updates are not being seen")
+	h.Repo.Up()
+	b.shows("#node-dev.good", "Ready")
+	b.open("")
+
 	h.Operator.Kill()
 	h.In(h.Operator.SystemNamespace).Patch("Lease", "windvane", "spec: {renewTime: '2020-01-01T00:00:00.000000Z'}", "time")
 	b.shows("#operator", "the operator is not running")

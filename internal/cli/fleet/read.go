@@ -151,7 +151,7 @@ func (r *Reader) Get(ctx context.Context, namespace, name string) (Entry, error)
 	case err != nil:
 		return Entry{}, fmt.Errorf("read %s %s: %w", k.served.Kind, name, err)
 	}
-	return r.translate(ctx, k, object)
+	return r.translate(ctx, r.locate(ctx, k, object), object)
 }
 
 // ErrGone means that a resource has been deleted.

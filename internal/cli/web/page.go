@@ -27,12 +27,15 @@ const afterHeader = "Windvane-After"
 // A page is made again after a while in any case, for its ages and its objects' health. One that fetches a chart waits longer.
 const longestWait, longestWaitToFetch = 30 * time.Second, 10 * time.Minute
 
+// longestWaitUnwatched is for a release of whose changes no watch tells.
+const longestWaitUnwatched = 3 * time.Second
+
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"age":      func(at time.Time) string { return duration.HumanDuration(time.Since(at).Abs()) },
 		"yaml":     func(value any) (string, error) { text, err := yaml.Marshal(value); return string(text), err },
 		"headline": view.Headline, "title": view.Title, "fields": view.FieldLines, "remarks": view.Remarks, "origin": view.Origin, "web": isWeb,
-		"local": func(text string) string { return localTimes(text, time.Now()) }, "join": strings.Join,
+		"join": strings.Join,
 		"sign": func(l view.DiffLine) string {
 			return map[rune]string{'+': "added", '-': "removed", '~': "changed"}[l.Sign]
 		},
@@ -137,6 +140,8 @@ func (c *contact) await(r *http.Request) {
 	patience := longestWait
 	if tab := r.FormValue("tab"); tab == "plan" || tab == "drift" {
 		patience = longestWaitToFetch
+	} else if c.unwatched(r) {
+		patience = longestWaitUnwatched
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
@@ -149,6 +154,14 @@ func (c *contact) await(r *http.Request) {
 		}
 	}
 	c.watch.Await(ctx, key, since)
+}
+
+// unwatched says whether a request is for a release that is not listed, as one of an Operator SDK project's kinds.
+func (c *contact) unwatched(r *http.Request) bool {
+	namespace, name := strings.TrimPrefix(r.PathValue("namespace"), noNamespace), path.Base(r.PathValue("name"))
+	return r.PathValue("name") != "" && !slices.ContainsFunc(c.snapshot().Entries, func(e fleet.Entry) bool {
+		return e.Intent.Owner.Namespace == namespace && e.Intent.Owner.Name == name
+	})
 }
 
 // action serves a form. The answer is a sentence for the person.

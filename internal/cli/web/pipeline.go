@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,10 +43,11 @@ func newPipelinePage(p *v1.Pipeline, all fleet.Snapshot) pipelinePage {
 	case ready.Status == metav1.ConditionFalse:
 		page.Notices = append(page.Notices, pill{"Not ready: " + ready.Message, "bad"})
 	}
+	times := pipelineDeadlines(p)
 	tones := map[string]string{v1.ConditionBlocked: "bad", v1.ConditionSuspended: "idle"}
 	for _, c := range p.Status.Conditions {
 		if tone := tones[c.Type]; tone != "" {
-			page.Notices = append(page.Notices, pill{c.Type + ": " + c.Message, tone})
+			page.Notices = append(page.Notices, pill{c.Type + ": " + times.local(c.Message), tone})
 		}
 	}
 	for i, e := range p.Spec.Environments {
@@ -53,7 +55,12 @@ func newPipelinePage(p *v1.Pipeline, all fleet.Snapshot) pipelinePage {
 		if len(s.After) == 0 && i > 0 {
 			s.After = []string{page.Stages[i-1].Name}
 		}
-		s.State = s.State.doubted(page.outdated)
+		s.WaitingFor, s.State = times.local(s.WaitingFor), s.State.doubted(page.outdated)
+		for _, t := range s.Targets {
+			if trouble := page.trouble(t); trouble != nil && !t.Optional && trouble.State.rank() < s.State.rank() {
+				s.State = trouble.State
+			}
+		}
 		page.Stages = append(page.Stages, s)
 	}
 	page.Graph = layOut(page.Stages)
@@ -80,8 +87,32 @@ func (p pipelinePage) TargetLink(t v1.TargetStatus) string {
 	return ""
 }
 
+// trouble returns the release of a target that is in trouble though the pipeline finds no fault, or else nil.
+// A release whose source is down is one: it stays ready.
+func (p pipelinePage) trouble(t v1.TargetStatus) *row {
+	if e := p.entry(t); e != nil && targetState(t).Tone != "bad" {
+		if r := newRow(e, time.Now()); r.Concern.IsTrouble() {
+			return &r
+		}
+	}
+	return nil
+}
+
 // TargetState colours a target.
-func (p pipelinePage) TargetState(t v1.TargetStatus) pill { return targetState(t).doubted(p.outdated) }
+func (p pipelinePage) TargetState(t v1.TargetStatus) pill {
+	if trouble := p.trouble(t); trouble != nil {
+		return trouble.State
+	}
+	return targetState(t).doubted(p.outdated)
+}
+
+// TargetCause says what is wrong with a target, or what it waits for.
+func (p pipelinePage) TargetCause(t v1.TargetStatus) string {
+	if trouble := p.trouble(t); trouble != nil {
+		return trouble.Message
+	}
+	return cmp.Or(t.Error, t.Message)
+}
 
 func (p pipelinePage) rank() int {
 	states := slices.Clone(p.Notices)

@@ -58,6 +58,9 @@ func (s *Server) release(r *http.Request, p *page) error {
 	switch p.Body = body; body.Tab {
 	case "overview":
 		body.Status = reader.Inspect(ctx, entry)
+		for i, c := range body.Status.Conditions {
+			body.Status.Conditions[i].Message = body.Local(c.Message)
+		}
 	case "events":
 		var version string
 		body.Events, version, body.Problem = reader.Events(ctx, entry)
@@ -127,6 +130,11 @@ func (p *releasePage) checkRollbacks(ctx context.Context, known fleet.Rollbacks)
 		warning, refusal := known.Check(ctx, r.Number)
 		p.Rollbacks[r.Number] = rollback{Warning: warning, Refusal: refusal}
 	}
+}
+
+// Local puts the end of a suspension on the reader's clock.
+func (p *releasePage) Local(text string) string {
+	return deadlines{p.Intent.Steering.SuspendUntil}.local(text)
 }
 
 // Has says whether a revision is still kept.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/utils/ptr"
 
@@ -124,7 +123,7 @@ func (s *stage) Next() string {
 func (s *stage) Note() string {
 	switch {
 	case s.WaitingFor != "":
-		return "Waits for " + localTimes(s.WaitingFor, time.Now())
+		return "Waits for " + s.WaitingFor
 	case len(s.History) > 0:
 		return s.History[0].Message
 	}

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "windvane.dev/windvane/api/v1"
 )
 
@@ -44,16 +46,28 @@ func TestStageState(t *testing.T) {
 	}
 }
 
-func TestLocalTimes(t *testing.T) {
+func TestLocalTime(t *testing.T) {
 	now := time.Date(2030, 1, 2, 23, 0, 0, 0, time.FixedZone("CET", 3600))
-	for text, want := range map[string]string{
-		"a soak until 2030-01-02T22:20:00Z": "a soak until 23:20 CET (in 20m)",
-		"opens at 2030-01-02T23:30:00Z":     "opens at Thu 3 Jan 00:30 CET (in 90m)",
-		"until 2030-01-02T21:59:30Z":        "until 22:59 CET (30s ago)",
-		"2030-13-02T21:59:30Z":              "2030-13-02T21:59:30Z",
+	for ahead, want := range map[time.Duration]string{
+		20 * time.Minute:  "23:20 CET (in 20m)",
+		90 * time.Minute:  "Thu 3 Jan 00:30 CET (in 90m)",
+		-30 * time.Second: "22:59 CET (30s ago)",
 	} {
-		if got := localTimes(text, now); got != want {
+		if got := localTime(now.Add(ahead).UTC(), now); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestOnlyDeadlinesAreMadeLocal(t *testing.T) {
+	p := &v1.Pipeline{}
+	p.Annotations = map[string]string{v1.AnnotationSuspend: "a freeze", v1.AnnotationSuspendUntil: "2030-01-03T01:00:00+01:00"}
+	day := func(n int) *metav1.Time { return &metav1.Time{Time: time.Date(2030, 1, n, 0, 0, 0, 0, time.UTC)} }
+	p.Status.Environments = []v1.EnvironmentStatus{{SoakEndsAt: day(1)}, {WindowOpensAt: day(2)}}
+	for n, want := range map[int]bool{1: true, 2: true, 3: true, 4: false} {
+		text := "until " + day(n).Format(time.RFC3339)
+		if got := pipelineDeadlines(p).local(text); (got != text) != want {
+			t.Errorf("%q became %q", text, got)
 		}
 	}
 }

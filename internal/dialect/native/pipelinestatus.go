@@ -68,6 +68,12 @@ func environmentStatus(app pipeline.App, e pipeline.EnvironmentReport) v1.Enviro
 		WaitingFor: e.WaitingFor, LastHandledPromote: e.Request,
 		ChangedValues: e.Candidate.ChangedValues(e.Current), ApprovedBy: e.ApprovedBy,
 	}
+	if !e.SoakEnds.IsZero() {
+		status.SoakEndsAt = &metav1.Time{Time: e.SoakEnds}
+	}
+	if !e.WindowOpens.IsZero() {
+		status.WindowOpensAt = &metav1.Time{Time: e.WindowOpens}
+	}
 	if e.Proposed {
 		status.PullRequest = e.URL
 	}

@@ -849,6 +849,14 @@ spec:
                     pullRequest:
                       description: PullRequest is the page of the open request.
                       type: string
+                    soakEndsAt:
+                      description: SoakEndsAt is the end of the soak that is waited
+                        for.
+                      format: date-time
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an RFC 3339 time, such as 2030-01-02T15:04:05Z
+                        rule: self.getFullYear() > 0
                     targets:
                       description: Targets are in the spec's order.
                       items:
@@ -901,6 +909,14 @@ spec:
                     waitingFor:
                       description: WaitingFor says what is holding, and until when.
                       type: string
+                    windowOpensAt:
+                      description: WindowOpensAt is the beginning of the window that
+                        is waited for.
+                      format: date-time
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an RFC 3339 time, such as 2030-01-02T15:04:05Z
+                        rule: self.getFullYear() > 0
                   required:
                   - name
                   type: object

@@ -1,0 +1,42 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/metadata"
+
+	"windvane.dev/windvane/internal/dialect/rukpak"
+)
+
+// locate gives RukPak's dialect the namespace that has a resource's records, which only the operator's flags name.
+// The default stays if the records may not be searched for, or if several namespaces claim to have them.
+func (r *Reader) locate(ctx context.Context, k kind, resource metav1.Object) kind {
+	d, ok := k.Dialect.(rukpak.Dialect)
+	if !ok {
+		return k
+	}
+	client, err := metadata.NewForConfig(r.config)
+	if err != nil {
+		return k
+	}
+	options := metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": resource.GetName()}.String()}
+	records, err := client.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).List(ctx, options)
+	if err != nil {
+		return k
+	}
+	var namespaces []string
+	for _, record := range records.Items {
+		if metav1.IsControlledBy(&record, resource) && !slices.Contains(namespaces, record.Namespace) {
+			namespaces = append(namespaces, record.Namespace)
+		}
+	}
+	if len(namespaces) == 1 {
+		d.Namespace = namespaces[0]
+		k.Dialect = d
+	}
+	return k
+}
