@@ -7,9 +7,39 @@ import (
 	"testing"
 )
 
-// Each case goes the way of a real one: from findings, through the verdict and the conditions, to the standing.
+const crash, outage = "web is crashing", "connection refused"
+
+// standingOf goes the way of a real release: from findings, through the verdict and the conditions, to the standing.
+func standingOf(unwell *Problem, suspension, upgrade string, down, pinned bool) Standing {
+	s, f := deployed(), Findings{Declared: "spec", Unwell: unwell}
+	s.Ledger.Declared, s.Intent.Policy.Wait = "spec", true
+	r := Report{Health: HealthOf(unwell), Source: &Finding{True: true, Reason: ReasonFetched}}
+	if down {
+		r.Source = &Finding{Reason: ReasonSourceFailed, Message: outage}
+	}
+	if pinned {
+		s.Intent.Steering.Pin, r.Pin = 1, 1
+	}
+	if suspension != "none" {
+		s.Intent.Steering.Suspend, r.Suspended = true, "an incident"
+	}
+	if suspension == "with a change waiting" {
+		f.Declared = "new"
+	}
+	switch upgrade {
+	case "held":
+		f.Blocker, r.Plan.ID = Problemf(ReasonAwaitingApproval, "a plan waits"), "id"
+	case "refused":
+		f.Blocker = Problemf(ReasonRefused, "a field is immutable")
+	}
+	problem, state := f.Verdict(s.Intent, s.Ledger, Report{}, s.Now)
+	r.State, r.Reason, r.Message = state, problem.Reason, problem.Message
+	read := Report{Plan: r.Plan}
+	read.ReadConditions(r.Conditions())
+	return read.Standing()
+}
+
 func TestStandingForEveryCombination(t *testing.T) {
-	const crash, outage = "web is crashing", "connection refused"
 	healths := map[string]*Problem{"healthy": nil, "starting": Waitf("0/1"), "crashing": Problemf(ReasonUnhealthy, crash)}
 	for health, unwell := range healths {
 		for _, suspension := range []string{"none", "as it is", "with a change waiting"} {
@@ -19,32 +49,7 @@ func TestStandingForEveryCombination(t *testing.T) {
 					name := fmt.Sprintf("%s, suspension %s, upgrade %s, source down %t, pinned %t",
 						health, suspension, upgrade, down, pinned)
 
-					s, f := deployed(), Findings{Declared: "spec", Unwell: unwell}
-					s.Ledger.Declared, s.Intent.Policy.Wait = "spec", true
-					r := Report{Health: HealthOf(unwell), Source: &Finding{True: true, Reason: ReasonFetched}}
-					if down {
-						r.Source = &Finding{Reason: ReasonSourceFailed, Message: outage}
-					}
-					if pinned {
-						s.Intent.Steering.Pin, r.Pin = 1, 1
-					}
-					if suspension != "none" {
-						s.Intent.Steering.Suspend, r.Suspended = true, "an incident"
-					}
-					if suspension == "with a change waiting" {
-						f.Declared = "new"
-					}
-					switch upgrade {
-					case "held":
-						f.Blocker, r.Plan.ID = Problemf(ReasonAwaitingApproval, "a plan waits"), "id"
-					case "refused":
-						f.Blocker = Problemf(ReasonRefused, "a field is immutable")
-					}
-					problem, state := f.Verdict(s.Intent, s.Ledger, Report{}, s.Now)
-					r.State, r.Reason, r.Message = state, problem.Reason, problem.Message
-					read := Report{Plan: r.Plan}
-					read.ReadConditions(r.Conditions())
-					got := read.Standing()
+					got := standingOf(unwell, suspension, upgrade, down, pinned)
 
 					// The first that applies.
 					changeWaits := suspension == "with a change waiting" && !pinned
