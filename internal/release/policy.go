@@ -9,8 +9,6 @@ type Policy struct {
 	Timeout time.Duration
 	// Wait makes a revision good only once its objects are healthy, and the release ready only while they are.
 	Wait bool
-	// WatchHealth finds out about health for the status alone, where there is no Wait.
-	WatchHealth bool
 	// IgnoreJobs leaves Jobs that are no hooks out of the release's health.
 	IgnoreJobs bool
 	// Approval says which revisions are held until an Approval names their plan.

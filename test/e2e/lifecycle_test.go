@@ -206,6 +206,10 @@ func TestReadyOnceAppliedWithoutWait(t *testing.T) {
 	r.AwaitReady(1)
 	r.AwaitHistory("1 deployed")
 	h.WantField("Deployment", "web", "status.readyReplicas", "")
+
+	r.Patch("values: {image: sandbox/crash}")
+	r.AwaitCondition(v1.ConditionHealthy, "False", "CrashLoopBackOff")
+	r.AwaitReady(2)
 }
 
 func TestEmptyUpgradeIsRefused(t *testing.T) {

@@ -50,3 +50,22 @@ func TestAReleaseSharesTheFetchAndStaysAtItsChartsCommit(t *testing.T) {
 	flux(h, "reconcile", "helmrelease", "shop", "--with-source")
 	h.AwaitField("ConfigMap", "shop", "data.value", "bumped")
 }
+
+func TestAHelmReleaseWhoseSourceIsDownIsNotShownAsWell(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", harness.Templates(harness.ConfigMap("shop", "x")))
+	create(h, helmRepository, "charts", "url: %q", h.Repo.URL)
+	h.Apply(`
+		apiVersion: helm.toolkit.fluxcd.io/v2
+		kind: HelmRelease
+		metadata: {name: shop}
+		spec: {interval: 1h, chart: {spec: {chart: shop, interval: 1s, sourceRef: {kind: HelmRepository, name: charts}}}}`)
+	r := h.FluxRelease("shop")
+	r.AwaitConditions("Ready=True", "SourceReady=")
+	h.Repo.Down()
+	h.Patch(helmRepository, "charts", "spec: {interval: 1s}", "kubectl")
+	r.AwaitConditions("Ready=True", "SourceReady=False")
+	h.Contains(h.Windvane("get"), "source-failing")
+	h.Repo.Up()
+	r.AwaitConditions("Ready=True", "SourceReady=")
+}

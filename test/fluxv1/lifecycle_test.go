@@ -148,3 +148,9 @@ func TestBadInputIsNamed(t *testing.T) {
 	r.patch("{values: {colour: red}}")
 	want(h, "conditions", truths(r.await(api.Succeeded)), "ChartFetched=True Deployed=True Released=True")
 }
+
+func TestACrashIsToldWithoutWait(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", harness.Templates(harness.Deployment("web", "sandbox/crash")))
+	create(h, "shop", "").await(api.Succeeded, "CrashLoopBackOff")
+}

@@ -11,8 +11,6 @@ func (p *pass) checkHealth(ctx context.Context) error {
 	o, ledger, policy := &p.outcome, p.ledger, p.intent.Policy
 	rollout := ledger.Rollout
 	switch {
-	case !policy.Wait && !policy.WatchHealth:
-		return nil
 	case rollout.Finished():
 	case !o.Held && rollout.Phase(policy) == release.PhaseHealth:
 		// The rollout has just checked. Any other problem has kept it from finding out.

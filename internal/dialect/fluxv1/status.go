@@ -41,6 +41,8 @@ func (c conditions) tell(report release.Report) (phase api.Phase, ended bool) {
 	blocked := slices.ContainsFunc([]*release.Problem{found.Failure, found.Invalid, found.Blocker, found.NoInputs},
 		func(p *release.Problem) bool { return p != nil && p.Reason == report.Reason })
 	switch {
+	case report.State == release.StateReady && report.Health.IsFault():
+		return c.succeed(facts, found.Unwell), true // without wait too, a crash must not look well
 	case report.State == release.StateReady:
 		return c.succeed(facts, nil), true
 	case report.Reason == release.ReasonSuspended || report.Reason == release.ReasonHandedOver:

@@ -212,7 +212,10 @@ func (v view) writeNotes() {
 	}
 
 	steered := v.Conditions()
-	for _, kind := range []string{v1.ConditionHealthy, v1.ConditionSuspended, v1.ConditionPinned} {
+	if !v.SourceFails() {
+		apimeta.RemoveStatusCondition(&steered, v1.ConditionSourceReady) // Flux has none, so it is there only in an outage
+	}
+	for _, kind := range []string{v1.ConditionHealthy, v1.ConditionSourceReady, v1.ConditionSuspended, v1.ConditionPinned} {
 		if c := apimeta.FindStatusCondition(steered, kind); c != nil {
 			v.set(kind, c.Status, c.Reason, "%s", c.Message)
 		} else {

@@ -90,7 +90,7 @@ const retries = 10
 // policies undo a failure as RukPak does, but not for ever.
 func policies(class api.Class) (release.Policy, map[release.Action]release.Policy) {
 	base := release.Policy{
-		Timeout: 5 * time.Minute, WatchHealth: true, HookTries: 1,
+		Timeout: 5 * time.Minute, HookTries: 1,
 		CRDs: release.CRDsCreate, Adopt: release.AdoptNever, AllowEmpty: true, RequireObjects: class == api.ClassPlain,
 		Renamable: true, Deletion: release.AsHelm, DeletionTimeout: 15 * time.Minute,
 	}

@@ -134,7 +134,7 @@ func policies(annotations map[string]string) map[release.Action]release.Policy {
 		return switches[annotation]
 	}
 	base := release.Policy{
-		Timeout: timeout, WatchHealth: true, HookTries: 1, CRDs: release.CRDsCreate, Adopt: release.AdoptNever, AllowEmpty: true, MaxHistory: 10,
+		Timeout: timeout, HookTries: 1, CRDs: release.CRDsCreate, Adopt: release.AdoptNever, AllowEmpty: true, MaxHistory: 10,
 		Deletion: release.AsHelm, DeletionTimeout: timeout, AwaitGone: on(annotationUninstallWait),
 	}
 	if base.AwaitGone {
