@@ -95,7 +95,7 @@ var wrongExamples = map[string]string{
 	"yaml Release.spec\ntimeout: soon":           "must be a duration",
 	"yaml Release.spec\nwait: true\nwait: true":  "already set",
 	"yaml Release.spec\ntimeout: null":           "dropped or changed .spec.timeout",
-	"yaml Release\nstatus: {revision: three}":    "status.revision",
+	"yaml Release\nstatus: {revision: three}":    "revision in body must be of type integer",
 	"yaml Release.spec\nhealth: [{apiVersion: a/v1, kind: A, ready: 'self.'}]": "Syntax error",
 	"yaml Approval.spec\napprover: someone-else":                               "only as yourself",
 	"json internal/promote.call\n{\"id\": \"1\"}":                              "lacks",

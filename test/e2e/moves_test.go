@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/sandbox/simulate"
 	"windvane.dev/windvane/internal/source/sourcetest"
@@ -353,6 +355,8 @@ func TestTheLastFileOfAFolderMoves(t *testing.T) {
 			tr.commit(harness.Files{"a/db.yaml": "", "b/db.yaml": tr.child("db")})
 			b.AwaitReady(2)
 			tr.awaitOwner("Release", "db", "b")
+			a.AwaitCondition(v1.ConditionSourceReady, metav1.ConditionFalse)
+			a.AwaitCondition(v1.ConditionDrifted, metav1.ConditionTrue, "Release/db: belongs to")
 			a.Delete()
 			a.AwaitGone()
 			db()

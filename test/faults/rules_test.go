@@ -170,10 +170,14 @@ func (p *past) difference(release entry, live map[string]entry) string {
 		}
 		// After a restart, a parent may find an object in other hands before it reads the commit. It must say so.
 		drift := p.field(release, `status.conditions[?(@.type=="Drifted")].message`)
+		// One whose folder is gone lets go of its objects at once, so they may be taken before it has written that.
+		source := p.field(release, `status.conditions[?(@.type=="SourceReady")].message`)
+		gone := strings.Contains(source, folder+" does not exist in the source")
 		for _, key := range declared {
-			object, exists := live[key]
-			if !exists || (ownerOf(object.Unstructured) != name && !strings.Contains(drift, key)) {
-				return "it does not have " + key
+			if object, exists := live[key]; !exists {
+				return key + " does not exist"
+			} else if owner := ownerOf(object.Unstructured); owner != name && !gone && !strings.Contains(drift, key) {
+				return fmt.Sprintf("%s belongs to %q, and its status is %v", key, owner, release.Object["status"])
 			}
 		}
 		return ""
