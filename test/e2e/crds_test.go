@@ -1,12 +1,9 @@
 package e2e
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -138,7 +135,7 @@ func TestCRDAndItsResourceInOneChart(t *testing.T) {
 func TestResourceWaitsForTheChartsOwnWebhook(t *testing.T) {
 	h := harness.New(t)
 	var up atomic.Bool
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	config := h.ServeWebhook(func(w http.ResponseWriter, req *http.Request) {
 		var review admissionv1.AdmissionReview
 		if !up.Load() || json.NewDecoder(req.Body).Decode(&review) != nil {
 			http.Error(w, "not up", http.StatusServiceUnavailable)
@@ -146,9 +143,7 @@ func TestResourceWaitsForTheChartsOwnWebhook(t *testing.T) {
 		}
 		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
 		_ = json.NewEncoder(w).Encode(review) // the API server reports a broken reply
-	}))
-	t.Cleanup(server.Close)
-	ca := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	})
 	h.Publish("shop", "1.0.0", harness.Templates(h.CRD("Widget"), h.Custom("Widget", "one", "{}"), harness.Deployment("web", "sandbox/hang"), fmt.Sprintf(`
 		apiVersion: admissionregistration.k8s.io/v1
 		kind: ValidatingWebhookConfiguration
@@ -158,8 +153,8 @@ func TestResourceWaitsForTheChartsOwnWebhook(t *testing.T) {
 		    admissionReviewVersions: [v1]
 		    sideEffects: None
 		    failurePolicy: Fail
-		    clientConfig: {url: %q, caBundle: %s}
-		    rules: [{apiGroups: [%s], apiVersions: [v1], operations: [CREATE], resources: [widgets]}]`, h.Namespace, server.URL, ca, h.Group)))
+		    clientConfig: %s
+		    rules: [{apiGroups: [%s], apiVersions: [v1], operations: [CREATE], resources: [widgets]}]`, h.Namespace, config, h.Group)))
 	r := h.Release("shop", "")
 	r.AwaitReason("Progressing", "the chart's own webhook", "Widget/one", "failed calling webhook")
 	wantEqual(t, "failures", r.Events().With(v1.EventSyncFailed), "")

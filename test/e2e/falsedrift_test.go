@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -23,7 +21,7 @@ import (
 
 // driftLabeller starts a mutating webhook that labels this namespace's StatefulSets and ConfigMaps.
 func driftLabeller(h *harness.H) {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	config := h.ServeWebhook(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
@@ -34,8 +32,7 @@ func driftLabeller(h *harness.H) {
 			Patch: []byte(`[{"op": "add", "path": "/metadata/labels/injected", "value": "yes"}]`),
 		}
 		_ = json.NewEncoder(w).Encode(review) // The API server reports a broken answer.
-	}))
-	h.T.Cleanup(server.Close)
+	})
 	h.Apply(fmt.Sprintf(`
 		apiVersion: admissionregistration.k8s.io/v1
 		kind: MutatingWebhookConfiguration
@@ -45,12 +42,11 @@ func driftLabeller(h *harness.H) {
 		    admissionReviewVersions: [v1]
 		    sideEffects: None
 		    failurePolicy: Ignore
-		    clientConfig: {url: %[2]q, caBundle: %[3]s}
+		    clientConfig: %[2]s
 		    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
 		    objectSelector: {matchLabels: {windvane.dev/release: shop}}
 		    rules: [{apiGroups: ["", apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [statefulsets, configmaps]}]`,
-		h.Namespace, server.URL,
-		base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))
+		h.Namespace, config))
 	h.Eventually("the webhook to be called", func() bool {
 		probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: "probe", Labels: map[string]string{v1.LabelRelease: "shop"}}}
 		h.Must(h.Client.Create(h.T.Context(), probe, client.DryRunAll))

@@ -1,12 +1,9 @@
 package e2e
 
 import (
-	"encoding/base64"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -28,7 +25,7 @@ type slowWebhook struct {
 // newSlowWebhook returns once the webhook is called. The settings are more fields of its configuration.
 func newSlowWebhook(h *harness.H, delay time.Duration, settings string) *slowWebhook {
 	w := &slowWebhook{letGo: make(chan struct{})}
-	server := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	config := h.ServeWebhook(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // only then is the caller's leaving noticed
 		if w.calls.Add(1); strings.Contains(string(body), "guarded-probe") {
 			return
@@ -40,10 +37,7 @@ func newSlowWebhook(h *harness.H, delay time.Duration, settings string) *slowWeb
 		case <-w.letGo:
 		case <-time.After(delay):
 		}
-	}))
-	h.T.Cleanup(server.Close)
-	h.T.Cleanup(server.CloseClientConnections)
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	})
 	h.Apply(fmt.Sprintf(`
 		apiVersion: admissionregistration.k8s.io/v1
 		kind: ValidatingWebhookConfiguration
@@ -53,11 +47,11 @@ func newSlowWebhook(h *harness.H, delay time.Duration, settings string) *slowWeb
 		  admissionReviewVersions: [v1]
 		  sideEffects: None
 		  %[2]s
-		  clientConfig: {url: %[3]q, caBundle: %[4]s}
+		  clientConfig: %[3]s
 		  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
 		  matchConditions: [{name: guarded, expression: "object.metadata.name.startsWith('guarded')"}]
 		  rules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}]`,
-		h.Namespace, settings, server.URL, base64.StdEncoding.EncodeToString(ca)))
+		h.Namespace, settings, config))
 	h.Eventually("the webhook to be called", func() bool {
 		probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: "guarded-probe"}}
 		_ = h.Client.Create(h.T.Context(), probe, client.DryRunAll) // only the call counts

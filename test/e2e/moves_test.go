@@ -28,6 +28,16 @@ func newTree(t *testing.T, options ...harness.Option) tree {
 	return tree{h, sourcetest.NewGitServer(t).Repo("cluster")}
 }
 
+// twoFolders returns the ready releases of the folders a and b. The child db is in a.
+func twoFolders(t *testing.T, options ...harness.Option) (tr tree, a, b *harness.Release) {
+	tr = newTree(t, options...)
+	tr.commit(harness.Files{"a/stay.yaml": harness.ConfigMap("in-a", "x"), "a/db.yaml": tr.child("db"), "b/stay.yaml": harness.ConfigMap("in-b", "x")})
+	a, b = tr.follow("a", "a"), tr.follow("b", "b")
+	a.AwaitReady(1)
+	b.AwaitReady(1)
+	return tr, a, b
+}
+
 // child is a Release of the chart db. More is added to its spec.
 func (tr tree) child(name string, more ...string) string {
 	return fmt.Sprintf("{apiVersion: windvane.dev/v1, kind: Release, metadata: {name: %s}, spec: {source: {helm: {url: %q, chart: db}}, %s}}",
@@ -133,11 +143,7 @@ func TestTwoFoldersSwapObjects(t *testing.T) {
 }
 
 func TestAMoveIntoABrokenFolderRemovesNothing(t *testing.T) {
-	tr := newTree(t, harness.Private())
-	tr.commit(harness.Files{"a/stay.yaml": harness.ConfigMap("in-a", "x"), "a/db.yaml": tr.child("db"), "b/stay.yaml": harness.ConfigMap("in-b", "x")})
-	a, b := tr.follow("a", "a"), tr.follow("b", "b")
-	a.AwaitReady(1)
-	b.AwaitReady(1)
+	tr, a, b := twoFolders(t, harness.Private())
 	db := tr.untouched("db")
 
 	tr.commit(harness.Files{"a/db.yaml": "", "b/db.yaml": "{" + tr.child("db")})
@@ -286,11 +292,7 @@ func TestAChildIsUninstalledBeforeItsRightsGo(t *testing.T) {
 }
 
 func TestAChildThatIsRenamedAndMovedKeepsItsRelease(t *testing.T) {
-	tr := newTree(t)
-	tr.commit(harness.Files{"a/stay.yaml": harness.ConfigMap("in-a", "x"), "a/db.yaml": tr.child("db"), "b/stay.yaml": harness.ConfigMap("in-b", "x")})
-	a, b := tr.follow("a", "a"), tr.follow("b", "b")
-	a.AwaitReady(1)
-	b.AwaitReady(1)
+	tr, a, b := twoFolders(t)
 	db := tr.untouched("db")
 
 	b.Patch("approval: Manual")
@@ -302,11 +304,7 @@ func TestAChildThatIsRenamedAndMovedKeepsItsRelease(t *testing.T) {
 }
 
 func TestRevertingHalfAMoveRemovesNothing(t *testing.T) {
-	tr := newTree(t)
-	tr.commit(harness.Files{"a/stay.yaml": harness.ConfigMap("in-a", "x"), "a/db.yaml": tr.child("db"), "b/stay.yaml": harness.ConfigMap("in-b", "x")})
-	a, b := tr.follow("a", "a"), tr.follow("b", "b")
-	a.AwaitReady(1)
-	b.AwaitReady(1)
+	tr, a, b := twoFolders(t)
 	db := tr.untouched("db")
 
 	a.Patch("approval: Manual")

@@ -1,12 +1,9 @@
 package e2e
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strings"
 	"sync"
@@ -101,7 +98,7 @@ func TestWhatIsKeptBelongsToNobody(t *testing.T) {
 // holdDeletions makes each real deletion of a Release in the namespace wait in admission until hold returns.
 func holdDeletions(h *harness.H, probe string, hold func()) {
 	var called atomic.Bool
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	config := h.ServeWebhook(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		_ = json.NewDecoder(r.Body).Decode(&review)
 		if called.Store(true); !*review.Request.DryRun {
@@ -109,22 +106,20 @@ func holdDeletions(h *harness.H, probe string, hold func()) {
 		}
 		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
 		_ = json.NewEncoder(w).Encode(review)
-	}))
-	h.T.Cleanup(server.Close)
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	})
 	h.Apply(fmt.Sprintf(`
 		apiVersion: admissionregistration.k8s.io/v1
 		kind: ValidatingWebhookConfiguration
 		metadata: {name: %[1]s}
 		webhooks:
 		  - name: slow.example.com
-		    clientConfig: {url: %[2]q, caBundle: %[3]s}
+		    clientConfig: %[2]s
 		    rules: [{operations: [DELETE], apiGroups: [windvane.dev], apiVersions: [v1], resources: [releases]}]
 		    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
 		    admissionReviewVersions: [v1]
 		    sideEffects: None
 		    failurePolicy: Ignore
-		    timeoutSeconds: 30`, h.Namespace, server.URL, base64.StdEncoding.EncodeToString(authority)))
+		    timeoutSeconds: 30`, h.Namespace, config))
 	h.Eventually("the webhook to be called", func() bool {
 		h.Kubectl("delete", "release", probe, "--dry-run=server")
 		return called.Load()

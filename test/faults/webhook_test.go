@@ -1,12 +1,9 @@
 package faults
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"sync"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -27,10 +24,7 @@ func newWebhook(h *harness.H) *webhook {
 	w := &webhook{}
 	w.hang()
 	w.answer()
-	server := httptest.NewTLSServer(w)
-	h.T.Cleanup(server.Close)
-	h.T.Cleanup(server.CloseClientConnections)
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	config := h.ServeWebhook(w.ServeHTTP)
 	h.Apply(fmt.Sprintf(`
 		apiVersion: admissionregistration.k8s.io/v1
 		kind: ValidatingWebhookConfiguration
@@ -40,11 +34,11 @@ func newWebhook(h *harness.H) *webhook {
 		  admissionReviewVersions: [v1]
 		  sideEffects: None
 		  timeoutSeconds: 30
-		  clientConfig: {url: %[2]q, caBundle: %[3]s}
+		  clientConfig: %[2]s
 		  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
 		  rules:
 		  - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies], operations: [CREATE, UPDATE]}`,
-		h.Namespace, server.URL, base64.StdEncoding.EncodeToString(ca)))
+		h.Namespace, config))
 	return w
 }
 

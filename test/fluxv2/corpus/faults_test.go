@@ -3,12 +3,9 @@
 package corpus
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -20,7 +17,7 @@ import (
 
 // actOutFaults has a webhook make the sandbox's pods fail where podinfo's would, since no container runs there.
 func actOutFaults(h *harness.H) {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	config := h.ServeWebhook(func(w http.ResponseWriter, r *http.Request) {
 		var (
 			review admissionv1.AdmissionReview
 			pod    corev1.Pod
@@ -38,9 +35,7 @@ func actOutFaults(h *harness.H) {
 			}
 		}
 		_ = json.NewEncoder(w).Encode(review) // The API server tells of a failure.
-	}))
-	h.T.Cleanup(server.Close)
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	})
 	h.Apply(fmt.Sprintf(`
 		apiVersion: admissionregistration.k8s.io/v1
 		kind: MutatingWebhookConfiguration
@@ -49,7 +44,7 @@ func actOutFaults(h *harness.H) {
 		  - name: faults.example.com
 		    admissionReviewVersions: [v1]
 		    sideEffects: None
-		    clientConfig: {url: %q, caBundle: %s}
+		    clientConfig: %s
 		    rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
-	`, server.URL, base64.StdEncoding.EncodeToString(authority)))
+	`, config))
 }
