@@ -10,6 +10,9 @@ import (
 	"windvane.dev/windvane/internal/release"
 )
 
+// Message is what a status says of a panic.
+const Message = "Windvane met a fault of its own, and keeps trying; please report it with the stack trace in the operator's log"
+
 // Catch returns the error of work. If work panics, it logs the stack and returns a problem with the reason
 // InternalError. The value of the panic may quote a secret, so it is logged only if it is the runtime's own.
 func Catch(log *slog.Logger, what string, work func() error) (err error) {
@@ -22,8 +25,7 @@ func Catch(log *slog.Logger, what string, work func() error) (err error) {
 			cause = fmt.Sprintf("a value of type %T", cause)
 		}
 		log.Error(what+" panicked", "cause", cause, "stack", string(debug.Stack()))
-		err = release.Problemf(release.ReasonInternalError,
-			"Windvane met a fault of its own, and keeps trying; please report it with the stack trace in the operator's log")
+		err = release.Problemf(release.ReasonInternalError, Message)
 	}()
 	return work()
 }

@@ -23,6 +23,7 @@ import (
 	"windvane.dev/windvane/internal/cluster"
 	"windvane.dev/windvane/internal/event"
 	"windvane.dev/windvane/internal/ledger"
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/pipeline"
 	"windvane.dev/windvane/internal/promote"
 	"windvane.dev/windvane/internal/release"
@@ -195,8 +196,7 @@ func (c *Controller) reconcile(ctx context.Context, owner release.Owner) (err er
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.Log.Error("Pass panicked", "pipeline", owner.String(), "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
-			err = p.fail(ctx, release.Problemf(release.ReasonInternalError,
-				"Windvane met a fault of its own, and keeps trying; please report it with the stack trace in the operator's log"))
+			err = p.fail(ctx, release.Problemf(release.ReasonInternalError, panics.Message))
 		}
 	}()
 	if err = p.run(ctx, flaw); err == nil {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "windvane.dev/windvane/api/v1"
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 )
 
@@ -73,14 +74,12 @@ func (p *pass) notifyOf(report, before release.Report) {
 	}
 }
 
-const ownFault = "Windvane met a fault of its own, and keeps trying; please report it with the stack trace in the operator's log"
-
 // publishPanic keeps a fault of our own from leaving a status that is silent, or that still says Ready.
 func (p *pass) publishPanic(ctx context.Context) error {
 	defer func() { _ = recover() }() // the fault may lie in the writing of the status, and is logged already
 	report := p.dialect.ReadStatus(p.resource)
 	report.Generation, report.State, report.Reason = p.intent.Generation, release.StateFailing, release.ReasonInternalError
-	report.Message, report.Health = ownFault, nil
+	report.Message, report.Health = panics.Message, nil
 	return p.publish(ctx, report)
 }
 

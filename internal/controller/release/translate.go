@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime/debug"
 
+	"windvane.dev/windvane/internal/panics"
 	"windvane.dev/windvane/internal/release"
 	"windvane.dev/windvane/internal/resources"
 )
@@ -25,7 +26,7 @@ func (e *Engine) translate(ctx context.Context, s *served, resource release.Obje
 		if recover() != nil {
 			e.Log.Error("Translation panicked", "release", owner.String(), "stack", string(debug.Stack()))
 			t.Intent = release.Intent{Owner: owner, UID: resource.GetUID(), Generation: resource.GetGeneration()}
-			t.unreadable = release.Problemf(release.ReasonInternalError, "%s", ownFault)
+			t.unreadable = release.Problemf(release.ReasonInternalError, panics.Message)
 		}
 	}()
 	t.Intent, t.invalid = s.Intent(resource, func(kind release.Kind, namespace, name string) release.Object {

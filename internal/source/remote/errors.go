@@ -42,9 +42,7 @@ func Status(err error) int {
 }
 
 // StatusError words an unwanted answer. It leaves out the body, which could echo a credential.
-func StatusError(status int, sentLogin bool) error { return statusError(status, sentLogin) }
-
-func statusError(status int, sentLogin bool) *Error {
+func StatusError(status int, sentLogin bool) *Error {
 	text := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status)))
 	switch {
 	case status != http.StatusUnauthorized && status != http.StatusForbidden:
@@ -58,7 +56,7 @@ func statusError(status int, sentLogin bool) *Error {
 
 // Refusal is StatusError for a response from HTTP.
 func Refusal(resp *http.Response) error {
-	err := statusError(resp.StatusCode, resp.Request.Header.Get("Authorization") != "")
+	err := StatusError(resp.StatusCode, resp.Request.Header.Get("Authorization") != "")
 	err.RetryAt = retryAt(resp.Header, time.Now())
 	return err
 }
