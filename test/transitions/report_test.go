@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// known are the disagreements that docs/compatibility.md lists. A pattern is for one difference, after its kind.
+// known are the disagreements that docs/testing.md lists. A pattern is for one difference, after its kind.
 var known = []struct{ name, pattern string }{
 	{"an empty map or list is absent, or the reverse",
 		` is absent, not (\{\}|\[\]|\{"rules":null\})$|^Widget /spec/(tags|parts) is \[\], not absent$`},
