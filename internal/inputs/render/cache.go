@@ -29,6 +29,8 @@ type lookupFunc func(Lookup) ([]byte, error)
 type sourceCache struct {
 	entries      *lru.Cache
 	used, budget int
+	// last is the source of the last render. Only it keeps its templates parsed, since they are ten times their text.
+	last source
 }
 
 func newSourceCache(budget int) *sourceCache {
@@ -39,8 +41,12 @@ func newSourceCache(budget int) *sourceCache {
 
 func (c *sourceCache) get(req *request, fetch func() ([]byte, error)) (source, error) {
 	key := [...]string{string(req.Format), req.Content}
-	if src, ok := c.entries.Get(key); ok {
-		return src.(source), nil
+	cached, _ := c.entries.Get(key)
+	if chart, ok := c.last.(*loadedChart); ok && chart != cached {
+		chart.parsed.close()
+	}
+	if c.last, _ = cached.(source); c.last != nil {
+		return c.last, nil
 	}
 	archive, err := fetch()
 	if err != nil {
@@ -51,6 +57,7 @@ func (c *sourceCache) get(req *request, fetch func() ([]byte, error)) (source, e
 		return nil, err
 	}
 	c.entries.Add(key, src)
+	c.last = src
 	c.used += src.size()
 	for c.used > c.budget && c.entries.Len() > 1 {
 		c.entries.RemoveOldest()

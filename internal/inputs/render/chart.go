@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -33,6 +34,7 @@ type loadedChart struct {
 	apiReferences map[*common.File]apiReferences
 	defines       map[*common.File][]string
 	words         secrecy.Words
+	parsed        parsedTemplates
 }
 
 func loadChart(archive []byte) (*loadedChart, error) {
@@ -145,13 +147,17 @@ func copyChart(ch *chart.Chart) *chart.Chart {
 
 // record encodes a processed copy of the chart as Helm stores it. The parts
 // are joined by hand because encoding/json would scan the large one again.
-func (c *loadedChart) record(ch *chart.Chart) (json.RawMessage, error) {
+// If the record's id is the known one, only that is returned.
+func (c *loadedChart) record(ch *chart.Chart, known string) (_ json.RawMessage, id string, _ error) {
 	head, err := json.Marshal(struct {
 		Metadata *chart.Metadata `json:"metadata"`
 		Values   map[string]any  `json:"values"`
 	}{ch.Metadata, ch.Values})
 	if err != nil {
-		return nil, fmt.Errorf("encode the chart: %w", err)
+		return nil, "", fmt.Errorf("encode the chart: %w", err)
 	}
-	return slices.Concat(head[:len(head)-1], []byte(","), c.recordTail[1:]), nil
+	if id = fmt.Sprintf("%x", sha256.Sum256(head)); id == known {
+		return nil, id, nil
+	}
+	return slices.Concat(head[:len(head)-1], []byte(","), c.recordTail[1:]), id, nil
 }

@@ -62,6 +62,8 @@ func (c *child) end() {
 type exchange struct {
 	in     *Input
 	limits limits.Set
+	// known is an earlier output of the same source.
+	known *Output
 	// last is the child's final reply, or else its interim one.
 	last reply
 	// lookup is the last one asked for, and lookupErr why it failed.
@@ -81,7 +83,7 @@ func (x *exchange) run(ctx context.Context, c *child) (err error) {
 	artifact := x.in.Artifact
 	var message any = request{
 		Input: *x.in, Format: artifact.Format, Content: artifact.Content, Root: artifact.Root, Limits: x.limits,
-		Kustomize: artifact.Kustomize,
+		Kustomize: artifact.Kustomize, KnownChart: x.known.ChartID,
 	}
 	for {
 		if err := send(c.in, message); err != nil {

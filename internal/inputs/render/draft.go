@@ -54,7 +54,7 @@ func postRenderSteps(req *request) []step {
 	return slices.Insert(steps, 0, variablesStep(req))
 }
 
-func (d *draft) finish(l limits.Set, steps []step, rules *core.AnnotationRules) error {
+func (d *draft) postRender(l limits.Set, steps []step) error {
 	if err := d.checkLimits(l); err != nil {
 		return err
 	}
@@ -66,7 +66,11 @@ func (d *draft) finish(l limits.Set, steps []step, rules *core.AnnotationRules) 
 			return err
 		}
 	}
+	return nil
+}
 
+// sort makes the manifest and the hooks of the files.
+func (d *draft) sort(rules *core.AnnotationRules) error {
 	ordered := maps.Clone(d.files)
 	otherHooks, err := d.order(ordered, rules)
 	if err != nil {

@@ -1,8 +1,9 @@
 package render
 
 import (
-	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"strings"
 	"text/template"
@@ -11,15 +12,29 @@ import (
 	valuesutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
 
 	"windvane.dev/windvane/internal/core"
 )
 
 const notesFile = "NOTES.txt"
 
-// draft runs the steps of helm install that come before sorting the output.
+// draft tries the parsed templates first. If one fails, it starts again, since templates can change their values.
 func (c *loadedChart) draft(req *request, w *templateEnv) (*draft, error) {
+	results := maps.Clone(w.results)
+	d, err := c.draftWith(c.parsed.render, w.funcs(true), req, w)
+	if errors.Is(err, errNoMessage) {
+		w.results = results
+		return c.draftWith(renderAnew, w.funcs(w.lenient), req, w)
+	}
+	return d, err
+}
+
+type renderFunc func(*chart.Chart, common.Values, template.FuncMap) (map[string]string, error)
+
+// draftWith runs the steps of helm install that come before sorting the output.
+func (c *loadedChart) draftWith(
+	render renderFunc, funcs template.FuncMap, req *request, w *templateEnv,
+) (*draft, error) {
 	ch := copyChart(c.root)
 	if req.Build != nil {
 		version, _, _ := strings.Cut(ch.Metadata.Version, "+")
@@ -67,14 +82,15 @@ func (c *loadedChart) draft(req *request, w *templateEnv) (*draft, error) {
 			return nil, err
 		}
 	}
-	d.APIs = c.apisAskedAbout(ch, coalesced)
-	if d.Chart, err = c.record(ch); err != nil {
-		return nil, err
+	if !req.forTrace {
+		d.APIs = c.apisAskedAbout(ch, coalesced)
+		if d.Chart, d.ChartID, err = c.record(ch, req.KnownChart); err != nil {
+			return nil, err
+		}
 	}
 
-	funcs := templateFuncs(w)
 	d.Generated = recordGenerators(funcs, req.Kept, w.decoys)
-	d.files, err = engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(context.Background(), ch, top)
+	d.files, err = render(ch, top, funcs)
 	reportProgress("")
 	if err != nil {
 		return nil, templateError(err)
@@ -88,15 +104,6 @@ func (c *loadedChart) draft(req *request, w *templateEnv) (*draft, error) {
 	return d, nil
 }
 
-func templateFuncs(w *templateEnv) template.FuncMap {
-	funcs := w.funcs()
-	funcs[markerFunc] = func(name string) string {
-		reportProgress(strings.TrimSuffix(name, markerSuffix))
-		return ""
-	}
-	return funcs
-}
-
 // Helm's engine does not report which template it is running. So each template gets a marker template that reports it,
 // named so that the engine runs the marker just before it.
 const (
@@ -104,10 +111,15 @@ const (
 	markerFunc   = "windvaneSignpost"
 )
 
+func reportMarker(name string) string {
+	reportProgress(strings.TrimSuffix(name, markerSuffix))
+	return ""
+}
+
 func withMarkers(templates []*common.File) []*common.File {
 	text := fmt.Appendf(nil, "{{%s .Template.Name}}", markerFunc)
 	for _, t := range templates {
-		if !strings.HasPrefix(path.Base(t.Name), "_") {
+		if !isPartial(t) {
 			templates = append(templates, &common.File{Name: t.Name + markerSuffix, Data: text})
 		}
 	}

@@ -130,7 +130,7 @@ func (p *Pool) attempt(caller context.Context, in *Input, slow bool) (*Output, e
 	began := time.Now()
 	defer time.AfterFunc(p.history.quickLaneTime(in), func() { p.lanes.demote(t) }).Stop()
 	defer time.AfterFunc(p.options.timeout(), func() { cancel(errTimedOut) }).Stop()
-	x := &exchange{in: in, limits: p.options.Limits}
+	x := &exchange{in: in, limits: p.options.Limits, known: p.charts.last(in.Artifact.Content)}
 	if err := x.run(ctx, c); err != nil {
 		p.children.end(c)
 		// If only the second render, with decoys, exceeded a limit, the result of the first is still used.
@@ -149,6 +149,6 @@ func (p *Pool) attempt(caller context.Context, in *Input, slow bool) (*Output, e
 	if x.last.Output == nil {
 		return nil, &failure{message: x.last.Error, cause: x.lookupErr}
 	}
-	p.charts.share(in.Artifact.Content, x.last.Output)
+	p.charts.share(in.Artifact.Content, x.last.Output, x.known)
 	return x.last.Output, nil
 }

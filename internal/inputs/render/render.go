@@ -86,7 +86,9 @@ type Output struct {
 	CRDs  []core.File
 	Notes string
 	// Chart is the chart field of Helm's release record. Outputs share it, so it must not be changed.
-	Chart                     json.RawMessage
+	Chart json.RawMessage
+	// ChartID is the same for outputs of one source that have the same Chart.
+	ChartID                   string
 	Name, Version, AppVersion string
 	// APIs are the sorted "group/version" and "group/version/Kind" strings in the enabled templates and their values,
 	// if those test which APIs the cluster serves. When one of them appears or disappears, the output may change.

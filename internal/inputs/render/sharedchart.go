@@ -1,7 +1,6 @@
 package render
 
 import (
-	"bytes"
 	"weak"
 
 	"k8s.io/utils/lru"
@@ -10,8 +9,8 @@ import (
 // sharedCharts lets the outputs of one source share their Chart, which is most of an output. When a chart changes, many
 // releases hold theirs at once. It keeps no output in memory by itself.
 type sharedCharts struct {
-	// last has a weak pointer to the last output of each content.
-	last *lru.Cache
+	// outputs has a weak pointer to the last output of each content.
+	outputs *lru.Cache
 }
 
 func newSharedCharts() sharedCharts {
@@ -19,11 +18,20 @@ func newSharedCharts() sharedCharts {
 	return sharedCharts{lru.New(contents)}
 }
 
-func (s sharedCharts) share(content string, out *Output) {
-	if found, ok := s.last.Get(content); ok {
-		if last := found.(weak.Pointer[Output]).Value(); last != nil && bytes.Equal(last.Chart, out.Chart) {
-			out.Chart = last.Chart
+// last returns the last output of a content, or an empty one if that is no longer in use.
+func (s sharedCharts) last(content string) *Output {
+	if found, ok := s.outputs.Get(content); ok {
+		if out := found.(weak.Pointer[Output]).Value(); out != nil {
+			return out
 		}
 	}
-	s.last.Add(content, weak.Make(out))
+	return &Output{}
+}
+
+// share gives out the Chart of last, if the child has left it out because it is the same.
+func (s sharedCharts) share(content string, out, last *Output) {
+	if out.Chart == nil {
+		out.Chart = last.Chart
+	}
+	s.outputs.Add(content, weak.Make(out))
 }

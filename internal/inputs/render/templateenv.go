@@ -24,6 +24,7 @@ type templateEnv struct {
 	found   map[Lookup]lookedUp
 	results map[string][][]reflect.Value
 	now     func() time.Time
+	yaml    yamlFuncs
 	// readSecret is set once a lookup has found a Secret.
 	readSecret bool
 
@@ -55,7 +56,8 @@ var randomFuncs = func() template.FuncMap {
 func newTemplateEnv(req *request, look lookupFunc) *templateEnv {
 	return &templateEnv{
 		look: look, found: map[Lookup]lookedUp{}, results: map[string][][]reflect.Value{},
-		now: func() time.Time { return time.Now().Add(req.ClockShift) },
+		now:  func() time.Time { return time.Now().Add(req.ClockShift) },
+		yaml: yamlFuncs{encoded: memo[string]{}, decoded: memo[map[string]any]{}},
 	}
 }
 
@@ -69,18 +71,28 @@ func (w *templateEnv) replay(tracer *secrecy.Tracer, lenient bool) {
 	}
 }
 
-func (w *templateEnv) funcs() template.FuncMap {
+// funcs returns the functions that replace Helm's. With ownChecks, those include fail and required.
+func (w *templateEnv) funcs(ownChecks bool) template.FuncMap {
 	funcs := maps.Clone(randomFuncs)
 	funcs["now"] = w.now
 	for name, f := range funcs {
 		funcs[name] = w.recorded(name, f)
 	}
 	funcs["lookup"] = w.lookup
-	if w.lenient {
-		funcs["fail"] = func(string) string { return "" }
-		funcs["required"] = func(_ string, value any) any { return value }
+	funcs["toYaml"], funcs["fromYaml"] = w.yaml.toYAML, w.yaml.fromYAML
+	funcs[markerFunc] = reportMarker
+	if ownChecks {
+		funcs["fail"] = func(string) (string, error) { return "", w.failIf(true) }
+		funcs["required"] = func(_ string, value any) (any, error) { return value, w.failIf(value == nil || value == "") }
 	}
 	return funcs
+}
+
+func (w *templateEnv) failIf(failed bool) error {
+	if failed && !w.lenient {
+		return errNoMessage
+	}
+	return nil
 }
 
 // recorded wraps f so that the second render gets the results that the first got for the same arguments.

@@ -58,6 +58,7 @@ func renderAndTrace(src source, req *request, look lookupFunc, announce func(rep
 		return replyOf(first, nil)
 	}
 	announce(replyOf(first, nil))
+	again.forTrace = true
 	second, _ := renderOnce(src, &again, env) // whatever is missing from it counts as secret
 	return reply{Trace: tracer.Trace(first.documents(), second.documents())}
 }
@@ -72,7 +73,10 @@ func renderOnce(src source, req *request, env *templateEnv) (d *draft, err error
 	if d, err = src.draft(req, env); err != nil {
 		return nil, err
 	}
-	return d, d.finish(req.Limits, postRenderSteps(req), req.Annotations)
+	if err = d.postRender(req.Limits, postRenderSteps(req)); err != nil || req.forTrace {
+		return d, err
+	}
+	return d, d.sort(req.Annotations)
 }
 
 func replyOf(d *draft, err error) reply {

@@ -10,16 +10,17 @@ import (
 
 const (
 	watchEvery = 20 * time.Millisecond
-	// headroom is the garbage allowed between collections. A render allocates much and keeps little, so Go's default
-	// would collect a small heap too often, and let a large one double.
-	headroom = 8 << 20
+	// The headroom is the garbage allowed between collections: that of three renders, within these bounds. A render
+	// allocates much and keeps little, so Go's default would collect a small heap too often, and let a large one double.
+	minHeadroom, maxHeadroom = 4 << 20, 24 << 20
 	// exitOutOfMemory is the exit code of a child that exceeded its memory limit. The Go runtime's own is 2.
 	exitOutOfMemory = 3
 )
 
 // watchdog enforces a child's memory limit, and lowers the CPU priority of a long render.
 type watchdog struct {
-	memory int64
+	memory   int64
+	headroom uint64
 }
 
 func newWatchdog(memory int64) *watchdog {
@@ -28,7 +29,7 @@ func newWatchdog(memory int64) *watchdog {
 	debug.SetMaxStack(int(stackLimit(memory)))
 	debug.SetTraceback("none")
 	confine(memory)
-	return &watchdog{memory: memory}
+	return &watchdog{memory: memory, headroom: maxHeadroom}
 }
 
 // stackLimit leaves room for the copy that is made when a stack grows.
@@ -40,9 +41,10 @@ func (w *watchdog) watch() (stop func() bool) {
 		running sync.WaitGroup
 		done    = make(chan struct{})
 		began   = processorTime()
+		before  = readMetric("/gc/heap/allocs:bytes")
 		lowered bool
 	)
-	paceCollector()
+	w.paceCollector()
 	running.Go(func() {
 		tick := time.NewTicker(watchEvery)
 		defer tick.Stop()
@@ -52,7 +54,7 @@ func (w *watchdog) watch() (stop func() bool) {
 				return
 			case <-tick.C:
 			}
-			paceCollector()
+			w.paceCollector()
 			if memoryInUse() > w.memory {
 				os.Exit(exitOutOfMemory)
 			}
@@ -66,19 +68,24 @@ func (w *watchdog) watch() (stop func() bool) {
 	return func() bool {
 		close(done)
 		running.Wait()
+		w.headroom = min(max(3*(readMetric("/gc/heap/allocs:bytes")-before), minHeadroom), maxHeadroom)
 		return lowered
 	}
 }
 
-func paceCollector() {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gogc:percent"}}
-	metrics.Read(samples)
+func (w *watchdog) paceCollector() {
 	// Setting it stops the world, so it moves in steps.
 	const step = 50
-	percent := min(max(100*headroom/(samples[0].Value.Uint64()+1)/step, 1), 4) * step
-	if percent != samples[1].Value.Uint64() {
+	percent := min(max(100*w.headroom/(readMetric("/gc/heap/live:bytes")+1)/step, 1), 4) * step
+	if percent != readMetric("/gc/gogc:percent") {
 		debug.SetGCPercent(int(percent))
 	}
+}
+
+func readMetric(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }
 
 func memoryInUse() int64 {

@@ -26,6 +26,10 @@ type request struct {
 	Content, Root string
 	Kustomize     *core.KustomizeOptions
 	Limits        limits.Set
+	// KnownChart is the id of a Chart that the parent has already.
+	KnownChart string
+	// forTrace leaves out of the output all but its files and notes.
+	forTrace bool
 	// ask sends a question to the parent. The child sets it.
 	ask func(reply) ([]byte, error)
 }
