@@ -86,7 +86,7 @@ func checkCommand(t *testing.T, words []string) error {
 		cmd.InitDefaultHelpFlag()
 		return cmp.Or(cmd.ParseFlags(rest), cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateFlagGroups())
 	case "kubectl", "helm", "flux":
-		// LastForce for help, they parse their flags and do nothing. A flag that lacks its value takes the first --help.
+		// Asked for help, they parse their flags and do nothing. A flag that lacks its value takes the first --help.
 		if end := slices.Index(args, "--"); end >= 0 {
 			args = args[:end]
 		}
