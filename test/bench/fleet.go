@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +16,10 @@ import (
 type phase struct {
 	name      string
 	wall, cpu time.Duration
-	memory    mebibytes
-	requests  harness.Requests
+	// clusterCPU is that of everything else: the control plane, and the benchmark itself.
+	clusterCPU time.Duration
+	memory     mebibytes
+	requests   harness.Requests
 }
 
 func (p phase) writes() int { return len(p.requests.Except("leases").Where(harness.Request.IsWrite)) }
@@ -45,10 +48,11 @@ func (r *rig) rollOutSmall(names []string, chart string) (install, upgrade phase
 // phase stops the clock when work returns, but counts what the operator goes on to do.
 func (r *rig) phase(name string, work func()) phase {
 	p := phase{name: name}
-	began, used := time.Now(), cpuOf(r.program.PIDs()...)
+	began, used, usedByAll := time.Now(), cpuOf(r.program.PIDs()...), cpuOf(os.Getpid())
 	p.memory = r.peakMemory(func() {
 		work()
 		p.wall = time.Since(began)
+		p.clusterCPU = cpuOf(os.Getpid()) - usedByAll - (cpuOf(r.program.PIDs()...) - used)
 		r.settle()
 	})
 	p.cpu = cpuOf(r.program.PIDs()...) - used
@@ -94,8 +98,9 @@ func (r *rig) chain() time.Duration {
 
 // note prints a phase as soon as it is known, since a whole run is long.
 func (r *rig) note(p phase, releases int, chart string) {
-	fmt.Printf("%-26s %-8s %4d of %-8s %6.1f s, %6.1f s of CPU, %8s, %6d requests, %6d writes\n",
-		r.name, p.name, releases, chart, p.wall.Seconds(), p.cpu.Seconds(), p.memory, len(p.requests), p.writes())
+	fmt.Printf("%-26s %-8s %4d of %-8s %6.1f s, %6.1f s of CPU (the cluster %5.1f), %8s, %6d requests, %6d writes\n",
+		r.name, p.name, releases, chart, p.wall.Seconds(), p.cpu.Seconds(), p.clusterCPU.Seconds(), p.memory,
+		len(p.requests), p.writes())
 	if *verbose {
 		p.breakDown(releases)
 	}
