@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sort"
 
 	"windvane.dev/windvane/internal/core"
 )
@@ -17,10 +19,11 @@ type Interest struct {
 }
 
 // Subscription is one user's set of followed objects. The watches behind it are shared: each starts with its first
-// subscriber and stops with its last. Only one goroutine may use a Subscription at a time.
+// subscriber and stops with its last. Views may be read in parallel, but not while it is changed.
 type Subscription struct {
-	conn     *Connection
-	wake     func()
+	conn *Connection
+	wake func()
+	// followed is sorted by the topics' names.
 	followed [categories][]followedTopic
 }
 
@@ -28,6 +31,13 @@ type followedTopic struct {
 	watch      *watch
 	topic      topic
 	allChanges bool
+}
+
+// named returns those of the sorted topics that have a name.
+func named(sorted []followedTopic, name string) []followedTopic {
+	from := sort.Search(len(sorted), func(i int) bool { return sorted[i].topic.name >= name })
+	rest := sorted[from:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].topic.name > name })]
 }
 
 // Subscribe returns a subscription that follows nothing yet. Wake must not block. It is called when something that
@@ -116,6 +126,7 @@ func topicFor(r Resource, key core.Key) topic {
 
 // setFollowed unsubscribes from the topics that are not in the new list, and stops the watches that have no user left.
 func (s *Subscription) setFollowed(category Category, followed []followedTopic) {
+	slices.SortStableFunc(followed, func(a, b followedTopic) int { return cmp.Compare(a.topic.name, b.topic.name) })
 	old := s.followed[category]
 	s.followed[category] = followed
 	if slices.Equal(old, followed) {
@@ -125,7 +136,9 @@ func (s *Subscription) setFollowed(category Category, followed []followedTopic) 
 	defer s.conn.watches.mu.Unlock()
 	for _, f := range old {
 		w := f.watch
-		kept := slices.ContainsFunc(followed, func(g followedTopic) bool { return g.watch == w && g.topic == f.topic })
+		kept := slices.ContainsFunc(named(followed, f.topic.name), func(g followedTopic) bool {
+			return g.watch == w && g.topic == f.topic
+		})
 		if kept || !w.store.unsubscribe(f.topic, s) {
 			continue
 		}
@@ -158,7 +171,7 @@ func (s *Subscription) Seen(key core.Key) Summary {
 
 // View returns what is known of something that is followed.
 func (s *Subscription) View(category Category, key core.Key) View {
-	for _, f := range s.followed[category] {
+	for _, f := range named(s.followed[category], key.Name) {
 		if r := f.watch.key.resource; f.topic != topicFor(r, key) || r.Kind != key.Kind || r.Group != key.Group {
 			continue
 		}
