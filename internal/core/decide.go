@@ -28,6 +28,8 @@ type Save int
 // The ways to store the ledger.
 const (
 	NoSave Save = iota
+	// SaveLater keeps the ledger for the next reconcile of this process, and writes nothing.
+	SaveLater
 	// SaveIfChanged writes the ledger unless it equals the stored one.
 	SaveIfChanged
 	// SaveAndVerify also checks an unchanged ledger against the cluster. It precedes what must never happen twice.

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -252,4 +253,38 @@ func TestHealing(t *testing.T) {
 			w.equal("it is reported", w.status.Checks.Drift != nil && w.status.Checks.Drift.True, c.reports)
 		})
 	}
+}
+
+func TestTheLedgerWaitsAMomentForHealth(t *testing.T) {
+	// Each scenario begins just after the apply, while the Deployment is not ready.
+	applied := func(w *world) {
+		w.source.chart = chartOf("1.0.0").broken().withHooks(jobHook("migrate", "pre-install"))
+		w.run(time.Second)
+		w.equal("the phases in the stored ledger", slices.Contains(w.storedLedger().Rollout.Done, PhaseApply), false)
+	}
+	scenarios(t, map[string]func(*world){
+		"it is written once if that comes soon": func(w *world) {
+			applied(w)
+			before := w.ledgerVersion
+			w.objects[server.Key].unhealthy = false
+			w.settle()
+			w.expectReady(1)
+			w.equal("writes of the ledger", w.ledgerVersion-before, 1)
+			w.equal("the stored rollout has finished", w.storedLedger().Rollout.Finished(), true)
+		},
+		"it is written if that takes longer": func(w *world) {
+			applied(w)
+			w.run(saveDelay)
+			w.equal("the stored phase", w.storedLedger().Rollout.Phase(w.spec.Policy), PhaseHealth)
+		},
+		"a crash repeats no hook and makes no revision": func(w *world) {
+			applied(w)
+			w.restart()
+			w.settle()
+			w.objects[server.Key].unhealthy = false
+			w.settle()
+			w.expectReady(1)
+			w.equal("runs of the hook", w.runsOf("migrate"), 1)
+		},
+	})
 }

@@ -15,6 +15,8 @@ type process struct {
 	// ledger and ledgerVersion are its copy of the stored ledger.
 	ledger        []byte
 	ledgerVersion int
+	// unsaved is set if that copy is the newer one.
+	unsaved bool
 	// watched is what its watch shows of the records, while that lags.
 	watched []RecordEntry
 	lagging bool
@@ -176,7 +178,11 @@ func (r *simRun) save(how Save) *Problem {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	changed := !bytes.Equal(data, r.process.ledger)
+	changed := r.process.unsaved || !bytes.Equal(data, r.process.ledger)
+	if how == SaveLater {
+		r.process.ledger, r.process.unsaved = data, changed
+		return nil
+	}
 	if changed || how == SaveAndVerify {
 		r.confirm()
 	}
@@ -195,7 +201,7 @@ func (r *simRun) save(how Save) *Problem {
 func (r *simRun) store(data []byte) {
 	r.ledger = data
 	r.ledgerVersion++
-	r.process.ledger, r.process.ledgerVersion = data, r.ledgerVersion
+	r.process.ledger, r.process.ledgerVersion, r.process.unsaved = data, r.ledgerVersion, false
 	r.trace.writes++
 }
 

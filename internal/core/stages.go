@@ -1,5 +1,7 @@
 package core
 
+import "time"
+
 // stagesFor lists the stages of a reconcile. A stage may replace those that follow it.
 func stagesFor(d *decision) []stage {
 	resource, spec := d.seen.Resource, d.declared
@@ -55,10 +57,28 @@ func abort(d *decision, problem *Problem) {
 	}
 }
 
+// saveDelay is how long the ledger's write is put off while a new revision's objects are becoming ready.
+const saveDelay = 2 * time.Second
+
 // saveLedger stores what the reconcile has changed, unless the release has not been claimed.
+//
+// Objects that are ready within a moment cost no write in between. A crash in that moment is like one during the apply:
+// the stored ledger has the plan, and the next process repeats the phases.
 func saveLedger(d *decision) *stop {
 	if d.Ledger == nil || (!d.seen.LedgerStored && !d.flow.mustSave) {
 		return nil
 	}
+	if awaitsOnlyHealth(d) {
+		if until := d.Ledger.Rollout.Since.Add(saveDelay); d.now.Before(until) {
+			d.requeueAt(until)
+			return saveAndDo(d, SaveLater, SaveLedger{})
+		}
+	}
 	return saveAndDo(d, SaveIfChanged, SaveLedger{})
+}
+
+func awaitsOnlyHealth(d *decision) bool {
+	rollout, found := d.Ledger.Rollout, d.Findings
+	return found.Rollout != nil && found.Rollout.IsWait() && found.Failure == nil &&
+		rollout.Failure == nil && rollout.Phase(d.spec.Policy) == PhaseHealth
 }

@@ -155,7 +155,11 @@ func (r *Run) execute(ctx context.Context, decision core.Decision) error {
 
 // saveLedger is the only place where a release's ledger is written.
 func (r *Run) saveLedger(ctx context.Context, how core.Save) error {
-	if how == core.NoSave || r.state.Ledger == nil {
+	switch {
+	case how == core.NoSave || r.state.Ledger == nil:
+		return nil
+	case how == core.SaveLater:
+		r.ledger.Keep()
 		return nil
 	}
 	return r.ledger.Save(ctx, how == core.SaveAndVerify)

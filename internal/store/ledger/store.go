@@ -40,6 +40,8 @@ type stored struct {
 	owner   core.Owner
 	version string
 	data    []byte
+	// unsaved is set if data is newer than what the cluster has at that version.
+	unsaved bool
 	// invalid makes the next use read it again: after a write whose outcome is unknown, and always if it belongs to
 	// another shard.
 	invalid bool
@@ -178,7 +180,7 @@ func (e *Entry) Claimed() bool { return e.base.version != "" }
 // returns [ErrStale] if someone else has written it.
 func (e *Entry) Save(ctx context.Context, verify bool) error {
 	data := encode(e.Ledger)
-	if unchanged := bytes.Equal(data, e.base.data); unchanged && verify {
+	if unchanged := !e.base.unsaved && bytes.Equal(data, e.base.data); unchanged && verify {
 		e.confirmed = false
 		return e.Confirm(ctx)
 	} else if unchanged || e.store.readOnly {
@@ -193,6 +195,14 @@ func (e *Entry) Save(ctx context.Context, verify bool) error {
 	e.base, e.confirmed = stored{owner: e.Owner, version: version, data: data}, true
 	e.store.put(e.name, &e.base)
 	return nil
+}
+
+// Keep makes the changes to a claimed ledger known in this process only. The next Save writes them.
+func (e *Entry) Keep() {
+	if data := encode(e.Ledger); !e.store.readOnly && !bytes.Equal(data, e.base.data) {
+		e.base.data, e.base.unsaved = data, true
+		e.store.put(e.name, &e.base)
+	}
 }
 
 // Delete gives up the claim.
