@@ -181,7 +181,8 @@ func (c *Client) patch(
 ) (*unstructured.Unstructured, error) {
 	options := metav1.PatchOptions{FieldManager: manager}
 	if kind == types.ApplyPatchType {
-		options.Force = new(true)
+		// An apply refuses unknown fields in any case. To warn of them, the server would parse the body a second time.
+		options.Force, options.FieldValidation = new(true), metav1.FieldValidationIgnore
 	}
 	if dryRun {
 		options.DryRun = []string{metav1.DryRunAll}

@@ -32,10 +32,11 @@ func swap(ctx context.Context, secrets typedcorev1.SecretInterface, secret *core
 	var saved *corev1.Secret
 	var err error
 	if secret.ResourceVersion != "" {
+		secret.ManagedFields = []metav1.ManagedFieldsEntry{{}} // This spares the server the tracking of fields.
 		saved, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
 	}
 	if secret.ResourceVersion == "" || apierrors.IsNotFound(err) {
-		secret.ResourceVersion = ""
+		secret.ResourceVersion, secret.ManagedFields = "", nil
 		saved, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
 	}
 	if err != nil {
