@@ -20,10 +20,8 @@ import (
 // revision, the old record's new status, and the resource's status. It checks nothing, and waits for no health.
 var floor = contender{"floor", "The floor", releaseAPI, func(r *rig) {
 	r.cluster.Install(r.t)
-	r.program, r.user = nobody{}, "floor"
-	config, err := r.cluster.ConfigFor(r.user, "system:masters")
-	r.must(err)
-	bare := r.bareClient(config, namespace)
+	r.program, r.user = nobody{}, floorUser
+	bare := r.floorClient()
 	r.follow = func(name string, revision int, v values) error {
 		if err := writeRevision(r, bare, templates, name, revision, v); err != nil {
 			return err
@@ -31,6 +29,14 @@ var floor = contender{"floor", "The floor", releaseAPI, func(r *rig) {
 		return writeStatus(r, bare, name, revision)
 	}
 }}
+
+const floorUser = "floor"
+
+func (r *rig) floorClient() client.Client {
+	config, err := r.cluster.ConfigFor(floorUser, "system:masters")
+	r.must(err)
+	return r.bareClient(config, namespace)
+}
 
 // bareClient writes in one namespace. It makes no request for discovery.
 func (r *rig) bareClient(config *rest.Config, namespace string) client.Client {

@@ -53,6 +53,7 @@ var scenarios = []scenario{
 	{"configmaps", argoWork},
 	{"sizes", alone(sizes)},
 	{"large", alone(largeChart)},
+	{"objects", alone(manyObjects)},
 	{"stuck", alone(behindStuck)},
 	{"fix", alone(fixOntoStuck)},
 	{"index", alone(largeIndex)},
