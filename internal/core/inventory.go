@@ -122,17 +122,24 @@ type itemID struct {
 
 func (i *Item) id() itemID { return itemID{i.Key, i.Role} }
 
-func (l *Ledger) itemsByID() map[itemID]*Item {
-	items := make(map[itemID]*Item, len(l.Inventory))
+// Index is for looking up many entries of an inventory.
+type Index map[itemID]*Item
+
+// Index returns the entries that the inventory has now.
+func (l *Ledger) Index() Index {
+	items := make(Index, len(l.Inventory))
 	for _, item := range l.Inventory {
 		items[item.id()] = item
 	}
 	return items
 }
 
+// Item is [Ledger.Item].
+func (x Index) Item(key Key, role Role) *Item { return x[itemID{key, role}] }
+
 // trackAll is [Ledger.Track] for many objects.
 func (l *Ledger) trackAll(refs []Ref, role Role) []*Item {
-	known, items := l.itemsByID(), make([]*Item, len(refs))
+	known, items := l.Index(), make([]*Item, len(refs))
 	for i, ref := range refs {
 		id := itemID{ref.Key, role}
 		if known[id] == nil {
@@ -149,7 +156,7 @@ func (l *Ledger) updateItems(updated []Item) {
 	if len(updated) == 0 {
 		return
 	}
-	known := l.itemsByID()
+	known := l.Index()
 	for _, item := range updated {
 		if entry := known[item.id()]; entry != nil {
 			*entry = item

@@ -2,6 +2,7 @@ package preview
 
 import (
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -176,10 +177,14 @@ type lens struct {
 	cluster string
 	checks  []func(*world) bool
 	secrets []*secrecy.Revision
+	// asking guards checks, since a release's dry runs are made in parallel.
+	asking sync.Mutex
 }
 
 func ask[T comparable](l *lens, question func(*world) T) T {
 	answer := question(l.world)
+	l.asking.Lock()
+	defer l.asking.Unlock()
 	l.checks = append(l.checks, func(w *world) bool { return question(w) == answer })
 	return answer
 }

@@ -37,21 +37,32 @@ func ApplyObjects(ctx context.Context, t *Target, op core.ApplyObjects) error {
 	writer := t.Writer.ForRevision(revision)
 	t.watchInventory(ctx)
 	t.Outcome.Items = op.Items
-	for i, o := range revision.Objects[op.From:][:len(op.Items)] {
-		err := t.applyObject(ctx, writer, o, &op.Items[i])
-		_, defined := revision.Defined[o.Ref().GroupKind()]
-		switch {
+	unknown, deferred := make([][]string, len(op.Items)), make([]error, len(op.Items))
+	err = writer.InOrder(op.Items, func(i int) (err error) {
+		item := &op.Items[i]
+		unknown[i], err = t.applyObject(ctx, writer, revision.Objects[op.From+i], item)
+		switch _, defined := revision.Defined[item.GroupKind()]; {
 		case err == nil:
 		case cluster.IsNotServed(err) && defined:
 			// awaitServed names its CRD, unless that has come in the meantime.
-			t.deferred = cmp.Or[error](t.deferred, core.Waitf("%s: waits for its CRD", t.name(o.Ref().Key)))
+			deferred[i] = core.Waitf("%s: waits for its CRD", t.name(item.Key))
 		case cluster.IsNotServed(err), failedWebhook(err, ""):
-			t.deferred = cmp.Or(t.deferred, err)
+			deferred[i] = err
 		default:
-			return t.freeQuotaForObject(ctx, err)
+			return err
+		}
+		return nil
+	})
+	for i, fields := range unknown {
+		if len(fields) > 0 {
+			t.Notify(core.Event{Warning: true, Reason: v1.EventUnknownFields, Message: fmt.Sprintf(
+				"%s: dropped %s, which the cluster does not know", t.name(op.Items[i].Key), core.List(fields, ", ", 10))})
 		}
 	}
-	if op.From+len(op.Items) < op.End {
+	t.deferred = cmp.Or(t.deferred, cmp.Or(deferred...))
+	if err != nil {
+		return t.freeQuotaForObject(ctx, err)
+	} else if op.From+len(op.Items) < op.End {
 		return nil
 	}
 	failure := t.deferred
@@ -61,29 +72,30 @@ func ApplyObjects(ctx context.Context, t *Target, op core.ApplyObjects) error {
 	return cmp.Or(t.awaitServed(ctx, revision.Objects[:op.End]), failure)
 }
 
-func (t *Target) applyObject(ctx context.Context, writer *apply.Writer, o manifest.Object, item *core.Item) error {
+// applyObject returns the fields that it has dropped because the cluster does not know them.
+func (t *Target) applyObject(
+	ctx context.Context, writer *apply.Writer, o manifest.Object, item *core.Item,
+) (unknown []string, _ error) {
 	request := apply.Request{Object: o, Item: item, Seen: t.Watch.Seen(item.Key)}
 	switch {
 	case writer.Ledger.Rollout.Action == core.Takeover:
-		return writer.TakeOver(ctx, request)
-	case item.Result != nil, item.Digest == o.Digest() && apply.Unchanged(item, request.Seen):
-		return nil
+		return nil, writer.TakeOver(ctx, request)
+	case item.Result != nil, request.IsApplied():
+		return nil, nil
 	}
 	result, err := writer.Apply(ctx, request)
-	if err == nil && len(result.Unknown) > 0 {
-		t.Notify(core.Event{Warning: true, Reason: v1.EventUnknownFields, Message: fmt.Sprintf(
-			"%s: dropped %s, which the cluster does not know", t.name(item.Key), core.List(result.Unknown, ", ", 10))})
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return result.Unknown, nil
 }
 
 // UpdateMarks performs [core.UpdateMarks].
 func UpdateMarks(ctx context.Context, t *Target, op core.UpdateMarks) error {
 	t.Outcome.Items = op.Items
-	for i := range op.Items {
-		if err := t.Writer.UpdateMarks(ctx, &op.Items[i]); err != nil {
-			return err
-		}
+	err := t.Writer.InParallel(len(op.Items), func(i int) error { return t.Writer.UpdateMarks(ctx, &op.Items[i]) })
+	if err != nil {
+		return err
 	}
 	return t.Records.Store.UpdateOwner(ctx, t.Writer.Spec.Takeover.ForeignMarks)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -40,6 +41,8 @@ type Records struct {
 	Changes []core.RecordChange
 
 	loaded map[int]*manifest.Revision
+	// finding lets objects that are written in parallel call Find.
+	finding sync.Mutex
 }
 
 // Entries lists the records, oldest first.
@@ -133,8 +136,10 @@ func (r *Records) objectsOf(ctx context.Context, number int) (*manifest.Revision
 	return cmp.Or(revision, &manifest.Revision{}), err
 }
 
-// Find implements [apply.Recorded]. It passes over records that are gone or not ours.
+// Find implements [apply.HistoryLookup]. It passes over records that are gone or not ours.
 func (r *Records) Find(ctx context.Context, key core.Key, match func(manifest.Object) bool) (manifest.Object, error) {
+	r.finding.Lock()
+	defer r.finding.Unlock()
 	if match != nil {
 		for _, known := range slices.Backward(r.Ledger.Revisions) {
 			revision, err := r.Load(ctx, known.Number)

@@ -16,16 +16,16 @@ var fates = map[apply.Removal]core.Fate{apply.Gone: core.Gone, apply.Terminating
 
 // RemoveObjects performs [core.RemoveObjects].
 func RemoveObjects(ctx context.Context, t *Target, op core.RemoveObjects) ([]core.Fate, error) {
-	removed := make([]core.Fate, len(op.Items))
-	var failure error
-	for i := range op.Items {
+	removed, failures := make([]core.Fate, len(op.Items)), make([]error, len(op.Items))
+	err := t.Writer.InOrder(op.Items, func(i int) error {
 		if removal, err := t.Writer.Prune(ctx, &op.Items[i], false); err != nil {
-			failure = cmp.Or(failure, err)
+			failures[i] = err
 		} else {
 			removed[i] = fates[removal]
 		}
-	}
-	return removed, failure
+		return nil
+	})
+	return removed, cmp.Or(err, cmp.Or(failures...))
 }
 
 // FindKeys performs [core.FindKeys].

@@ -20,7 +20,7 @@ import (
 	"windvane.dev/windvane/internal/store/ledger"
 )
 
-// Writer writes and deletes the objects of one release during one reconcile.
+// Writer writes and deletes the objects of one release during one reconcile. It may write several at once.
 type Writer struct {
 	Client *cluster.Client
 	Spec   *core.Spec
@@ -88,6 +88,11 @@ type Request struct {
 
 	// comparing is set for the dry run that stands for a takeover.
 	comparing bool
+}
+
+// IsApplied reports whether this manifest was already applied, and the object has not changed since.
+func (req Request) IsApplied() bool {
+	return Unchanged(req.Item, req.Seen) && req.Item.Digest == req.Object.Digest()
 }
 
 // succeedsPredecessors reports whether the write takes the fields of [core.Predecessor.Managers].

@@ -24,10 +24,8 @@ func (p *Preflight) classify(o manifest.Object, err error) error {
 	_, immutable := errors.AsType[apply.ImmutableError](err)
 	switch {
 	case err == nil:
-	case errors.Is(err, context.Canceled):
+	case p.endsCheck(o, err):
 		return err
-	case timedOut(err) && !p.changesAdmission(o):
-		return err // each further dry run would time out too, and so would the apply
 	case apply.IsRBACDenied(err):
 		p.forbidden = cmp.Or(p.forbidden, err)
 	case core.HasReason(err, core.ReasonConflict), core.HasReason(err, core.ReasonInvalidSpec):
@@ -47,6 +45,12 @@ func (p *Preflight) classify(o manifest.Object, err error) error {
 		p.refuse(err)
 	}
 	return nil
+}
+
+// endsCheck reports whether an error makes further dry runs pointless. After a timeout each would time out too, and so
+// would the apply.
+func (p *Preflight) endsCheck(o manifest.Object, err error) bool {
+	return err != nil && (errors.Is(err, context.Canceled) || (timedOut(err) && !p.changesAdmission(o)))
 }
 
 // willBeServed reports whether the revision, or another release of the same change, defines an object's kind.
@@ -93,7 +97,7 @@ func (p *Preflight) changesAdmission(rejected manifest.Object) bool {
 	return slices.ContainsFunc(objects, func(o manifest.Object) bool { return o.Ref().Group == admission }) &&
 		slices.ContainsFunc(objects, func(o manifest.Object) bool {
 			relevant := slices.Contains([]string{admission, "apps", ""}, o.Ref().Group)
-			return relevant && o.Unstructured != rejected.Unstructured && !isApplied(p.request(o, core.RoleObject))
+			return relevant && o.Unstructured != rejected.Unstructured && !p.request(o, core.RoleObject).IsApplied()
 		})
 }
 

@@ -40,6 +40,7 @@ type Preflight struct {
 	forbidden error
 	// redefined has the kinds whose CRD is about to change.
 	redefined manifest.Definitions
+	inventory core.Index
 }
 
 // ForbiddenError is the error for a revision that lacks RBAC permissions and is also refused for other reasons. It
@@ -84,7 +85,10 @@ func (p *Preflight) Check(ctx context.Context) error {
 
 // request returns a dry-run request. It adds nothing to the inventory.
 func (p *Preflight) request(o manifest.Object, role core.Role) apply.Request {
-	item := p.Writer.Ledger.Item(o.Ref().Key, role)
+	if p.inventory == nil {
+		p.inventory = p.Writer.Ledger.Index()
+	}
+	item := p.inventory.Item(o.Ref().Key, role)
 	if item == nil {
 		item = &core.Item{Ref: o.Ref(), Role: role}
 	}
@@ -92,42 +96,63 @@ func (p *Preflight) request(o manifest.Object, role core.Role) apply.Request {
 }
 
 func (p *Preflight) checkCRDs(ctx context.Context) error {
+	var requests []apply.Request
 	for _, o := range p.Revision.CRDs {
-		req := p.request(o, core.RoleCRD)
-		if !CRDNeedsApply(p.Writer, req.Item, o) {
-			continue
-		}
-		if err := p.try(ctx, req); err != nil {
-			return err
+		if req := p.request(o, core.RoleCRD); CRDNeedsApply(p.Writer, req.Item, o) {
+			requests = append(requests, req)
 		}
 	}
-	return nil
+	return p.try(ctx, requests)
 }
 
 func (p *Preflight) checkObjects(ctx context.Context) error {
+	var requests []apply.Request
 	for _, o := range p.Revision.Objects {
 		req := p.request(o, core.RoleObject)
-		if isApplied(req) {
-			continue
+		isFailedJob := req.Item.Result != nil && req.Item.Result.Failure != "" // It is replaced.
+		if !isFailedJob && !req.IsApplied() {
+			requests = append(requests, req)
 		}
-		if outcome := req.Item.Result; outcome != nil && outcome.Failure != "" {
-			continue // a failed Job is replaced
+	}
+	return p.try(ctx, requests)
+}
+
+// dryRun is the outcome of one.
+type dryRun struct {
+	existed bool
+	err     error
+}
+
+// try makes dry runs in parallel, since they change nothing, and then judges them in order.
+func (p *Preflight) try(ctx context.Context, requests []apply.Request) error {
+	outcomes := make([]dryRun, len(requests))
+	ended := p.Writer.InParallel(len(requests), func(i int) error {
+		result, err := p.Writer.Apply(ctx, requests[i])
+		outcomes[i] = dryRun{apply.Existed(result, err), err}
+		if p.endsCheck(requests[i].Object, err) {
+			return err
 		}
-		if err := p.try(ctx, req); err != nil {
+		return nil
+	})
+	if ended != nil {
+		return ended
+	}
+	for i, req := range requests {
+		if err := p.judge(ctx, req, outcomes[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Preflight) try(ctx context.Context, req apply.Request) error {
-	result, err := p.Writer.Apply(ctx, req)
-	if notify := p.OnExisting; notify != nil && req.Item.Role == core.RoleObject && apply.Existed(result, err) {
+func (p *Preflight) judge(ctx context.Context, req apply.Request, outcome dryRun) error {
+	if notify := p.OnExisting; notify != nil && req.Item.Role == core.RoleObject && outcome.existed {
 		p.OnExisting = nil
 		if err := notify(ctx); err != nil {
 			return err
 		}
 	}
+	err := outcome.err
 	if req.Item.Role == core.RoleCRD && core.HasReason(err, core.ReasonConflict) {
 		return nil // another release has this CRD in its templates, and keeps it up to date
 	}
@@ -178,17 +203,18 @@ func (p *Preflight) checkPrunes(ctx context.Context) error {
 			p.Writer.Spec.Wording.Fix(core.CodeNoObjects)))
 		return nil
 	}
+	stays := p.Revision.Keys()
+	var leaving []core.Item
 	for _, item := range live {
-		if _, stays := p.Revision.Object(item.Key); !stays {
-			if _, err := p.Writer.Prune(ctx, item, true); apply.IsRBACDenied(err) {
-				p.forbidden = cmp.Or(p.forbidden, err)
-			}
+		if !stays[item.Key] {
+			leaving = append(leaving, *item)
 		}
 	}
+	p.forbidden = cmp.Or(p.forbidden, p.Writer.InOrder(leaving, func(i int) error {
+		if _, err := p.Writer.Prune(ctx, &leaving[i], true); apply.IsRBACDenied(err) {
+			return err
+		}
+		return nil
+	}))
 	return nil
-}
-
-// isApplied reports whether this manifest was already applied, and the object has not changed since.
-func isApplied(req apply.Request) bool {
-	return req.Item.Digest == req.Object.Digest() && apply.Unchanged(req.Item, req.Seen)
 }
