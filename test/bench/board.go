@@ -32,6 +32,7 @@ type sighting struct {
 		Conditions          []metav1.Condition `json:"conditions"`
 		Revision            int                `json:"revision"`
 		LastAppliedRevision string             `json:"lastAppliedRevision"`
+		LastHandledSync     string             `json:"lastHandledSync"`
 		History             []struct {
 			Version int `json:"version"`
 		} `json:"history"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,8 @@ type rig struct {
 	operator *harness.Operator
 	// remotes are the other clusters, if there are any.
 	remotes []remote
+	// quiet, if it is set, is how long the operator must be idle to count as settled.
+	quiet time.Duration
 	// follow, if it is set, is called after each write of a release's resource, with its revision.
 	follow func(name string, revision int, v values) error
 }

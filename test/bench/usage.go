@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -109,7 +110,8 @@ func (r *rig) settleCluster() { r.awaitQuiet(time.Second, os.Getpid()) }
 
 // awaitQuiet waits until some processes have used no more CPU than an allowance in two seconds.
 func (r *rig) awaitQuiet(allowance time.Duration, pids ...int) time.Time {
-	const quiet, limit = 2 * time.Second, 5 * patience
+	const limit = 5 * patience
+	quiet := cmp.Or(r.quiet, 2*time.Second)
 	began := time.Now()
 	busyAt, used := began, cpuOf(pids...)
 	for range time.Tick(100 * time.Millisecond) {
