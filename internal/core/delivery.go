@@ -35,6 +35,22 @@ func (l *Ledger) NoteRepackaging(spec *Spec, artifact *Artifact) {
 	}
 }
 
+// SameAtEarlierCommit returns the spec's source at the newest revision's commit, and whether the commit that a Feed has
+// chosen since then has the same content. If so, the ledger need not be written for it. Without an artifact, the
+// resource's status tells. The ledger may be nil.
+func (l *Ledger) SameAtEarlierCommit(spec *Spec, artifact *Artifact) (_ Source, same bool) {
+	source := spec.Source
+	if l == nil || spec.Selection.Feed == "" || source.Git == nil {
+		return source, false
+	}
+	source.Git = new(*source.Git)
+	source.Git.Ref = l.Newest().Chart.Commit
+	if artifact == nil {
+		return source, spec.Selection.Applied
+	}
+	return source, artifact.Content == l.Attempted.Content
+}
+
 // NoteDelivery notes the source's artifact. The same edition by another route is
 // the same content, however it was packed on the way, and so needs no revision.
 func (l *Ledger) NoteDelivery(spec *Spec, artifact *Artifact) {

@@ -102,6 +102,8 @@ type Selection struct {
 	// Feed names the resource that has chosen the Source's revision, for releases that each take a Folder of it.
 	// Origin is then that revision, and one step of it may move an object between those releases.
 	Feed, Folder string
+	// Applied says that the resource's status has the Origin as the last one that was tried, and as applied.
+	Applied bool
 	// Ordered makes the release part of the [Fleet]. The dialect must then keep [Result.Order] in its status.
 	Ordered bool
 }

@@ -191,7 +191,9 @@ func noteInputs(d *decision) *stop {
 	if wanted.Inputs != nil {
 		d.Memory.inputs.waiting.keepOnlyFor(*wanted.Inputs)
 		ledger.NoteDelivery(d.spec, wanted.Source.Artifact)
-		ledger.NoteRepackaging(d.spec, wanted.Source.Artifact)
+		if d.spec.Selection.Feed == "" || wanted.Declared != ledger.Declared { // See [Ledger.SameAtEarlierCommit].
+			ledger.NoteRepackaging(d.spec, wanted.Source.Artifact)
+		}
 		ledger.NoteWanted(*wanted.Inputs, d.spec.Metadata.Generation)
 		if *wanted.Inputs == ledger.Attempted {
 			ledger.Declared = wanted.Declared

@@ -61,16 +61,12 @@ func readInputs(ctx context.Context, r *Run, _ core.ReadInputs) (wanted core.Wan
 	if err != nil {
 		return wanted, err
 	}
-	wanted.Declared = core.Digest([]any{spec.Source, declaredLayers(r), spec.Values.Inline, spec.Values.Unset,
-		spec.Rendering.Patches})
-	if spec.Selection.Content != "" {
-		wanted.Declared = core.Digest([]string{wanted.Declared, spec.Selection.Content})
-	}
-	if mode := spec.Rendering.Mode(); mode != "" {
-		wanted.Declared = core.Digest([]string{wanted.Declared, mode})
-	}
-	if all != nil {
-		wanted.Declared = core.Digest([]any{wanted.Declared, all})
+	ledger := r.state.Ledger
+	if earlier, same := ledger.SameAtEarlierCommit(spec, r.inputs.artifact); same &&
+		declaredDigest(r, earlier, all) == ledger.Declared {
+		wanted.Declared = ledger.Declared
+	} else {
+		wanted.Declared = declaredDigest(r, spec.Source, all)
 	}
 	addCommit(all, r.inputs.artifact)
 	files, noFiles := checkValuesSources(r, &wanted)
@@ -93,6 +89,22 @@ func readInputs(ctx context.Context, r *Run, _ core.ReadInputs) (wanted core.Wan
 		}
 	}
 	return wanted, nil
+}
+
+// declaredDigest returns [core.Wanted.Declared].
+func declaredDigest(r *Run, from core.Source, all variables.Set) string {
+	spec := r.spec
+	digest := core.Digest([]any{from, declaredLayers(r), spec.Values.Inline, spec.Values.Unset, spec.Rendering.Patches})
+	if spec.Selection.Content != "" {
+		digest = core.Digest([]string{digest, spec.Selection.Content})
+	}
+	if mode := spec.Rendering.Mode(); mode != "" {
+		digest = core.Digest([]string{digest, mode})
+	}
+	if all != nil {
+		digest = core.Digest([]any{digest, all})
+	}
+	return digest
 }
 
 // digestInputs fills in the variables and merges the values, unless it has the digests of the same inputs already.

@@ -175,6 +175,26 @@ func TestKustomizationsWaitForTheSameRevision(t *testing.T) {
 	tr.WantField("ConfigMap", "app", "data.value", "2")
 }
 
+func TestACommitThatChangesNothingWritesOnlyTheStatus(t *testing.T) {
+	tr := newTree(t, harness.Files{"shop/a.yaml": harness.ConfigMap("a", "1")}, harness.Private())
+	tr.kustomization("shop", "")
+	tr.awaitApplied("shop")
+	mark := tr.Mark()
+	tr.commit(harness.Files{"README.md": "changes no object"})
+	tr.awaitApplied("shop")
+	if writes := tr.Writes(mark).Except("kustomizations", "gitrepositories", "events"); len(writes) > 0 {
+		t.Errorf("it wrote %v", writes)
+	}
+
+	// The ledger has the first commit. After a restart, an outage still leaves the Kustomization ready at the second.
+	tr.Patch(gitRepository, "tree", "spec: {suspend: true}", "test")
+	tr.repo.Git("config", "http.uploadpack", "false")
+	tr.Operator.Stop()
+	tr.Operator.Start()
+	tr.reconcile("shop")
+	tr.awaitApplied("shop")
+}
+
 func TestAKustomizationReportsToNotificationController(t *testing.T) {
 	var (
 		mu     sync.Mutex
