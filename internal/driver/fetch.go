@@ -18,19 +18,13 @@ func (s *Standalone) Fetch(
 ) []source.State {
 	_, woken, done := s.Open(owner)
 	defer done()
-	manager, states := s.Driver.config.Sources, make([]source.State, len(sources))
-	var requests []source.Request
-	var followed []int
-	for i, wanted := range sources {
+	manager := s.Driver.config.Sources
+	ask := func(wanted core.Source) (source.Request, error) {
 		request, err := manager.NewRequest(wanted, owner.Namespace, read)
-		if states[i].Err = err; err == nil {
-			requests, followed = append(requests, request.As(reader)), append(followed, i)
-		}
+		return request.As(reader), err
 	}
 	for {
-		for i, state := range manager.FollowAll(owner, requests...) {
-			states[followed[i]] = state
-		}
+		states := manager.FollowEach(owner, sources, ask)
 		pending := slices.ContainsFunc(states, func(state source.State) bool { return state.Pending })
 		if !pending || Sleep(ctx, woken, time.Time{}) != nil {
 			return states

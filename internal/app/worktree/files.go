@@ -22,7 +22,7 @@ type files struct {
 
 	mu      sync.Mutex
 	readers []*blobReader
-	// submodules has, by its commit, the function that opens each submodule.
+	// submodules has, by its commit, the function that opens each submodule. It is nil if the tree has none.
 	submodules map[string]func() (*bundle.Node, error)
 }
 
@@ -77,11 +77,11 @@ func (f *files) read(ctx context.Context, r repository, id string) (*bundle.Node
 
 // noteSubmodule remembers a submodule that is checked out. As in a commit of its parent, its own edits do not count.
 func (f *files) noteSubmodule(ctx context.Context, dir, commit string) {
-	if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
-		return
-	}
 	if f.submodules == nil {
 		f.submodules = map[string]func() (*bundle.Node, error){}
+	}
+	if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
+		return
 	}
 	f.submodules[commit] = sync.OnceValues(func() (*bundle.Node, error) {
 		return f.read(ctx, repository{dir: dir}, commit)

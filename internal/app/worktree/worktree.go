@@ -61,7 +61,9 @@ func Open(ctx context.Context, dir string, l limits.Set) (_ *Tree, err error) {
 		t.Close()
 		return nil, err
 	}
-	t.OpenSubmodule = t.files.submodule
+	if t.files.submodules != nil {
+		t.OpenSubmodule = t.files.submodule
+	}
 	return t, nil
 }
 

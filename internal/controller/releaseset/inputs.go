@@ -221,25 +221,13 @@ func (in *inputs) sourceOwner(purpose generate.Purpose) core.Owner {
 
 // Fetch implements [generate.Inputs].
 func (in *inputs) Fetch(ctx context.Context, purpose generate.Purpose, sources []core.Source) []source.State {
-	states := make([]source.State, len(sources))
-	var requests []source.Request
-	var followed []int
-	for i, s := range sources {
+	states := in.config.Sources.FollowEach(in.sourceOwner(purpose), sources, func(s core.Source) (source.Request, error) {
 		request, err := in.request(ctx, s)
 		if purpose == generate.ForGenerators {
 			request.Sync += in.notBefore.String()
 		}
-		if states[i].Err = err; err == nil {
-			requests, followed = append(requests, request), append(followed, i)
-		}
-	}
-	if len(requests) == 0 {
-		in.config.Sources.Forget(in.sourceOwner(purpose))
-	} else {
-		for i, state := range in.config.Sources.FollowAll(in.sourceOwner(purpose), requests...) {
-			states[followed[i]] = state
-		}
-	}
+		return request, err
+	})
 	for i, s := range sources {
 		if s.Git != nil {
 			in.round.reads = append(in.round.reads, s.Git.Read(states[i].Head))

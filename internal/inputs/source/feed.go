@@ -53,6 +53,22 @@ func (m *Manager) requestRound(f *feed) {
 	m.schedule(f)
 }
 
+// joinRound fetches a new target as part of a round that has just begun, if a later round would give the same answer.
+// One commit gives each of Flux's Kustomizations a new target, and they would otherwise ask for round after round.
+func (m *Manager) joinRound(f *follower) bool {
+	t, feed := f.target, f.target.feed
+	if feed.round == 0 || time.Since(feed.began) > maxGap || m.ctx.Err() != nil ||
+		len(t.followers) > 1 || !f.request.isFixed() {
+		return false
+	}
+	f.after, f.state.Pending = feed.round-1, true
+	m.startTarget(t)
+	if feed.began.Add(f.request.interval()).Before(feed.due) {
+		m.schedule(feed)
+	}
+	return true
+}
+
 // schedule sets the timer for the next round.
 func (m *Manager) schedule(f *feed) {
 	f.stopTimer()

@@ -2,11 +2,13 @@ package source_test
 
 import (
 	"bytes"
+	"crypto/rand"
 	"flag"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,6 +82,56 @@ func TestACommitThatIsRefusedByItsHashIsFoundInTheHistory(t *testing.T) {
 	if a := start(t).artifact("v0", withSecret(git(ssh.URL+repo.Path, buried, ""), ssh.Secret)); unpack(t, a)["a.yaml"] != "buried" {
 		t.Errorf("v0: got %v", unpack(t, a))
 	}
+}
+
+func TestALaterFetchBringsOnlyWhatHasChanged(t *testing.T) {
+	t.Parallel()
+	server := sourcetest.NewGitServer(t)
+	h, repo, want := start(t), server.Repo("shop"), files{}
+	for i := range 20 {
+		for range 400 {
+			want[fmt.Sprint(i, "/a.yaml")] += rand.Text() + "\n"
+		}
+	}
+	var sent atomic.Int64
+	var refuseHaves atomic.Bool
+	address := front(t, server.URL, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if refuseHaves.Load() && bytes.Contains(body, []byte("have ")) {
+			http.Error(w, "not supported", http.StatusBadRequest)
+			return
+		}
+		answer := httptest.NewRecorder()
+		next.ServeHTTP(answer, r)
+		maps.Copy(w.Header(), answer.Header())
+		sent.Add(int64(answer.Body.Len()))
+		_, _ = w.Write(answer.Body.Bytes())
+	})
+	fetch := func(what string, whole bool) {
+		t.Helper()
+		sent.Store(0)
+		got := unpack(t, h.artifact("a", git(address+repo.Path, repo.Commit(want), "")))
+		if !maps.Equal(got, want) || (sent.Load() > 100_000) != whole {
+			t.Errorf("%s: %d bytes were sent, and the files are equal: %t", what, sent.Load(), maps.Equal(got, want))
+		}
+	}
+	fetch("the first commit", true)
+	want["0/a.yaml"] += "edited\n"
+	fetch("an edit", false)
+	repo.Git("mv", "1", "moved")
+	want["moved/a.yaml"] = want["1/a.yaml"]
+	delete(want, "1/a.yaml")
+	fetch("a move", false)
+	fetch("an empty commit", false)
+
+	refuseHaves.Store(true)
+	fetch("a server that refuses", true)
+	refuseHaves.Store(false)
+	repo.Git("commit", "--quiet", "--amend", "--allow-empty", "--message=Rewritten")
+	repo.Git("reflog", "expire", "--expire=now", "--all")
+	repo.Git("gc", "--quiet", "--prune=now")
+	fetch("a server that has lost the last commit", true)
 }
 
 func TestAMistypedCommitFetchesNoHistory(t *testing.T) {

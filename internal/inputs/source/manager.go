@@ -140,7 +140,9 @@ func (m *Manager) FollowAll(owner core.Owner, requests ...Request) []State {
 		} else {
 			f = &follower{owner: owner, request: req, target: m.target(req)}
 			f.target.followers[f] = true
-			m.await(f)
+			if !m.joinRound(f) {
+				m.await(f)
+			}
 		}
 		followers[i], states[i] = f, m.update(f, req)
 	}
@@ -150,6 +152,23 @@ func (m *Manager) FollowAll(owner core.Owner, requests ...Request) []State {
 	}
 	if m.followers[owner] = followers; len(followers) == 0 {
 		delete(m.followers, owner)
+	}
+	return states
+}
+
+// FollowEach is [Manager.FollowAll] for sources whose requests may fail. The state of such a source has that error.
+func (m *Manager) FollowEach(owner core.Owner, sources []core.Source, ask func(core.Source) (Request, error)) []State {
+	states := make([]State, len(sources))
+	var requests []Request
+	var followed []int
+	for i, s := range sources {
+		request, err := ask(s)
+		if states[i].Err = err; err == nil {
+			requests, followed = append(requests, request), append(followed, i)
+		}
+	}
+	for i, state := range m.FollowAll(owner, requests...) {
+		states[followed[i]] = state
 	}
 	return states
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/internal/core"
@@ -244,6 +245,13 @@ func (r Request) location() (field core.Field, url string) {
 		return "chart", ""
 	}
 	return "source", ""
+}
+
+// isFixed says whether the request reads one commit and nothing else. A chart may have dependencies.
+func (r Request) isFixed() bool {
+	s := r.Source
+	return s.Git != nil && plumbing.IsHash(s.Git.Ref) && s.Format == core.FormatKustomize &&
+		len(s.Include)+len(s.Attachments) == 0
 }
 
 func (r Request) interval() time.Duration {

@@ -105,7 +105,8 @@ func (m *Manager) finish(t *target, round int, began time.Time, next result, err
 
 	untrusted := err != nil && core.AsProblem(err, "").Reason == core.ReasonVerificationFailed
 	if err == nil {
-		if next.artifact != t.last.artifact {
+		// With the same content, it has the last one's archive already.
+		if last := t.last.artifact; last == nil || next.artifact.Content != last.Content {
 			next.artifact = m.deduplicate(next.artifact)
 		}
 		t.last, t.backoff = next, backoff{}

@@ -51,7 +51,8 @@ func Open(ctx context.Context, s remote.CachingClient, req Request, file *remote
 			return nil, err
 		}
 	}
-	files, err := bundle.Unpack(s.Cache, s.Limits, file.Blob)
+	files, err := bundle.UnpackOnce(ctx, s, s.Key("files", file.Digest),
+		func(u *bundle.Unpacker) error { return u.AddArchive(file.Blob) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", remote.Show(req.URL), err)
 	}

@@ -37,7 +37,7 @@ type Contents struct {
 	Chart bool
 	// Workspace is true if a chart here is not packaged yet: .helmignore applies, and its dependencies must be built.
 	Workspace bool
-	// Mount fetches a submodule.
+	// Mount fetches a submodule. It is nil if there are none.
 	Mount func(Submodule) (*Node, error)
 
 	Digest, Version, Commit string

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"windvane.dev/windvane/internal/core/limits"
 	"windvane.dev/windvane/internal/inputs/source/cache"
@@ -26,7 +27,12 @@ type Node struct {
 	Submodule *Submodule
 	// open is set for a lazy node, and loads the real one.
 	open func() (*Node, error)
+	// selected is the last result of [Select], if this is a source's top folder.
+	selected atomic.Pointer[selection]
 }
+
+// NodeSize is about the memory that a Node takes, with its name.
+const NodeSize = 256
 
 // Submodule is a folder that is fetched only if a build reaches it.
 type Submodule struct {

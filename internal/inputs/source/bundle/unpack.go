@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"windvane.dev/windvane/internal/core/limits"
 	"windvane.dev/windvane/internal/inputs/source/cache"
+	"windvane.dev/windvane/internal/inputs/source/remote"
 )
 
 const (
@@ -48,6 +50,22 @@ func Unpack(c *cache.Cache, l limits.Set, archive cache.Blob) (*Node, error) {
 		return nil, err
 	}
 	return u.Files(), nil
+}
+
+// UnpackOnce returns the files that add gives an Unpacker. All releases that have the same key share them, so it must
+// name the content.
+func UnpackOnce(ctx context.Context, s remote.CachingClient, key string, add func(*Unpacker) error) (*Node, error) {
+	return cache.Immutable(ctx, s.Cache, key, s.Since, func() (*Node, cache.Size, error) {
+		u, err := NewUnpacker(s.Cache, s.Limits)
+		if err != nil {
+			return nil, cache.Size{}, err
+		}
+		if err := add(u); err != nil {
+			u.spool.Discard()
+			return nil, cache.Size{}, err
+		}
+		return u.root, cache.Size{Disk: u.expanded, Memory: NodeSize * int64(len(u.seen))}, nil
+	})
 }
 
 // Files returns the result.

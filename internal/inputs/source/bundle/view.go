@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
@@ -13,22 +14,18 @@ import (
 	"windvane.dev/windvane/internal/core/written"
 )
 
-// view filters a source's files for one release. It processes a folder only when a build enters it, since many releases
-// share one large repository.
+// view filters a source's files. It processes a folder only when a build enters it, since a repository may be large.
 type view struct {
 	exclude core.Exclude
 	sparse  []string
 	// mount is nil if submodules are left empty.
-	mount       func(Submodule) (*Node, error)
-	first, last []gitignore.Pattern
+	mount func(Submodule) (*Node, error)
+	last  []gitignore.Pattern
 }
 
 // Select returns a source's files without the excluded ones, and with its submodules.
 func Select(s core.Source, c *Contents) (*Node, error) {
-	v := &view{
-		exclude: s.Exclude, mount: c.Mount, first: parseRules(s.Exclude.First, nil),
-		last: parseRules(s.Exclude.Last, nil),
-	}
+	v := &view{exclude: s.Exclude, mount: c.Mount}
 	if s.Git != nil {
 		if s.Git.SkipSubmodules {
 			v.mount = nil
@@ -37,10 +34,7 @@ func Select(s core.Source, c *Contents) (*Node, error) {
 			v.sparse = append(v.sparse, strings.TrimSuffix(path.Clean("/"+dir), "/")+"/")
 		}
 	}
-	if s.Exclude.Otherwise != "" && len(v.last) == 0 && !v.hasRules(c.Files, nil) {
-		v.last = parseRules(s.Exclude.Otherwise, nil)
-	}
-	root, err := v.folder(c.Files, nil, v.first)
+	root, err := v.shared(c.Files)
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +47,35 @@ func Select(s core.Source, c *Contents) (*Node, error) {
 		return unwrap(root)
 	}
 	return root, nil
+}
+
+// selection is a view of a top folder.
+type selection struct {
+	exclude core.Exclude
+	sparse  []string
+	top     func() (*Node, error)
+}
+
+// shared returns the view of a top folder. Releases with the same rules get the same one, or each would go through the
+// folders of all the others. A view that fetches submodules belongs to one fetch, and is not shared.
+func (v *view) shared(top *Node) (*Node, error) {
+	if v.mount != nil {
+		return v.top(top)
+	}
+	s := top.selected.Load()
+	if s == nil || s.exclude != v.exclude || !slices.Equal(s.sparse, v.sparse) {
+		s = &selection{v.exclude, v.sparse, sync.OnceValues(func() (*Node, error) { return v.top(top) })}
+		top.selected.Store(s)
+	}
+	return s.top()
+}
+
+func (v *view) top(top *Node) (*Node, error) {
+	v.last = parseRules(v.exclude.Last, nil)
+	if v.exclude.Otherwise != "" && len(v.last) == 0 && !v.hasRules(top, nil) {
+		v.last = parseRules(v.exclude.Otherwise, nil)
+	}
+	return v.folder(top, nil, parseRules(v.exclude.First, nil))
 }
 
 // unwrap returns the one folder that holds everything, or else the top.

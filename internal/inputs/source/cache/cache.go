@@ -102,7 +102,8 @@ func get[V any](
 	e.began, e.err = began, err
 	if err == nil {
 		e.value = value
-		c.resize(e, Size{Disk: size.Disk, Memory: size.Memory + overhead})
+		// A larger value would be evicted by the very next one, and be fetched again and again.
+		c.resize(e, Size{Disk: size.Disk, Memory: min(size.Memory, c.budget.Memory/2) + overhead})
 	}
 	return value, err
 }

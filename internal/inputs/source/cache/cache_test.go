@@ -40,6 +40,19 @@ func TestTheLeastRecentlyUsedGoesFirst(t *testing.T) {
 	}
 }
 
+func TestAValueLargerThanTheMemoryOutlastsSmallOnes(t *testing.T) {
+	c, filled := newCache(t, Size{Memory: 1 << 20}), ""
+	for key := range strings.SplitSeq("AbAcA", "") {
+		_, _ = Immutable(t.Context(), c, key, time.Now(), func() (*string, Size, error) {
+			filled += key
+			return &key, map[string]Size{"A": {Memory: 2 << 20}}[key], nil
+		})
+	}
+	if filled != "Abc" {
+		t.Errorf("filled %q", filled)
+	}
+}
+
 func TestAFillIsSharedOnlyByRequestsMadeBeforeItBegan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, proceed, fills := newCache(t, Size{Memory: 1 << 20}), make(chan error), 0

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
 	"path"
 	"strings"
@@ -30,6 +31,23 @@ type checkout struct {
 	// tag and signedTag are set if the checkout was reached through an annotated tag.
 	tag       string
 	signedTag verify.GitObject
+
+	// entries counts the files and folders.
+	entries       int
+	hasSubmodules bool
+	// objects and folders spare the next fetch all that has not changed. They include what earlier checkouts had.
+	objects map[plumbing.Hash]*storedObject
+	folders map[string]extracted
+	// packs counts the packs that the objects came in. size is that of all objects, and firstSize of the first pack's.
+	packs           int
+	size, firstSize int64
+}
+
+// extracted is a folder that has no submodule below it.
+type extracted struct {
+	hash    plumbing.Hash
+	node    *bundle.Node
+	entries int
 }
 
 // extraction builds the file tree of a commit from its objects.
@@ -38,10 +56,20 @@ type extraction struct {
 	repository *url.URL
 	entries    int
 	submodules map[string]*bundle.Submodule
+	folders    map[string]extracted
+}
+
+func newExtraction(objects *objects, repository *url.URL, earlier *checkout) *extraction {
+	x := &extraction{
+		objects: objects, repository: repository, submodules: map[string]*bundle.Submodule{},
+		folders: make(map[string]extracted, len(earlier.folders)),
+	}
+	maps.Copy(x.folders, earlier.folders)
+	return x
 }
 
 func (x *extraction) checkout(hash plumbing.Hash) (*checkout, error) {
-	c := &checkout{}
+	c := &checkout{objects: x.objects.byHash, folders: x.folders, size: x.objects.size()}
 	raw, err := x.objects.read(hash)
 	for err == nil && raw.Type() == plumbing.TagObject {
 		var tag object.Tag
@@ -73,6 +101,7 @@ func (x *extraction) checkout(hash plumbing.Hash) (*checkout, error) {
 		return nil, err
 	}
 	x.locateSubmodules(c.files.Children[".gitmodules"])
+	c.hasSubmodules = len(x.submodules) > 0
 	return c, nil
 }
 
@@ -90,6 +119,11 @@ func split(name, signature string, encodePayload func(plumbing.EncodedObject) er
 }
 
 func (x *extraction) folder(hash plumbing.Hash, dir string) (*bundle.Node, error) {
+	if known := x.folders[dir]; known.node != nil && known.hash == hash {
+		x.entries += known.entries
+		return known.node, x.objects.limits.Check(limits.GitFiles, int64(x.entries))
+	}
+	entries, submodules := x.entries, len(x.submodules)
 	raw, err := x.objects.read(hash)
 	if err != nil {
 		return nil, err
@@ -112,6 +146,9 @@ func (x *extraction) folder(hash plumbing.Hash, dir string) (*bundle.Node, error
 		if folder.Children[entry.Name], err = x.node(entry, name); err != nil {
 			return nil, err
 		}
+	}
+	if len(x.submodules) == submodules {
+		x.folders[dir] = extracted{hash, folder, x.entries - entries}
 	}
 	return folder, nil
 }

@@ -75,10 +75,13 @@ func Find(ctx context.Context, s remote.CachingClient, req Request) (bundle.Reso
 				return nil, err
 			}
 		}
-		return &bundle.Contents{
+		contents := &bundle.Contents{
 			Files: c.files, Path: req.Path, Workspace: true, Version: tag, Commit: c.commit.String(),
-			Mount: func(sub bundle.Submodule) (*bundle.Node, error) { return mount(ctx, s, sub) },
-		}, nil
+		}
+		if c.hasSubmodules {
+			contents.Mount = func(sub bundle.Submodule) (*bundle.Node, error) { return mount(ctx, s, sub) }
+		}
+		return contents, nil
 	}}, nil
 }
 

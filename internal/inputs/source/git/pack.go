@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
@@ -16,6 +17,9 @@ import (
 )
 
 var errNoSuchObject = errors.New("no branch or tag of the repository leads to it")
+
+// objectSize is about the memory that a storedObject takes, with its hash.
+const objectSize = 96
 
 type storedObject struct {
 	kind plumbing.ObjectType
@@ -29,6 +33,8 @@ type objects struct {
 	spool    *cache.Spool
 	byHash   map[plumbing.Hash]*storedObject
 	byOffset map[int64]*storedObject
+	// earlierSize is that of the objects that came from earlier packs.
+	earlierSize int64
 	// base is reused from one delta to the next.
 	base bytes.Buffer
 }
@@ -39,7 +45,10 @@ type delta struct {
 	patch  cache.Blob
 }
 
-func unpack(ctx context.Context, pack cache.Blob, spool *cache.Spool, l limits.Set) (*objects, error) {
+// unpack reads a pack, which may rely on the objects of an earlier checkout.
+func unpack(
+	ctx context.Context, pack cache.Blob, spool *cache.Spool, l limits.Set, earlier *checkout,
+) (*objects, error) {
 	scanner := packfile.NewScanner(pack.Open())
 	_, count, err := scanner.Header()
 	if err != nil {
@@ -49,7 +58,11 @@ func unpack(ctx context.Context, pack cache.Blob, spool *cache.Spool, l limits.S
 		return nil, err
 	}
 	o := &objects{
-		limits: l, spool: spool, byHash: map[plumbing.Hash]*storedObject{}, byOffset: map[int64]*storedObject{},
+		limits: l, spool: spool, earlierSize: earlier.size,
+		byHash: maps.Clone(earlier.objects), byOffset: map[int64]*storedObject{},
+	}
+	if o.byHash == nil {
+		o.byHash = make(map[plumbing.Hash]*storedObject, min(count, 1<<16))
 	}
 	var deltas []delta
 	for range count {
@@ -85,11 +98,13 @@ func (o *objects) checkSize(ctx context.Context, kind plumbing.ObjectType, size 
 	if limit := o.limits.Of(limits.GitDeltaSize); kind != plumbing.BlobObject && size > uint64(limit.Max) {
 		return fmt.Errorf("an object in the repository: %w", limit.Refusal())
 	}
-	if limit := o.limits.Of(limits.GitExpandedSize); size > uint64(max(0, limit.Max-o.spool.Size())) {
+	if limit := o.limits.Of(limits.GitExpandedSize); size > uint64(max(0, limit.Max-o.size())) {
 		return limit.Refusal()
 	}
 	return context.Cause(ctx)
 }
+
+func (o *objects) size() int64 { return o.earlierSize + o.spool.Size() }
 
 func (o *objects) add(hash plumbing.Hash, offset int64, kind plumbing.ObjectType, data cache.Blob) {
 	object := &storedObject{kind: kind, data: data}

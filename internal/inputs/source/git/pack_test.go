@@ -38,7 +38,7 @@ func unpackAll(t *testing.T, entries ...[]byte) (*objects, error) {
 	}
 	t.Cleanup(spool.Discard)
 	header := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(entries)))
-	return unpack(t.Context(), cache.Bytes(append(header, slices.Concat(entries...)...)), spool, limits.Set{})
+	return unpack(t.Context(), cache.Bytes(append(header, slices.Concat(entries...)...)), spool, limits.Set{}, &checkout{})
 }
 
 func TestDeltasMayComeBeforeTheirBases(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"windvane.dev/windvane/internal/core/limits"
-	"windvane.dev/windvane/internal/inputs/source/bundle"
 	"windvane.dev/windvane/internal/inputs/source/cache"
 	"windvane.dev/windvane/internal/inputs/source/remote"
 )
@@ -61,36 +60,10 @@ func (r repository) connect(ctx context.Context, service, extraRef string) (conn
 	return conn, refs, nil
 }
 
-// checkout returns the files of a commit or an annotated tag.
-func (r repository) checkout(ctx context.Context, object plumbing.Hash, extraRef string) (*checkout, error) {
-	return cache.Immutable(ctx, r.Cache, r.key("checkout", object.String()), r.Since,
-		func() (*checkout, cache.Size, error) {
-			c, size, err := r.fetch(ctx, object, extraRef)
-			if err != nil {
-				err = fmt.Errorf("fetch %s from %s: %w", object, remote.Show(r.url), err)
-			}
-			return c, size, err
-		})
-}
-
-func (r repository) fetch(ctx context.Context, object plumbing.Hash, extraRef string) (*checkout, cache.Size, error) {
-	objects, err := r.download(ctx, object, extraRef)
-	if err != nil {
-		return nil, cache.Size{}, err
-	}
-	x := extraction{objects: objects, repository: r.url, submodules: map[string]*bundle.Submodule{}}
-	c, err := x.checkout(object)
-	if err != nil {
-		objects.spool.Discard()
-		return nil, cache.Size{}, err
-	}
-	return c, cache.Size{Disk: objects.spool.Size(), Memory: 256 * int64(x.entries)}, nil
-}
-
 // expand finds the commit whose hash begins with prefix. Servers cannot do that, so it downloads the whole history.
 func (r repository) expand(ctx context.Context, prefix string) (*plumbing.Hash, error) {
 	return cache.Immutable(ctx, r.Cache, r.key("expand", prefix), r.Since, func() (*plumbing.Hash, cache.Size, error) {
-		all, err := r.download(ctx, plumbing.ZeroHash, "")
+		all, err := r.download(ctx, plumbing.ZeroHash, "", &checkout{})
 		if err != nil {
 			return nil, cache.Size{}, err
 		}
@@ -109,14 +82,17 @@ func (r repository) expand(ctx context.Context, prefix string) (*plumbing.Hash, 
 	})
 }
 
-// download returns an object and all its files, or for the zero hash everything.
-func (r repository) download(ctx context.Context, object plumbing.Hash, extraRef string) (*objects, error) {
+// download returns an object and all its files, or for the zero hash everything. The server may leave out what the
+// earlier checkout has.
+func (r repository) download(
+	ctx context.Context, object plumbing.Hash, extraRef string, earlier *checkout,
+) (*objects, error) {
 	download, err := r.Cache.NewSpool()
 	if err != nil {
 		return nil, err
 	}
 	defer download.Discard()
-	pack, err := r.receive(ctx, object, extraRef, download, object.IsZero())
+	pack, err := r.receive(ctx, object, earlier.commit, extraRef, download, object.IsZero())
 	if err != nil {
 		return nil, r.Explain(err)
 	}
@@ -127,7 +103,7 @@ func (r repository) download(ctx context.Context, object plumbing.Hash, extraRef
 	if err != nil {
 		return nil, err
 	}
-	objects, err := unpack(ctx, pack, spool, r.Limits)
+	objects, err := unpack(ctx, pack, spool, r.Limits, earlier)
 	if err != nil {
 		spool.Discard()
 		return nil, err
@@ -137,7 +113,7 @@ func (r repository) download(ctx context.Context, object plumbing.Hash, extraRef
 
 // receive downloads a pack that holds the object. With byRefs, it asks only for what refs point at.
 func (r repository) receive(
-	ctx context.Context, object plumbing.Hash, extraRef string, spool *cache.Spool, byRefs bool,
+	ctx context.Context, object, have plumbing.Hash, extraRef string, spool *cache.Spool, byRefs bool,
 ) (cache.Blob, error) {
 	conn, refs, err := r.connect(ctx, uploadService, extraRef)
 	if err != nil {
@@ -151,12 +127,13 @@ func (r repository) receive(
 		}
 		wanted = refs.byRefs(object)
 	}
+	wanted.have = have
 	pack, err := refs.askForPack(conn, wanted, r.Limits.Of(limits.GitDownloadSize))
 	switch {
 	case err == nil:
 		return spool.Add(pack)
-	case wanted.tentative && refs.worthAskingByRefs(err):
-		return r.receive(ctx, object, extraRef, spool, true)
+	case wanted.tentative && refs.worthAskingByRefs(err) && (have.IsZero() || !refs.v2):
+		return r.receive(ctx, object, have, extraRef, spool, true)
 	case isNotOurRef(err):
 		return cache.Blob{}, errNoSuchObject
 	}

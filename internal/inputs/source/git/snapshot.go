@@ -58,7 +58,7 @@ func FetchSnapshot(ctx context.Context, s remote.CachingClient, u *url.URL, comm
 	if commit == "" {
 		return &Snapshot{files: bundle.NewFolder()}, nil
 	}
-	objects, err := repository{CachingClient: s, url: u}.download(ctx, plumbing.NewHash(commit), "")
+	objects, err := repository{CachingClient: s, url: u}.download(ctx, plumbing.NewHash(commit), "", &checkout{})
 	if err != nil {
 		return nil, fmt.Errorf("fetch from %s: %w", remote.Show(u), err)
 	}
@@ -83,7 +83,7 @@ func (s *Snapshot) read() error {
 	for _, parent := range commit.ParentHashes {
 		s.Parents = append(s.Parents, parent.String())
 	}
-	x := extraction{objects: s.objects, submodules: map[string]*bundle.Submodule{}}
+	x := newExtraction(s.objects, nil, &checkout{})
 	s.files, err = x.folder(s.tree, "")
 	return err
 }

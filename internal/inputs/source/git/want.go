@@ -21,6 +21,8 @@ type want struct {
 	history bool
 	// tentative says that the server may refuse although it has the objects.
 	tentative bool
+	// have, unless it is zero, is a commit whose files need not be sent. Only protocol v2 names it.
+	have plumbing.Hash
 }
 
 // byHash asks for only the object, unless the server is known to refuse that. Azure DevOps advertises only
@@ -57,11 +59,12 @@ func (a *advertisement) byRefs(object plumbing.Hash) want {
 
 // worthAskingByRefs says whether the failure of a tentative request may be a refusal to give out an object by its hash.
 func (a *advertisement) worthAskingByRefs(err error) bool {
-	if remote.Status(err) == http.StatusTooManyRequests || !remote.RetryAt(err).IsZero() {
-		return false
-	}
 	// In protocol v2, git itself refuses only what it does not have.
-	return !a.v2 || !isNotOurRef(err)
+	return !isRateLimit(err) && (!a.v2 || !isNotOurRef(err))
+}
+
+func isRateLimit(err error) bool {
+	return remote.Status(err) == http.StatusTooManyRequests || !remote.RetryAt(err).IsZero()
 }
 
 // isNotOurRef recognises git's error for a requested object that it will not send.
@@ -74,6 +77,10 @@ func (a *advertisement) request(w want) []byte {
 	}
 	if !w.history && a.offers("shallow") {
 		lines = append(lines, "deepen 1")
+		if a.v2 && !w.have.IsZero() {
+			// Without thin-pack, git leaves out only the files of a commit's parents, and a shallow commit has none.
+			lines = append(lines, "shallow "+w.have.String(), "have "+w.have.String(), "thin-pack")
+		}
 	}
 	if a.v2 {
 		return command("fetch", append(lines, "ofs-delta", "no-progress", "done"))

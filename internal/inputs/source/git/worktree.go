@@ -23,6 +23,7 @@ type WorkTree struct {
 	Commit string
 	Files  *bundle.Node
 	// OpenSubmodule returns the files of a submodule, or nil if the work tree does not have its commit.
+	// It is nil if there are no submodules.
 	OpenSubmodule func(commit string) (*bundle.Node, error)
 	// Anonymous fetches no submodule with credentials, since the work tree can name any repository that they open.
 	Anonymous bool
@@ -65,6 +66,9 @@ func (w *WorkTree) Find(ctx context.Context, s remote.CachingClient, path string
 			sub.Parent = s.Home()
 		}
 		return mount(ctx, s, sub)
+	}
+	if w.OpenSubmodule == nil {
+		open = nil
 	}
 	return bundle.Resolved{ID: w.Commit, Open: func() (*bundle.Contents, error) {
 		return &bundle.Contents{Files: w.Files, Path: path, Workspace: true, Commit: w.Commit, Mount: open}, nil

@@ -99,14 +99,17 @@ func (r *repository) unpack(ctx context.Context, layers []ocispec.Descriptor) (*
 			return nil, fmt.Errorf("%s: %w", r.name, limit.Refusal())
 		}
 	}
-	unpacker, err := bundle.NewUnpacker(r.Cache, r.Limits)
-	if err != nil {
-		return nil, err
-	}
+	return bundle.UnpackOnce(ctx, r.CachingClient, r.key("files", core.Digest(layers)),
+		func(u *bundle.Unpacker) error { return r.addLayers(ctx, u, layers, limit) })
+}
+
+func (r *repository) addLayers(
+	ctx context.Context, unpacker *bundle.Unpacker, layers []ocispec.Descriptor, limit limits.Bound,
+) error {
 	for _, layer := range layers {
 		blob, err := r.blob(ctx, layer, limit)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		// The oras CLI labels a plain file as a tar too, so only its title tells.
 		title := layer.Annotations[ocispec.AnnotationTitle]
@@ -117,10 +120,10 @@ func (r *repository) unpack(ctx context.Context, layers []ocispec.Descriptor) (*
 			err = unpacker.AddFile(title, blob)
 		}
 		if err != nil {
-			return nil, core.FaultFiles.Mark(fmt.Errorf("layer %s of %s: %w", layer.Digest, r.name, err))
+			return core.FaultFiles.Mark(fmt.Errorf("layer %s of %s: %w", layer.Digest, r.name, err))
 		}
 	}
-	return unpacker.Files(), nil
+	return nil
 }
 
 func (r *repository) checkProvenance(
