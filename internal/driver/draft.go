@@ -169,7 +169,7 @@ func summarize(ctx context.Context, r *Run, _ core.Summarize) (string, error) {
 		return fmt.Sprintf("revision %d is taken over as its record has it", proposal.Draft.Revision), nil
 	}
 	forecast, changes := newForecast(ctx, r), newChanges(r, proposal.Plan.Rollout.Action)
-	if err := new(forecast.Preflight).Check(ctx); err != nil {
+	if err := forecast.Check(ctx); err != nil {
 		return "", err
 	}
 	err := forecast.AddChanges(ctx, changes)

@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -26,27 +27,35 @@ func Healing(ctx context.Context, w *apply.Writer, revision *manifest.Revision, 
 func diff(ctx context.Context, w *apply.Writer, revision *manifest.Revision, mask plan.Mask, undo core.Drift,
 ) ([]plan.Change, error) {
 	w = w.ForRevision(revision)
-	changes := []plan.Change{}
 	if undo.Mode != core.DriftHeal {
-		return changes, nil
+		return []plan.Change{}, nil
 	}
-	for _, o := range revision.Objects {
-		item := w.Ledger.Item(o.Ref().Key, core.RoleObject)
-		if item == nil {
-			item = &core.Item{Ref: o.Ref()}
-		}
+	inventory, drifted := w.Ledger.Index(), make([]*difference, len(revision.Objects))
+	err := w.InParallel(len(drifted), func(i int) error {
+		o := revision.Objects[i]
+		item := cmp.Or(inventory.Item(o.Ref().Key, core.RoleObject), &core.Item{Ref: o.Ref()})
 		d, err := compare(ctx, w, apply.Request{Object: o, Item: item, MayEstimate: true}, true)
 		if err != nil {
-			return nil, err
+			return err
 		} else if !undo.RemoveAdditions {
 			d.added = nil
 		}
-		switch {
-		case item.Result != nil || (d.deleted && item.RunsOnce() && item.UID == ""):
-			// A finished Job is never restored.
+		finishedJob := item.Result != nil || (d.deleted && item.RunsOnce() && item.UID == "") // It is never restored.
+		if !finishedJob && (d.deleted || len(d.changed)+len(d.added) > 0) {
+			drifted[i] = d
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	changes := []plan.Change{}
+	for i, o := range revision.Objects {
+		switch d := drifted[i]; {
+		case d == nil:
 		case d.deleted:
 			changes = append(changes, mask.Describe(o.Ref(), nil, o.Object, nil, nil))
-		case len(d.changed)+len(d.added) > 0:
+		default:
 			after := d.after.DeepCopy().Object
 			for _, pointer := range d.added {
 				fields.Set(after, pointer, nil)

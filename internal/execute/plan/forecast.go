@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,17 +36,12 @@ type Forecast struct {
 
 // AddChanges adds the objects, the hooks and the refusals.
 func (f *Forecast) AddChanges(ctx context.Context, c *Changes) error {
-	for _, o := range f.Revision.CRDs {
-		if req := f.request(o, core.RoleCRD); CRDNeedsApply(f.Writer, req.Item, o) {
-			if err := f.add(ctx, c, req); err != nil {
-				return err
-			}
-		}
-	}
+	requests := f.crdRequests()
 	for _, o := range f.Revision.Objects {
-		if err := f.add(ctx, c, f.request(o, core.RoleObject)); err != nil {
-			return err
-		}
+		requests = append(requests, f.request(o, core.RoleObject))
+	}
+	if err := f.addWrites(ctx, c, requests); err != nil {
+		return err
 	}
 	if err := f.AddRemovals(ctx, c); err != nil {
 		return err
@@ -88,32 +84,70 @@ func (f *Forecast) AddHooks(c *Changes, revision *manifest.Revision) {
 	}
 }
 
-// add adds the change to one object, if there is any.
-func (f *Forecast) add(ctx context.Context, c *Changes, req apply.Request) error {
-	o, ref := req.Object, req.Object.Ref()
-	live, err := f.Writer.Client.Get(ctx, ref)
-	if err != nil && !apply.IsRBACDenied(err) {
-		return err
+// reading is what the cluster says of one write.
+type reading struct {
+	// live is nil if the object does not exist, or if that read was denied.
+	live   *unstructured.Unstructured
+	denied bool
+	// preview and failure are the outcome of the dry run over it.
+	preview apply.Preview
+	failure error
+}
+
+func (f *Forecast) read(ctx context.Context, req apply.Request) (r reading, err error) {
+	r.live, err = f.Writer.Client.Get(ctx, req.Object.Ref())
+	if r.denied = apply.IsRBACDenied(err); r.denied {
+		return r, nil
+	} else if r.live == nil {
+		return r, err
 	}
-	f.skippedDryRun = f.skippedDryRun || err != nil
-	var change Change
-	switch old, had := f.Before.Object(ref.Key); {
-	case err != nil && had:
-		change = f.Mask.Describe(ref, old.Object, o.Object, fields.Diff(old.Object, o.Object), f.regenerated(o))
-	case live == nil:
-		change = f.Mask.Describe(ref, nil, o.Object, nil, f.regenerated(o))
-	default:
-		if change, err = f.describeUpdate(ctx, req, live); err != nil {
+	req.Live, req.MayEstimate = r.live, true
+	if r.preview, r.failure = f.Writer.Preview(ctx, req); errors.Is(r.failure, context.Canceled) {
+		return r, r.failure
+	}
+	return r, nil
+}
+
+// addWrites adds the changes to objects. It reads them in batches, so that not all are in memory at once.
+func (f *Forecast) addWrites(ctx context.Context, c *Changes, requests []apply.Request) error {
+	for batch := range slices.Chunk(requests, 64) {
+		readings := make([]reading, len(batch))
+		err := f.Writer.InParallel(len(batch), func(i int) (err error) {
+			readings[i], err = f.read(ctx, batch[i])
+			return err
+		})
+		if err != nil {
 			return err
 		}
-		if f.OnlyOwn && (!had || !f.Writer.Owns(live)) && ref.GroupKind() != core.KindCRD {
+		for i, req := range batch {
+			f.add(c, req, readings[i])
+		}
+	}
+	return nil
+}
+
+// add adds the change to one object, if there is any.
+func (f *Forecast) add(c *Changes, req apply.Request, r reading) {
+	o, ref := req.Object, req.Object.Ref()
+	f.skippedDryRun = f.skippedDryRun || r.denied || r.preview.Estimated || apply.IsRBACDenied(r.failure)
+	if r.failure == nil && r.preview.Live != nil && !r.preview.Estimated {
+		f.noteDryRun(req, dryRun{existed: true})
+	}
+	var change Change
+	switch old, had := f.Before.Object(ref.Key); {
+	case r.denied && had:
+		change = f.Mask.Describe(ref, old.Object, o.Object, fields.Diff(old.Object, o.Object), f.regenerated(o))
+	case r.live == nil:
+		change = f.Mask.Describe(ref, nil, o.Object, nil, f.regenerated(o))
+	default:
+		change = f.describeUpdate(req, r)
+		if f.OnlyOwn && (!had || !f.Writer.Owns(r.live)) && ref.GroupKind() != core.KindCRD {
 			f.hideLive(&change, req)
 		}
 	}
 	if len(change.Fields) > 0 {
 		c.Objects = append(c.Objects, change)
 	}
-	return nil
 }
 
 // hideLive leaves only what the manifest has in a change. The result of a dry run has live values too.
@@ -129,15 +163,8 @@ func (f *Forecast) hideLive(change *Change, req apply.Request) {
 }
 
 // describeUpdate describes a write over a live object.
-func (f *Forecast) describeUpdate(ctx context.Context, req apply.Request, live *unstructured.Unstructured,
-) (Change, error) {
-	o, ref := req.Object, req.Object.Ref()
-	req.Live, req.MayEstimate = live, true
-	preview, err := f.Writer.Preview(ctx, req)
-	if errors.Is(err, context.Canceled) {
-		return Change{}, err
-	}
-	f.skippedDryRun = f.skippedDryRun || preview.Estimated || apply.IsRBACDenied(err)
+func (f *Forecast) describeUpdate(req apply.Request, r reading) Change {
+	o, ref, live, preview, err := req.Object, req.Object.Ref(), r.live, r.preview, r.failure
 	if _, immutable := errors.AsType[apply.ImmutableError](err); immutable {
 		_ = f.classify(o, err) // If an estimate has found this, the dry runs of Check will not.
 	}
@@ -167,7 +194,7 @@ func (f *Forecast) describeUpdate(ctx context.Context, req apply.Request, live *
 			!slices.ContainsFunc(changed, func(p string) bool { return fields.Within(p, "/spec/selector") })
 		change.Verb, change.Restarts = Recreate, change.Restarts || (hasPods(ref) && !keepsPods)
 	}
-	return change, nil
+	return change
 }
 
 // regenerated returns the pointers at which the second render of an object differs.
@@ -191,7 +218,7 @@ func (f *Forecast) AddRemovals(ctx context.Context, c *Changes) error {
 		}
 	}
 	var leaving []*core.Item
-	done := map[core.Key]bool{}
+	done := cmp.Or(f.Revision, &manifest.Revision{}).Keys()
 	for _, item := range items {
 		if item.Role == core.RoleObject && !done[item.Key] && !f.Revision.Has(item.Key) {
 			done[item.Key] = true

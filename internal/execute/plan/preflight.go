@@ -6,6 +6,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"windvane.dev/windvane/internal/core"
 	"windvane.dev/windvane/internal/execute/apply"
 	"windvane.dev/windvane/internal/kube/cluster"
@@ -41,6 +43,8 @@ type Preflight struct {
 	// redefined has the kinds whose CRD is about to change.
 	redefined manifest.Definitions
 	inventory core.Index
+	// dryRuns has those that were made, by manifest, so that none is repeated.
+	dryRuns map[*unstructured.Unstructured]dryRun
 }
 
 // ForbiddenError is the error for a revision that lacks RBAC permissions and is also refused for other reasons. It
@@ -95,14 +99,16 @@ func (p *Preflight) request(o manifest.Object, role core.Role) apply.Request {
 	return apply.Request{Object: o, Item: item, DryRun: true, Seen: p.Watch.Seen(item.Key)}
 }
 
-func (p *Preflight) checkCRDs(ctx context.Context) error {
-	var requests []apply.Request
+func (p *Preflight) checkCRDs(ctx context.Context) error { return p.try(ctx, p.crdRequests()) }
+
+// crdRequests are for those objects of the crds folders that must be applied.
+func (p *Preflight) crdRequests() (requests []apply.Request) {
 	for _, o := range p.Revision.CRDs {
 		if req := p.request(o, core.RoleCRD); CRDNeedsApply(p.Writer, req.Item, o) {
 			requests = append(requests, req)
 		}
 	}
-	return p.try(ctx, requests)
+	return requests
 }
 
 func (p *Preflight) checkObjects(ctx context.Context) error {
@@ -123,10 +129,21 @@ type dryRun struct {
 	err     error
 }
 
+func (p *Preflight) noteDryRun(req apply.Request, outcome dryRun) {
+	if p.dryRuns == nil {
+		p.dryRuns = map[*unstructured.Unstructured]dryRun{}
+	}
+	p.dryRuns[req.Object.Unstructured] = outcome
+}
+
 // try makes dry runs in parallel, since they change nothing, and then judges them in order.
 func (p *Preflight) try(ctx context.Context, requests []apply.Request) error {
 	outcomes := make([]dryRun, len(requests))
 	ended := p.Writer.InParallel(len(requests), func(i int) error {
+		var known bool
+		if outcomes[i], known = p.dryRuns[requests[i].Object.Unstructured]; known {
+			return nil
+		}
 		result, err := p.Writer.Apply(ctx, requests[i])
 		outcomes[i] = dryRun{apply.Existed(result, err), err}
 		if p.endsCheck(requests[i].Object, err) {
@@ -138,6 +155,7 @@ func (p *Preflight) try(ctx context.Context, requests []apply.Request) error {
 		return ended
 	}
 	for i, req := range requests {
+		p.noteDryRun(req, outcomes[i])
 		if err := p.judge(ctx, req, outcomes[i]); err != nil {
 			return err
 		}
