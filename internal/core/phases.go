@@ -80,13 +80,17 @@ type phaseKey struct {
 	apis, client   any
 }
 
-func attemptPhase(d *decision, phase Phase) *stop {
-	retry, versions := &d.Memory.retries.phase, d.seen.Versions
-	key := phaseKey{
+func keyOfPhase(d *decision, phase Phase) phaseKey {
+	versions := d.seen.Versions
+	return phaseKey{
 		d.Ledger.Rollout.ID, phase, d.spec.Metadata.Generation, d.spec.Controls.Sync,
-		versions.HealthyObjects, versions.APIs, versions.Client,
+		versions.HealthyObjects(), versions.APIs, versions.Client,
 	}
-	if !d.scratch.attempting && retry.TooEarly(key, d.now) {
+}
+
+func attemptPhase(d *decision, phase Phase) *stop {
+	retry := &d.Memory.retries.phase
+	if !d.scratch.attempting && retry.Problem != nil && retry.TooEarly(keyOfPhase(d, phase), d.now) {
 		d.requeueAt(retry.At)
 		return blocked(retry.Problem)
 	}
@@ -102,7 +106,7 @@ func attemptPhase(d *decision, phase Phase) *stop {
 	case stop.problem.IsWait():
 		poll(d)
 	default:
-		retry.Fail(key, stop.problem, d.now, 0)
+		retry.Fail(keyOfPhase(d, phase), stop.problem, d.now, 0)
 		d.requeueAt(retry.At)
 		return stop
 	}

@@ -159,7 +159,7 @@ func (r *simRun) execute(decision Decision) (alive bool) {
 
 func (r *simRun) observe() {
 	r.seen.LedgerStored, r.seen.Claimants = r.process.ledger != nil, r.around.rivals
-	r.seen.Versions.APIs = r.around.apiChanged
+	r.seen.Versions.APIs, r.seen.Versions.HealthyObjects = r.around.apiChanged, func() int { return 0 }
 	if r.listed && !r.process.lagging {
 		r.seen.Records = r.entries()
 	}

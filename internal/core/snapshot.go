@@ -50,8 +50,8 @@ type Versions struct {
 	References uint64
 	// ClaimantCount counts the other resources that may ask for the release.
 	ClaimantCount int
-	// HealthyObjects counts the healthy live objects: a webhook that has refused may be up now.
-	HealthyObjects int
+	// HealthyObjects counts the healthy live objects: a webhook that has refused may be up now. It looks at each.
+	HealthyObjects func() int
 	// APIs stands for the cluster's discovery, and Client for the account and the connection.
 	APIs, Client any
 }

@@ -108,22 +108,27 @@ func (r *Run) observe(ctx context.Context) {
 	seen, links, peers := &r.seen, &r.release.links, r.release.driver.Peers
 	seen.LedgerStored = r.ledger != nil && r.ledger.Claimed()
 	seen.Remote, seen.Mask = links.remote != nil, r.mask()
-	seen.Versions = core.Versions{References: r.release.references.version(links.home), Client: links.actor}
+	seen.Versions = core.Versions{
+		References: r.release.references.version(links.home), Client: links.actor, HealthyObjects: r.countHealthy,
+	}
 	deleted := !r.spec.Metadata.Deleted.IsZero()
 	seen.Claimants, seen.Versions.ClaimantCount = peers.claimants(ctx, r.spec, deleted, r.request.Dialects)
 	_, seen.Question = peers.fleet.requests(r.spec.Owner)
 	if links.target != nil {
 		seen.Versions.APIs = links.target.Connection().APIs()
 	}
-	if r.target == nil || r.state.Ledger == nil {
-		return
+	if r.target != nil && r.state.Ledger != nil {
+		seen.Records = r.target.Records.Entries()
 	}
-	seen.Records = r.target.Records.Entries()
+}
+
+func (r *Run) countHealthy() (n int) {
 	for _, item := range r.state.Ledger.LiveItems() {
-		if summary := links.target.Seen(item.Key); summary.UID != "" && summary.Health.OK() {
-			seen.Versions.HealthyObjects++
+		if summary := r.release.links.target.Seen(item.Key); summary.UID != "" && summary.Health.OK() {
+			n++
 		}
 	}
+	return n
 }
 
 // execute performs an operation, and leaves its outcome in the snapshot.

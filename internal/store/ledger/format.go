@@ -80,7 +80,7 @@ func pack(data []byte) map[string][]byte {
 		return map[string][]byte{plainKey: data}
 	}
 	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
+	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
 	_, _ = w.Write(data) // a Buffer does not fail
 	_ = w.Close()
 	return map[string][]byte{packedKey: packed.Bytes()}
