@@ -16,6 +16,9 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
+// atOnce is how many of a release's objects are sent in parallel.
+const atOnce = 8
+
 // slowWebhook holds each write of a ConfigMap whose name begins with "guarded", and then gives no valid answer.
 type slowWebhook struct {
 	held, calls atomic.Int64
@@ -73,7 +76,7 @@ func TestAHangingWebhookHoldsUpNoOtherRelease(t *testing.T) {
 	for i := range hanging {
 		guarded = append(guarded, h.Release(fmt.Sprint("guarded-", i), "source: {helm: {chart: guarded}}"))
 	}
-	h.Eventually("more hanging requests than workers", func() bool { return webhook.held.Load() == hanging })
+	h.Eventually("more hanging requests than workers", func() bool { return webhook.held.Load() == hanging*atOnce })
 	h.Delete("ConfigMap", "settings")
 	h.AwaitField("ConfigMap", "settings", "data.value", "red")
 	bystander.Patch("values: {colour: blue}")
@@ -102,7 +105,7 @@ func TestAHangingWebhookIsNamedAfterOneTimeout(t *testing.T) {
 			tried[request.Name] = true
 		}
 	}
-	wantEqual(t, "objects that were waited for", len(tried), 1)
+	wantEqual(t, "objects that were waited for", len(tried), atOnce)
 	h.Delete("ValidatingWebhookConfiguration", h.Namespace)
 	r.AwaitReady(1)
 }

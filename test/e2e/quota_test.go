@@ -40,3 +40,18 @@ func TestAFullQuotaOfSecretsBlocksNoRevision(t *testing.T) {
 	r.AwaitReady(9)
 	r.AwaitHistory("8 superseded, 9 deployed")
 }
+
+func TestAFailureAmongParallelWritesStopsTheKindsThatFollow(t *testing.T) {
+	h := harness.New(t)
+	h.Publish("shop", "1.0.0", harness.Templates(harness.ScaledDeployment("web", "sandbox/ok", "0"),
+		"{{ range until 30 }}\n---\n"+harness.ConfigMap("part-{{ . }}", "x")+"\n{{ end }}"))
+	h.Kubectl("create", "quota", "parts", "--hard=configmaps=12")
+	h.AwaitField("ResourceQuota", "parts", "status.hard.configmaps", "12")
+	r := h.Release("shop", "")
+	r.AwaitReason("Refused", "ConfigMap/part-", "exceeded quota")
+	wantEqual(t, "Deployments", len(h.List("Deployment", "")), 0)
+
+	h.Delete("ResourceQuota", "parts")
+	r.AwaitReady(1)
+	wantEqual(t, "ConfigMaps", len(h.List("ConfigMap", v1.LabelRelease)), 30)
+}

@@ -81,7 +81,7 @@ func pack(data []byte) map[string][]byte {
 	}
 	var packed bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
-	_, _ = w.Write(data) // a Buffer does not fail
+	_, _ = w.Write(data)                                 // a Buffer does not fail
 	_ = w.Close()
 	return map[string][]byte{packedKey: packed.Bytes()}
 }
