@@ -86,7 +86,8 @@ then waits until it is ready, provided that its kind's status acknowledges sync 
 	}
 	t.addFlags(cmd)
 	f.addFlags(cmd)
-	cmd.Flags().BoolVar(&force, "force", false, "create a revision even if nothing has changed")
+	cmd.Flags().BoolVar(&force, "force", false,
+		"create a revision even if nothing has changed; this also accepts a downgrade, and a takeover that drops values")
 	return cmd
 }
 
