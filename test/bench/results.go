@@ -16,6 +16,10 @@ type row struct {
 	of         func(outcome) float64
 	// The target is to be better than Flux by the ratio, or else to stay within most.
 	ratio, most float64
+	// timesFloor, if it is set, is a second target: to take at most so many times as long as the floor.
+	timesFloor float64
+	// alsoServing extends the target to Flux's own kinds.
+	alsoServing bool
 	// figures has those that were measured, by contender.
 	figures map[string]float64
 }
@@ -32,16 +36,24 @@ func each(p phase) float64 { return float64(len(p.requests)) / float64(*fleetSiz
 
 func releaseRows() []row {
 	return []row{
-		{work: fmt.Sprintf("Install %d small releases", *fleetSize), unit: "s", ratio: 5, of: func(o outcome) float64 { return o.install.wall.Seconds() }},
-		{work: "Upgrade them", unit: "s", ratio: 6, of: func(o outcome) float64 { return o.upgrade.wall.Seconds() }},
-		{work: "Operator CPU for both", unit: "s", ratio: 10, of: func(o outcome) float64 { return (o.install.cpu + o.upgrade.cpu).Seconds() }},
-		{work: "Peak memory", unit: "MiB", ratio: 2, of: func(o outcome) float64 { return float64(max(o.install.memory, o.upgrade.memory)) }},
-		{work: "API requests per install", most: 18, of: func(o outcome) float64 { return each(o.install) }},
-		{work: "API requests per upgrade", most: 13, of: func(o outcome) float64 { return each(o.upgrade) }},
+		{work: fmt.Sprintf("Install %d small releases", *fleetSize), unit: "s", ratio: 7, timesFloor: 1.4,
+			of: func(o outcome) float64 { return o.install.wall.Seconds() }},
+		{work: "Upgrade them", unit: "s", ratio: 11, timesFloor: 1.4,
+			of: func(o outcome) float64 { return o.upgrade.wall.Seconds() }},
+		{work: "Operator CPU for both", unit: "s", ratio: 10,
+			of: func(o outcome) float64 { return (o.install.cpu + o.upgrade.cpu).Seconds() }},
+		{work: "The cluster's CPU for both", unit: "s", ratio: 1,
+			of: func(o outcome) float64 { return (o.install.clusterCPU + o.upgrade.clusterCPU).Seconds() }},
+		{work: "Peak memory", unit: "MiB", most: 80,
+			of: func(o outcome) float64 { return float64(max(o.install.memory, o.upgrade.memory)) }},
+		{work: "API requests per install", most: 12, of: func(o outcome) float64 { return each(o.install) }},
+		{work: "API requests per upgrade", most: 9, of: func(o outcome) float64 { return each(o.upgrade) }},
 		{work: "Requests of a restart", most: 300, of: func(o outcome) float64 { return float64(len(o.restart.requests)) }},
 		{work: "Writes of a restart", of: func(o outcome) float64 { return float64(o.restart.writes()) }},
-		{work: fmt.Sprintf("Install %d of redis", redisReleases), unit: "s", ratio: 3, of: func(o outcome) float64 { return o.redisInstall.wall.Seconds() }},
-		{work: "Upgrade those", unit: "s", ratio: 3, of: func(o outcome) float64 { return o.redisUpgrade.wall.Seconds() }},
+		{work: fmt.Sprintf("Install %d of redis", redisReleases), unit: "s", ratio: 5, alsoServing: true,
+			of: func(o outcome) float64 { return o.redisInstall.wall.Seconds() }},
+		{work: "Upgrade those", unit: "s", ratio: 3, alsoServing: true,
+			of: func(o outcome) float64 { return o.redisUpgrade.wall.Seconds() }},
 		{work: "A chain of 10 dependsOn", unit: "s", most: 3, of: func(o outcome) float64 { return o.chain.Seconds() }},
 	}
 }
@@ -101,26 +113,36 @@ func (r row) cell(key string) string {
 	return ""
 }
 
-// verdict holds Windvane's figure against the target.
+// verdict holds Windvane's figures against the targets.
 func (r row) verdict() string {
 	ours, measured := r.figures[windvane.key]
-	target, met := "at most "+r.format(r.most), ours <= r.most
-	if r.ratio > 0 {
-		measured = measured && !math.IsInf(r.flux(), 1)
-		target, met = fmt.Sprintf("%.0f×", r.ratio), r.flux()/ours >= r.ratio
+	if r.ratio == 0 {
+		return judged("at most "+r.format(r.most), measured, ours <= r.most, "")
 	}
+	measured = measured && !math.IsInf(r.flux(), 1)
+	against := func(target string, figure float64) string {
+		ratio := r.flux() / figure
+		return judged(target, measured && figure > 0, ratio >= r.ratio, fmt.Sprintf(", %.1f×", ratio))
+	}
+	verdicts := []string{against(fmt.Sprintf("%.0f× Flux", r.ratio), ours)}
+	if r.alsoServing {
+		verdicts = append(verdicts, against("On HelmReleases", r.figures[serving.key]))
+	}
+	if least := r.figures[floor.key]; r.timesFloor > 0 {
+		verdicts = append(verdicts, judged(fmt.Sprintf("%.1f× the floor", r.timesFloor), ours*least > 0,
+			ours/least <= r.timesFloor, fmt.Sprintf(", %.2f×", ours/least)))
+	}
+	return strings.Join(verdicts, ". ")
+}
+
+func judged(target string, measured, met bool, result string) string {
 	switch {
 	case !measured:
 		return target
 	case !met:
-		target += ": **missed**"
-	default:
-		target += ": met"
+		return target + ": **missed**" + result
 	}
-	if r.ratio > 0 {
-		target += fmt.Sprintf(", %.1f×", r.flux()/ours)
-	}
-	return target
+	return target + ": met" + result
 }
 
 func (rs results) markdown() string {
@@ -129,7 +151,7 @@ func (rs results) markdown() string {
 	for _, c := range rs.columns {
 		fmt.Fprintf(&out, " %s |", c.name)
 	}
-	fmt.Fprintf(&out, " Target, against the better Flux |\n|%s\n", strings.Repeat("---|", len(rs.columns)+2))
+	fmt.Fprintf(&out, " Target |\n|%s\n", strings.Repeat("---|", len(rs.columns)+2))
 	for _, r := range rs.rows {
 		fmt.Fprintf(&out, "| %s |", r.work)
 		for _, c := range rs.columns {
