@@ -16,6 +16,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/core"
 	"windvane.dev/windvane/internal/kube/listwatch"
+	"windvane.dev/windvane/internal/kube/wire"
 )
 
 // Category says which objects a watch selects, and what it keeps of them.
@@ -142,14 +143,21 @@ func (w *watch) failed(err error, delay time.Duration) time.Duration {
 // client reads whole objects if their status is needed, and otherwise their metadata. Only its lists have a timeout.
 func (w *watch) client() *cache.ListWatch {
 	key := w.key
-	with := func(client *Client) *cache.ListWatch {
-		if key.category == Objects && w.conn.health.NeedsStatus(w.kind().GroupKind()) {
-			return listwatch.Client(client.resource(key.resource, key.namespace))
+	resource := key.resource.GroupVersionResource
+	with := func(client *Client, timeout time.Duration) *cache.ListWatch {
+		if key.category != Objects || !w.conn.health.NeedsStatus(w.kind().GroupKind()) {
+			return listwatch.Client(client.Metadata.Resource(resource).Namespace(key.namespace))
 		}
-		return listwatch.Client(client.Metadata.Resource(key.resource.GroupVersionResource).Namespace(key.namespace))
+		if wire.HasProtobuf(w.kind()) {
+			typed, err := wire.Protobuf(w.conn.config, httpClient(w.conn.transport, timeout), resource, key.namespace)
+			if err == nil {
+				return typed
+			}
+		}
+		return listwatch.Client(client.resource(key.resource, key.namespace))
 	}
-	client := with(w.conn.own)
-	client.WatchFuncWithContext = with(w.conn.streams).WatchFuncWithContext
+	client := with(w.conn.own, RequestTimeout)
+	client.WatchFuncWithContext = with(w.conn.streams, 0).WatchFuncWithContext
 	return client
 }
 
@@ -184,7 +192,7 @@ func (w *watch) summarize(object metav1.Object) item {
 	}
 	whole, ok := object.(*unstructured.Unstructured)
 	if !ok {
-		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // metadata always converts
+		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // Kubernetes' own types convert
 		whole = &unstructured.Unstructured{Object: content}
 		whole.SetGroupVersionKind(w.kind())
 	}

@@ -19,6 +19,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/core"
 	"windvane.dev/windvane/internal/kube/cluster"
+	"windvane.dev/windvane/internal/kube/wire"
 )
 
 // Scope narrows a watch. The zero value covers the whole cluster.
@@ -51,7 +52,12 @@ type storeKey struct {
 func New(config *rest.Config, home *cluster.Connection) (*Cache, error) {
 	config = rest.CopyConfig(config)
 	config.WarningHandlerWithContext = rest.NoWarnings{}
-	client, err := dynamic.NewForConfig(config)
+	config = dynamic.ConfigFor(config) // for its default user agent
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	client, err := wire.Dynamic(config, httpClient)
 	return &Cache{home: home, client: client, stores: map[storeKey]*store{}}, err
 }
 
