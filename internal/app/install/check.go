@@ -51,9 +51,10 @@ func Check(ctx context.Context, cfg *rest.Config, namespace string) error {
 
 func check(ctx context.Context, client dynamic.Interface, namespace string, more ...object) error {
 	var problems []string
+	get := getter(ctx, client)
 	for _, o := range append(objects(namespace), more...) {
 		var problem string
-		switch live, err := client.Resource(o.resource).Get(ctx, o.GetName(), metav1.GetOptions{}); {
+		switch live, err := get(o); {
 		case apierrors.IsNotFound(err):
 			problem = "is missing"
 		case err != nil:
@@ -71,6 +72,26 @@ func check(ctx context.Context, client dynamic.Interface, namespace string, more
 		return &IncompleteError{Namespace: namespace, Problems: problems}
 	}
 	return nil
+}
+
+// getter returns a function that reads an object. It lists the policies and the bindings once, where it may, because
+// there are many of them. It never lists CRDs, which are large.
+func getter(ctx context.Context, client dynamic.Interface) func(object) (*unstructured.Unstructured, error) {
+	lists := map[string]*unstructured.UnstructuredList{}
+	return func(o object) (*unstructured.Unstructured, error) {
+		resource := client.Resource(o.resource)
+		if _, tried := lists[o.GetKind()]; !tried && o.resource.Group == admissionv1.GroupName {
+			lists[o.GetKind()], _ = resource.List(ctx, metav1.ListOptions{Limit: 50}) // a get reports what is wrong
+		}
+		if list := lists[o.GetKind()]; list != nil {
+			for i := range list.Items {
+				if list.Items[i].GetName() == o.GetName() {
+					return &list.Items[i], nil
+				}
+			}
+		}
+		return resource.Get(ctx, o.GetName(), metav1.GetOptions{})
+	}
 }
 
 // ownCRDProblem allows a later version's CRD, so that the operator can be rolled back.
