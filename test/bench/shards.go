@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"net/http"
 	"slices"
@@ -18,6 +19,8 @@ import (
 	"windvane.dev/windvane/internal/kube/shard"
 	"windvane.dev/windvane/test/harness"
 )
+
+var costOnly = flag.Bool("cost-only", false, "in the scenario shards: measure only what each shard's share costs")
 
 // crew is the processes of an operator that runs in shards.
 type crew []*harness.Operator
@@ -73,10 +76,14 @@ func shards() {
 	inShards(1).on(func(r *rig) { r.divide(names) })
 	inShards(3).on(func(r *rig) {
 		r.divide(names)
-		r.failOver()
-		r.addShard(names)
+		if !*costOnly {
+			r.failOver()
+			r.addShard(names)
+		}
 	})
-	inShards(1).on(remoteClusters)
+	if !*costOnly {
+		inShards(1).on(remoteClusters)
+	}
 }
 
 func gauge(o *harness.Operator, name string, labels ...string) float64 {
