@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -72,6 +73,10 @@ func (r *Release) NewRun(request Request) *Run {
 // [ledger.ErrStale] if another writer has changed the ledger. All other problems are in the [Run.Report].
 func (r *Run) Reconcile(ctx context.Context) (core.Conclusion, error) {
 	r.log.Debug("Reconcile began")
+	if watch := cmp.Or(r.release.links.target, r.release.links.home); watch != nil {
+		resume := watch.HoldWakes()
+		defer resume()
+	}
 	spec := r.request.Spec
 	if !spec.Metadata.Deleted.IsZero() {
 		r.config.Sources.Forget(spec.Owner)

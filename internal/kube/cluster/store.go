@@ -70,8 +70,11 @@ func (s *store) update(it item, deleted bool) {
 	case at >= 0 && deleted:
 		e.summaries = slices.Delete(e.summaries, at, at+1)
 		e.notify(true)
+	case !deleted && (s.category == Records || at < 0 || e.summaries[at].Fingerprint != it.summary.Fingerprint):
+		e.put(it.summary)
+		e.notifyOf(edit{e, it.summary.ResourceVersion}, true)
 	case !deleted:
-		e.notify(e.put(it.summary) || s.category == Records)
+		e.notify(e.put(it.summary))
 	}
 	s.removeIfUnused(it.topic)
 }
@@ -139,6 +142,11 @@ func (s *store) invalidate(forbidden bool) {
 func (s *store) recordWrite(it item) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if e := s.entries[it.topic]; e != nil {
+		for subscriber := range e.subscribers {
+			subscriber.dropWake(edit{e, it.summary.ResourceVersion})
+		}
+	}
 	// A watch that is past this version has seen the write, and perhaps a later deletion.
 	if s.forbidden || !listwatch.Newer(it.summary.ResourceVersion, s.version) {
 		return
@@ -261,11 +269,13 @@ func (e *entry) put(summary Summary) bool {
 }
 
 // notify wakes all subscribers if the change is significant, and otherwise those that asked for all changes.
-func (e *entry) notify(significant bool) {
+func (e *entry) notify(significant bool) { e.notifyOf(edit{}, significant) }
+
+func (e *entry) notifyOf(cause edit, significant bool) {
 	e.stamp = stamps.Add(1)
 	for subscriber, allChanges := range e.subscribers {
 		if significant || allChanges {
-			subscriber.wake()
+			subscriber.wakeFor(cause)
 		}
 	}
 }

@@ -23,6 +23,7 @@ type Interest struct {
 type Subscription struct {
 	conn *Connection
 	wake func()
+	held heldWakes
 	// followed is sorted by the topics' names.
 	followed [categories][]followedTopic
 }
