@@ -103,12 +103,14 @@ var compressors = sync.Pool{New: func() any {
 	return w
 }}
 
+// decompressors are reused because each takes 40 KiB, and a record is read for each change of its status.
+var decompressors = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+
 // deflate appends blocks that refer to nothing before them.
 func deflate(to, text []byte, end func(*flate.Writer) error) []byte {
 	out, w := bytes.NewBuffer(to), compressors.Get().(*flate.Writer)
 	defer compressors.Put(w)
 	w.Reset(out)
-	defer w.Reset(nil)
 	_, _ = w.Write(text) // a Buffer does not fail
 	_ = end(w)
 	return out.Bytes()
@@ -158,8 +160,10 @@ func (c *Cache) afterPreamble(data []byte) (text, chart []byte) {
 		return nil, nil
 	}
 	packed := bytes.NewReader(data[len(p.packed):])
-	rest := io.LimitReader(flate.NewReader(packed), maxExpanded)
-	text, err := io.ReadAll(io.MultiReader(strings.NewReader("{"), rest))
+	rest := decompressors.Get().(io.Reader)
+	defer decompressors.Put(rest)
+	_ = rest.(flate.Resetter).Reset(packed, nil) // it returns no error
+	text, err := io.ReadAll(io.MultiReader(strings.NewReader("{"), io.LimitReader(rest, maxExpanded)))
 	if err != nil || !bytes.Equal(data[len(data)-packed.Len():], p.trailer(text[1:])) {
 		return nil, nil
 	}
