@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -142,29 +143,40 @@ func (b *batch) check(ctx context.Context, found declared) error {
 	if err != nil {
 		return err
 	}
-	var refusals []error
-	for _, r := range b.files.releases {
-		spec, own := &r.spec, &core.Ledger{}
-		entry, err := b.ledgers[spec.Owner.Namespace].Owned(ctx, spec.Owner)
-		if entry != nil {
-			own = entry.Ledger
-		}
-		theirs := cmp.Or(found.checkOperator(spec), checkHolders(ctx, client, spec, own, holders[spec.Release]))
-		err = cmp.Or(theirs, err, checkIdentity(spec, own))
-		if err == nil && b.options.Delete {
-			err = checkDeletion(ctx, client, spec, own)
-		} else if err == nil {
-			err = found.checkDependencies(b.files, spec)
-		}
-		if err == nil && found.partial && spec.Access.KubeConfig == nil {
-			err = checkAuthor(ctx, client, spec, own)
-		}
-		if err != nil {
-			refusals = append(refusals, fmt.Errorf("%s: %w", spec.Owner, err))
-		}
+	refusals := make([]error, len(b.files.releases))
+	var group errgroup.Group
+	group.SetLimit(concurrentWork)
+	for i, r := range b.files.releases {
+		group.Go(func() error {
+			if err := b.checkOne(ctx, &r.spec, found, holders[r.spec.Release]); err != nil {
+				refusals[i] = fmt.Errorf("%s: %w", r.spec.Owner, err)
+			}
+			return nil
+		})
 	}
+	_ = group.Wait() // None fails.
+	refusals = slices.DeleteFunc(refusals, func(err error) bool { return err == nil })
 	if len(refusals) > 1 {
 		return fmt.Errorf("%w (%d more Releases are refused too)", refusals[0], len(refusals)-1)
 	}
 	return errors.Join(refusals...)
+}
+
+func (b *batch) checkOne(ctx context.Context, spec *core.Spec, found declared, holders []core.Holder) error {
+	client, own := b.driver.Home().Client(), &core.Ledger{}
+	entry, err := b.ledgers[spec.Owner.Namespace].Owned(ctx, spec.Owner)
+	if entry != nil {
+		own = entry.Ledger
+	}
+	theirs := cmp.Or(found.checkOperator(spec), checkHolders(ctx, client, spec, own, holders))
+	err = cmp.Or(theirs, err, checkIdentity(spec, own))
+	if err == nil && b.options.Delete {
+		err = checkDeletion(ctx, client, spec, own)
+	} else if err == nil {
+		err = found.checkDependencies(b.files, spec)
+	}
+	if err == nil && found.partial && spec.Access.KubeConfig == nil {
+		err = checkAuthor(ctx, client, spec, own)
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -18,6 +19,10 @@ import (
 // renderTimeout is longer than the operator's, because the user can interrupt the command.
 const renderTimeout = time.Minute
 
+// concurrentWork is how many releases are fetched, rendered and applied at a time. Each renews a lock meanwhile, so
+// with no limit those requests alone would keep the API server busy, and the locks would expire.
+const concurrentWork = 32
+
 // Options say what to do with the files.
 type Options struct {
 	// Delete uninstalls the releases.
@@ -29,9 +34,9 @@ type Options struct {
 	// SystemNamespace holds the ledgers. It may be empty.
 	SystemNamespace string
 	Limits          limits.Set
-	// Progress gets the status of all releases after each change, in the order of the files. It must not keep the
-	// slice. Calls do not overlap.
-	Progress func([]Status)
+	// Progress gets the status of all releases after each change, in the order of the files, and the index of the
+	// one that has changed. It must not keep the slice. Calls do not overlap.
+	Progress func(all []Status, changed int)
 }
 
 // batch is one run of a command.
@@ -43,6 +48,9 @@ type batch struct {
 	// ledgers has the store for each namespace that has a Release.
 	ledgers map[string]*ledger.Store
 	tasks   map[*release]*task
+	// working has an element for each task that counts against concurrentWork. Queued counts those that wait for that.
+	working chan struct{}
+	queued  atomic.Int32
 
 	mu       sync.Mutex
 	statuses []Status
@@ -52,7 +60,7 @@ type batch struct {
 // ended. If the context ends, the releases that are under way fail with its cause. With an error, none has begun.
 func Run(ctx context.Context, config *rest.Config, f *Files, o Options) (_ []Status, err error) {
 	o.Limits[limits.RenderTimeout] = cmp.Or(o.Limits[limits.RenderTimeout], int64(renderTimeout))
-	b := &batch{files: f, options: o, tasks: map[*release]*task{}}
+	b := &batch{files: f, options: o, tasks: map[*release]*task{}, working: make(chan struct{}, concurrentWork)}
 	b.memory = &memory{approved: o.Approved, resources: map[core.Owner]core.Object{}}
 	b.driver, err = driver.NewStandalone(ctx, config, driver.Options{Resources: b.memory, Limits: o.Limits})
 	if err != nil {
@@ -74,8 +82,8 @@ func Run(ctx context.Context, config *rest.Config, f *Files, o Options) (_ []Sta
 		b.prepare(r)
 	}
 	var running sync.WaitGroup
-	for _, t := range b.tasks {
-		running.Go(func() { t.runInTurn(ctx) })
+	for _, r := range f.releases {
+		running.Go(func() { b.tasks[r].runInTurn(ctx) })
 	}
 	running.Wait()
 	return b.statuses, nil
@@ -127,5 +135,5 @@ func (b *batch) update(index int, change func(*Status)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	change(&b.statuses[index])
-	b.options.Progress(b.statuses)
+	b.options.Progress(b.statuses, index)
 }

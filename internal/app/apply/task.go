@@ -26,6 +26,10 @@ type task struct {
 	ended chan struct{}
 	// running is held while it runs again.
 	running sync.Mutex
+	// makeRoom lets the next task begin. It may be called more than once.
+	makeRoom func()
+	// conflict says that its last run has ended with one.
+	conflict bool
 }
 
 func (t *task) set(state State, message string) {
@@ -50,7 +54,21 @@ func (t *task) runInTurn(ctx context.Context) {
 			return
 		}
 	}
-	t.set(t.runLocked(ctx, t.set))
+	state, message := t.runQueued(ctx)
+	if t.conflict && t.batch.queued.Load() > 0 {
+		state, message = t.runQueued(ctx) // An object may be moving here from a release that has yet to begin.
+	}
+	t.set(state, message)
+}
+
+func (t *task) runQueued(ctx context.Context) (State, string) {
+	b := t.batch
+	b.queued.Add(1)
+	b.working <- struct{}{}
+	b.queued.Add(-1)
+	t.makeRoom = sync.OnceFunc(func() { <-b.working })
+	defer t.makeRoom()
+	return t.runLocked(ctx, t.set)
 }
 
 // runLocked returns how the release has ended. Show gets its progress.
@@ -67,6 +85,7 @@ func (t *task) runLocked(ctx context.Context, show func(State, string)) (state S
 	lock := ledger.Lock{
 		Claim: t.spec.Claim(), Holder: fmt.Sprintf("process %d on %s", os.Getpid(), host), Period: shard.DefaultPeriod,
 		Waiting: func(holder, secret string) {
+			t.makeRoom()
 			note(StateWaiting, fmt.Sprintf("%s holds the lock %s, which expires %s after that process has ended",
 				holder, secret, shard.DefaultPeriod))
 		},
@@ -80,6 +99,7 @@ func (t *task) runLocked(ctx context.Context, show func(State, string)) (state S
 			}
 			return t.finish(ctx, &last, note, giveUp)
 		})
+		t.conflict = err == nil && last.result.Reason == core.ReasonConflict
 		switch {
 		case err == nil:
 			return last.outcome(&t.spec)
@@ -106,7 +126,7 @@ func (t *task) finish(ctx context.Context, last *ending, show func(State, string
 	if helm := t.spec.Source.Helm; b.options.Delete && helm != nil {
 		request.Resource.Status.Chart.Name = helm.Chart // A release of another chart only has the same name.
 	}
-	job := driver.Job{Request: request, Ledgers: b.ledgers[owner.Namespace], StandIns: b.files.standIns}
+	job := driver.Job{Request: request, Ledgers: b.ledgers[owner.Namespace], StandIns: b.files.standIns, Idle: t.makeRoom}
 	refreshAt := time.Now().Add(core.DependencyPoll)
 	return b.driver.Finish(ctx, job, func(result core.Result, conclusion core.Conclusion) {
 		last.result, last.conclusion = result, conclusion

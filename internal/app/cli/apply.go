@@ -105,7 +105,13 @@ func (a *applier) run(cmd *cobra.Command) error {
 		defer cancel()
 	}
 	progress := view.Progress{Out: cmd.OutOrStdout()}
-	a.options.Progress = func(statuses []apply.Status) { progress.ShowAll(progressOf(statuses)) }
+	redraws := view.Terminal(progress.Out)
+	a.options.Progress = func(statuses []apply.Status, changed int) {
+		if !redraws {
+			statuses = statuses[changed : changed+1]
+		}
+		progress.ShowAll(progressOf(statuses))
+	}
 	statuses, err := apply.Run(ctx, config, files, a.options)
 	if err != nil {
 		return err
