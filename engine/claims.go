@@ -9,9 +9,16 @@ import (
 	"windvane.dev/windvane/internal/store/ledger"
 )
 
-// reloadAndCheck begins each call, since other processes may have worked since the last one.
-func (e *Engine) reloadAndCheck(ctx context.Context, spec *core.Spec) error {
-	if err := e.runner.Driver.Ledgers.ReloadAll(ctx); err != nil {
+// reloadAndCheck begins each call, since other processes may have worked since the last one. Locked says that the
+// call has the release's lock.
+func (e *Engine) reloadAndCheck(ctx context.Context, spec *core.Spec, locked bool) (err error) {
+	// Whether DeleteAll keeps a CRD is decided from the ledgers that are in memory.
+	if ledgers := e.runner.Driver.Ledgers; locked && spec.Policy.Deletion != core.DeleteAll {
+		err = ledgers.Expire(ctx, spec.Release)
+	} else {
+		err = ledgers.ReloadAll(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	return e.checkClaims(ctx, spec, false)

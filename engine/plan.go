@@ -57,7 +57,7 @@ func (e *Engine) Plan(ctx context.Context, s Spec) (Plan, error) {
 	err := e.use(ctx, func(ctx context.Context) error {
 		spec, err := e.translateForCall(ctx, s, nil)
 		if err == nil {
-			err = e.reloadAndCheck(ctx, spec)
+			err = e.reloadAndCheck(ctx, spec, false)
 		}
 		if err != nil {
 			return err

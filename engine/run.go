@@ -80,7 +80,7 @@ func (c *call) lock() ledger.Lock {
 
 func (c *call) run(ctx context.Context) error {
 	e, spec := c.engine, c.spec
-	if err := e.reloadAndCheck(ctx, spec); err != nil {
+	if err := e.reloadAndCheck(ctx, spec, true); err != nil {
 		return err
 	}
 	if !spec.Metadata.Deleted.IsZero() && !e.hasLedger(spec) {

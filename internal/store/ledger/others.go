@@ -103,6 +103,9 @@ func (e *Entry) noteCRDs(secret *corev1.Secret, listed map[core.Key]bool) {
 // objects, or their own resource. It reads those of other shards from the cluster. A ledger that is damaged names no
 // namespace, so only Helm's records can speak for its release.
 func (e *Entry) UsersOf(ctx context.Context, namespace string) (users []*core.Ledger, err error) {
+	if err := e.store.reloadIfExpired(ctx); err != nil {
+		return nil, err
+	}
 	consider := func(name string, data []byte) {
 		if name == e.name || !bytes.Contains(data, []byte(strconv.Quote(namespace))) {
 			return
@@ -128,6 +131,9 @@ func (e *Entry) UsersOf(ctx context.Context, namespace string) (users []*core.Le
 
 // ItemOf returns the entry for an object in the inventory of another release in the same cluster, or nil.
 func (e *Entry) ItemOf(ctx context.Context, id core.Identity, key core.Key) (*core.Item, error) {
+	if err := e.store.reloadIfExpired(ctx); err != nil {
+		return nil, err
+	}
 	name := secretName(e.Cluster, id)
 	if _, known := e.store.get(name); !known && !e.store.shard.Whole() {
 		e.store.invalidate(name, core.Owner{}) // it may be another shard's

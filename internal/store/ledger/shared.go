@@ -42,6 +42,35 @@ func (s *Store) ReloadAll(ctx context.Context) error {
 	return nil
 }
 
+// Expire is a [Store.ReloadAll] whose cost does not grow with the number of ledgers. It reads that of one release of
+// this cluster, whose lock the caller must hold. The others are read once [Entry.ItemOf] or [Entry.UsersOf] asks.
+func (s *Store) Expire(ctx context.Context, id core.Identity) error {
+	s.expired.Store(true)
+	name := secretName(core.ClusterID{}, id)
+	switch secret, err := s.secrets.Get(ctx, name, metav1.GetOptions{}); {
+	case err == nil:
+		s.put(name, new(storedIn(secret)))
+	case apierrors.IsNotFound(err):
+		s.put(name, nil)
+	default:
+		return fmt.Errorf("read the ledger %s: %w", name, err)
+	}
+	return nil
+}
+
+func (s *Store) reloadIfExpired(ctx context.Context) error {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	if !s.expired.Swap(false) {
+		return nil
+	}
+	err := s.ReloadAll(ctx)
+	if err != nil {
+		s.expired.Store(true)
+	}
+	return err
+}
+
 // Holders returns the owners of the ledgers that some releases of this cluster have, in any namespace. Any of them may
 // be forged; see [core.Evidence]. If Secrets may not be listed in all namespaces, it looks only in the operator's
 // default namespace, and complete is false.

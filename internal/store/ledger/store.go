@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,6 +35,10 @@ type Store struct {
 	mu      sync.Mutex
 	stored  map[string]stored
 	byOwner map[core.Owner]string
+
+	// expired is set by [Store.Expire]. Reloading is held while it is acted on.
+	expired   atomic.Bool
+	reloading sync.Mutex
 }
 
 type stored struct {

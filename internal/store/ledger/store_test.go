@@ -70,6 +70,23 @@ func TestStore(t *testing.T) {
 		}
 	})
 
+	t.Run("an expired store reads one ledger at once, and the others when it is asked", func(t *testing.T) {
+		idle, key := process(), core.Key{Kind: "ConfigMap", Namespace: "team", Name: "moved"}
+		own, other := open(process(), "own", "own"), open(process(), "other", "other")
+		other.Inventory = []*core.Item{{Ref: core.Ref{Key: key}, Role: core.RoleObject}}
+		save(t, own, nil)
+		save(t, other, nil)
+		if err := idle.Expire(ctx, own.Release); err != nil || !idle.HasOwner(own.Owner) || idle.HasOwner(other.Owner) {
+			t.Fatalf("it should have read only its own ledger: %v", err)
+		}
+		if must(open(idle, "own", "own").ItemOf(ctx, other.Release, key)) == nil {
+			t.Error("the other release's object is unknown")
+		}
+		if err := errors.Join(own.Delete(ctx), idle.Expire(ctx, own.Release)); err != nil || idle.HasOwner(own.Owner) {
+			t.Errorf("a deleted ledger should be forgotten: %v", err)
+		}
+	})
+
 	t.Run("an unchanged ledger is not written, and a deleted one comes back", func(t *testing.T) {
 		e := open(process(), "idle", "idle")
 		save(t, e, nil)
