@@ -37,7 +37,8 @@ type catalog struct {
 	config *rest.Config
 	client dynamic.Interface
 	apis   []metav1.APIResource
-	listed map[string][]core.Object
+	// listed has the results of cachedList.
+	listed map[string]map[string]core.Object
 }
 
 // discover returns the cluster's API resources, each with its group and version set. The result is cached.
@@ -144,15 +145,16 @@ func named(all []kind, text string) []kind {
 	})
 }
 
-// cachedList lists the resources of a kind that dialects refer to, and caches them. Unreadable ones count as absent.
-func (c *catalog) cachedList(ctx context.Context, of core.Kind, namespace string) []core.Object {
+// cachedList lists the resources of a kind that dialects refer to, by name, and caches them. Unreadable ones count as
+// absent.
+func (c *catalog) cachedList(ctx context.Context, of core.Kind, namespace string) map[string]core.Object {
 	key := fmt.Sprintf("%s %T %s", of.Kind(), of.New(), namespace)
 	if _, listed := c.listed[key]; !listed {
-		c.listed[key] = nil
+		c.listed[key] = map[string]core.Object{}
 		if served, ok := c.find(of.Kind()); ok {
 			_ = c.each(ctx, served, namespace, "", func(object *unstructured.Unstructured) error {
 				if resource, err := resources.Decode(of, object); err == nil {
-					c.listed[key] = append(c.listed[key], resource)
+					c.listed[key][resource.GetName()] = resource
 				}
 				return nil
 			})
@@ -162,14 +164,7 @@ func (c *catalog) cachedList(ctx context.Context, of core.Kind, namespace string
 }
 
 func (c *catalog) lookup(ctx context.Context) core.Lookup {
-	return func(of core.Kind, namespace, name string) core.Object {
-		for _, other := range c.cachedList(ctx, of, namespace) {
-			if other.GetName() == name {
-				return other
-			}
-		}
-		return nil
-	}
+	return func(of core.Kind, namespace, name string) core.Object { return c.cachedList(ctx, of, namespace)[name] }
 }
 
 func (c *catalog) each(

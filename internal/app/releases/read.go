@@ -56,7 +56,7 @@ func NewReader(config *rest.Config) (*Reader, error) {
 	}
 	return &Reader{
 		Inspector: Inspector{SystemNamespace: v1.SystemNamespace, config: config},
-		catalog:   catalog{config: config, client: client, listed: map[string][]core.Object{}},
+		catalog:   catalog{config: config, client: client, listed: map[string]map[string]core.Object{}},
 	}, nil
 }
 

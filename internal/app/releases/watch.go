@@ -53,8 +53,8 @@ type Watch struct {
 type Snapshot struct {
 	// Entries are translated without the resources that they refer to, so their sources and values are not to be relied
 	// on.
-	Entries   []Entry
-	Sets      []Entry
+	Entries   []*Entry
+	Sets      []*Entry
 	Pipelines []*v1.Pipeline
 	ChartAPIs []*v1.ChartAPI
 	// Notes say what is missing or out of date, and why.
@@ -65,6 +65,16 @@ type Snapshot struct {
 	Stale bool
 
 	operator operatorState
+	// byOwner indexes the Entries when it is first called.
+	byOwner func() map[core.Owner]*Entry
+}
+
+// Find returns one of the Entries, or nil.
+func (s Snapshot) Find(owner core.Owner) *Entry {
+	if len(s.Entries) == 0 {
+		return nil
+	}
+	return s.byOwner()[owner]
 }
 
 // StartWatch returns once every kind has been listed. The Watch ends with ctx.
@@ -105,7 +115,7 @@ func (w *Watch) Reader() *Reader {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	r := *w.base
-	r.catalog.apis, r.catalog.listed = w.apis, map[string][]core.Object{}
+	r.catalog.apis, r.catalog.listed = w.apis, map[string]map[string]core.Object{}
 	return &r
 }
 
@@ -126,7 +136,8 @@ func (w *Watch) syncKinds(ctx context.Context) error {
 	for _, k := range kinds {
 		wanted[k.prefix+k.served.Version] = &feed{served: k.served,
 			decode: func(object *unstructured.Unstructured) (any, error) {
-				return k.translate(object, func(core.Kind, string, string) core.Object { return nil })
+				entry, err := k.translate(object, core.NoOthers)
+				return &entry, err
 			}}
 	}
 	for _, k := range []core.Kind{pipelineKind, instance.ChartAPIs} {
@@ -138,7 +149,8 @@ func (w *Watch) syncKinds(ctx context.Context) error {
 	}
 	if served, ok := r.catalog.find(setKind.GVK); ok {
 		wanted[served.Kind] = &feed{served: served, decode: func(object *unstructured.Unstructured) (any, error) {
-			return setEntry(object)
+			entry, err := setEntry(object)
+			return &entry, err
 		}}
 	}
 	var starting sync.WaitGroup
@@ -215,12 +227,15 @@ func (w *Watch) Snapshot() (s Snapshot) {
 		}
 		for _, item := range f.items {
 			switch item := item.(type) {
-			case Entry:
+			case *Entry:
+				if s.operator.isDown(item.Spec.Owner) {
+					item = new(s.operator.mark(*item))
+				}
 				if item.Set != nil {
-					s.Sets = append(s.Sets, w.base.operator.mark(item))
+					s.Sets = append(s.Sets, item)
 				} else if f.served.Namespaced || w.scope.Namespace == "" ||
 					item.Spec.Release.Namespace == w.scope.Namespace {
-					s.Entries = append(s.Entries, w.base.operator.mark(item))
+					s.Entries = append(s.Entries, item)
 				}
 			case *v1.Pipeline:
 				s.Pipelines = append(s.Pipelines, item)
@@ -236,5 +251,12 @@ func (w *Watch) Snapshot() (s Snapshot) {
 		s.Notes = append(s.Notes, strings.Join(slices.Compact(names), ", ")+": "+note)
 	}
 	slices.Sort(s.Notes)
+	s.byOwner = sync.OnceValue(func() map[core.Owner]*Entry {
+		index := make(map[core.Owner]*Entry, len(s.Entries))
+		for _, entry := range s.Entries {
+			index[entry.Spec.Owner] = entry
+		}
+		return index
+	})
 	return s
 }

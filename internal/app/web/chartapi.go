@@ -66,7 +66,7 @@ func (s *Server) chartAPI(r *http.Request, p *page) error {
 	}
 	body := newChartAPIPage(p.ChartAPIs[at], p.Snapshot)
 	kind := body.Spec.API.GroupVersionKind().GroupKind()
-	instances := slices.DeleteFunc(p.Entries, func(e releases.Entry) bool { return e.Spec.Owner.GroupKind() != kind })
+	instances := slices.DeleteFunc(p.Entries, func(e *releases.Entry) bool { return e.Spec.Owner.GroupKind() != kind })
 	body.Instances = newList(instances, r)
 	body.Unlisted = len(instances) == 0 && slices.Contains(p.Partial, kind.Kind)
 	p.Body = body

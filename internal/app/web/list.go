@@ -159,7 +159,7 @@ type list struct {
 	Previous, Next     string
 }
 
-func newList(entries []releases.Entry, r *http.Request) list {
+func newList(entries []*releases.Entry, r *http.Request) list {
 	query := r.URL.Query()
 	l := list{Path: "." + r.URL.Path, Query: query, Filters: slices.Clone(filters)}
 	words, now := strings.Fields(strings.ToLower(query.Get("q"))), time.Now()
@@ -167,8 +167,8 @@ func newList(entries []releases.Entry, r *http.Request) list {
 	// The selected namespace and kind stay in the menus even if no release has them any more.
 	namespace, kind := query.Get("namespace"), query.Get("kind")
 	namespaces, kinds := map[string]bool{"": true, namespace: true}, map[string]bool{"": true, kind: true}
-	for i := range entries {
-		row := newRow(&entries[i], now)
+	for _, entry := range entries {
+		row := newRow(entry, now)
 		if row.Unattended {
 			l.Warning = releases.OperatorStopped
 		}

@@ -169,7 +169,7 @@ func releaseOf(r *http.Request) (namespace, name string) {
 // unwatched says whether a request is for a release that is not listed, as one of an Operator SDK project's kinds.
 func (c *connection) unwatched(r *http.Request) bool {
 	namespace, name := releaseOf(r)
-	return r.PathValue("name") != "" && !slices.ContainsFunc(c.snapshot().Entries, func(e releases.Entry) bool {
+	return r.PathValue("name") != "" && !slices.ContainsFunc(c.snapshot().Entries, func(e *releases.Entry) bool {
 		return e.Spec.Owner.Namespace == namespace && e.Spec.Owner.Name == name
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"windvane.dev/windvane/internal/app/pipelines"
 	"windvane.dev/windvane/internal/app/releases"
 	"windvane.dev/windvane/internal/app/view"
+	"windvane.dev/windvane/internal/core"
 )
 
 type pipelinePage struct {
@@ -25,13 +26,13 @@ type pipelinePage struct {
 	Stages  []*stage
 	Graph   graph
 
-	entries []releases.Entry
+	all releases.Snapshot
 	// outdated says that the status may no longer hold.
 	outdated bool
 }
 
 func newPipelinePage(p *v1.Pipeline, all releases.Snapshot) pipelinePage {
-	page := pipelinePage{Pipeline: p, Link: "pipelines/" + p.Namespace + "/" + p.Name, entries: all.Entries}
+	page := pipelinePage{Pipeline: p, Link: "pipelines/" + p.Namespace + "/" + p.Name, all: all}
 	ready, trouble := meta.FindStatusCondition(p.Status.Conditions, v1.ConditionReady), view.PipelineTrouble(p)
 	unattended := all.Unattended("Pipeline", p)
 	page.outdated = unattended || trouble != ""
@@ -69,14 +70,11 @@ func newPipelinePage(p *v1.Pipeline, all releases.Snapshot) pipelinePage {
 
 // entry returns nil for a target that is not among the releases that are shown.
 func (p pipelinePage) entry(t v1.TargetStatus) *releases.Entry {
-	kind := schema.FromAPIVersionAndKind(t.APIVersion, t.Kind).GroupKind()
-	for i := range p.entries {
-		owner := p.entries[i].Spec.Owner
-		if t.Cluster == "" && owner.Name == t.Name && owner.Namespace == t.Namespace && owner.GroupKind() == kind {
-			return &p.entries[i]
-		}
+	if t.Cluster != "" {
+		return nil
 	}
-	return nil
+	group := schema.FromAPIVersionAndKind(t.APIVersion, t.Kind).Group
+	return p.all.Find(core.Owner{Group: group, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name})
 }
 
 // TargetLink is empty for a target that has no page here.

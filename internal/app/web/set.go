@@ -44,8 +44,8 @@ func (p setPage) StageState(stage v1.StageStatus) pill {
 
 func (s *Server) sets(_ *http.Request, p *page) error {
 	var all []setPage
-	for i := range p.Sets {
-		all = append(all, newSetPage(&p.Sets[i]))
+	for _, set := range p.Sets {
+		all = append(all, newSetPage(set))
 	}
 	slices.SortFunc(all, func(a, b setPage) int {
 		return cmp.Or(cmp.Compare(a.Concern, b.Concern), cmp.Compare(a.Link(), b.Link()))
@@ -57,12 +57,14 @@ func (s *Server) sets(_ *http.Request, p *page) error {
 func (s *Server) set(r *http.Request, p *page) error {
 	namespace, name := r.PathValue("namespace"), r.PathValue("set")
 	p.Title = name
-	at := slices.IndexFunc(p.Sets, func(e releases.Entry) bool { return e.Set.Namespace == namespace && e.Set.Name == name })
+	at := slices.IndexFunc(p.Sets, func(e *releases.Entry) bool {
+		return e.Set.Namespace == namespace && e.Set.Name == name
+	})
 	if at < 0 {
 		return fmt.Errorf("there is no ReleaseSet %q in namespace %s, among those that are shown", name, namespace)
 	}
-	body, stage := newSetPage(&p.Sets[at]), r.FormValue("stage")
-	members := slices.DeleteFunc(p.Entries, func(e releases.Entry) bool {
+	body, stage := newSetPage(p.Sets[at]), r.FormValue("stage")
+	members := slices.DeleteFunc(p.Entries, func(e *releases.Entry) bool {
 		labels := e.Resource.GetLabels()
 		return e.Prefix != "" || e.Spec.Owner.Namespace != namespace || labels[v1.LabelSet] != name ||
 			(stage != "" && labels[v1.LabelStage] != stage)
