@@ -27,7 +27,7 @@ var (
 	entrants   = flag.String("contenders", "all", "in the scenarios compare, kustomize, sets and configmaps: all, or some of floor,windvane,serving,tuned,shipped")
 	chosenWork = flag.String("work", "small,redis,chain", "in the scenario compare: some of these")
 	fleetSize  = flag.Int("releases", 200,
-		"releases in the scenarios compare, kustomize, clutter, git and diff; scale has ten times as many")
+		"releases in the scenarios compare, kustomize, clutter, git and diff")
 	healSize  = flag.Int("present", 1000, "releases in the scenario heal")
 	indexSize = flag.Int("index-mb", 100, "size of index.yaml in the scenario index")
 	clusters  = flag.Int("clusters", fullClusters, "kubeconfigs in the scenarios sets and configmaps")
@@ -65,6 +65,9 @@ var scenarios = []scenario{
 	{"heal", alone(heal)},
 	{"promote", alone(promotion)},
 	{"apply", applyAgainstHelm},
+	{"dialects", eachDialect},
+	{"chart", realChart},
+	{"targets", manyTargets},
 }
 
 // alone is a scenario that needs one sandbox, with Windvane in it.
@@ -78,6 +81,7 @@ func scenarioNames() (names []string) {
 }
 
 func main() {
+	serveIfGoProgram()
 	flag.Parse()
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

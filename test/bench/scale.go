@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"strings"
 	"time"
@@ -9,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"windvane.dev/windvane/test/harness"
 )
 
 // cost is that of an install and an upgrade together.
@@ -21,22 +24,43 @@ func costOf(install, upgrade phase) cost {
 	return cost{install.wall + upgrade.wall, install.cpu + upgrade.cpu, max(install.memory, upgrade.memory)}
 }
 
-// scale does the same work with ten times the releases, and then leaves them alone.
+var (
+	scaleSizes = flag.String("scale", "200,2000", "the numbers of releases in the scenario scale, the smallest first")
+	scaleTiny  = flag.Bool("scale-configmap", false, "in the scenario scale: use a chart of one ConfigMap")
+)
+
+// scale does the same work with more and more releases. It leaves the most alone for a while.
 func scale() {
-	var few, many cost
-	var idle phase
-	windvane.on(func(r *rig) { few = costOf(r.rollOutSmall(numbered("app", *fleetSize), chartName)) })
-	names := numbered("app", 10**fleetSize)
-	windvane.on(func(r *rig) {
-		many = costOf(r.rollOutSmall(names, chartName))
-		idle = r.phase("idle", func() { time.Sleep(*idleFor) })
-		r.note(idle, len(names), chartName)
-		r.restart(names, chartName, 2)
-	})
-	what := fmt.Sprintf("At %d releases: ", len(names))
-	report(what+fmt.Sprint("time for each, against that at ", *fleetSize), fmt.Sprintf("%.2f times", many.wall.Seconds()/10/few.wall.Seconds()), "1.2 at most")
-	report(what+"peak memory", many.memory.String(), "under 250 MiB")
-	report(what+fmt.Sprint("writes in ", *idleFor, " of idling"), fmt.Sprint(idle.writes()), "none")
+	var first, last cost
+	sizes := strings.Split(*scaleSizes, ",")
+	for i, size := range sizes {
+		names, name := numbered("app", max(number(size), 1)), chartName
+		what := fmt.Sprintf("At %d releases: ", len(names))
+		windvane.on(func(r *rig) {
+			if *scaleTiny {
+				name = "tiny"
+				r.repo.Publish(harness.Chart(name, "1.0.0", harness.Values(defaultValues), harness.Templates(templates[1])))
+			}
+			last = costOf(r.rollOutSmall(names, name))
+			if i == len(sizes)-1 {
+				idle := r.phase("idle", func() { time.Sleep(*idleFor) })
+				r.note(idle, len(names), name)
+				report(what+fmt.Sprint("writes in ", *idleFor, " of idling"), fmt.Sprint(idle.writes()), "none")
+			}
+			r.restart(names, name, 2)
+			r.read(names)
+		})
+		if i == 0 {
+			first = last
+			continue
+		}
+		growth := func(now, before time.Duration) string {
+			return fmt.Sprintf("%.2f times", now.Seconds()/before.Seconds()*float64(number(sizes[0]))/float64(len(names)))
+		}
+		report(what+"time for each, against that at "+sizes[0], growth(last.wall, first.wall), "1.2 at most")
+		report(what+"CPU for each, against that at "+sizes[0], growth(last.cpu, first.cpu), "1.2 at most")
+		report(what+"peak memory", last.memory.String(), "under 250 MiB at 2000")
+	}
 }
 
 // clutter does the same work in an empty cluster, and in one that is full of other things.
