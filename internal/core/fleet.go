@@ -131,8 +131,17 @@ func (f Fleet) parts(owner Owner) (found []Owner) {
 	if len(dependencies) == 0 {
 		return nil
 	}
+	// Most releases share a few parents, so each parent's lineage is looked at once.
+	underDependency := map[Claim]bool{{}: false}
 	for other, peer := range f.Peers {
-		if len(peer.Refs) == 0 || peer.Parent == (Claim{}) {
+		under, known := underDependency[peer.Parent]
+		if !known {
+			under = slices.ContainsFunc(f.lineage(f.Owners[peer.Parent]), func(ancestor Owner) bool {
+				return slices.Contains(dependencies, ancestor)
+			})
+			underDependency[peer.Parent] = under
+		}
+		if !under || len(peer.Refs) == 0 {
 			continue
 		}
 		for _, ancestor := range f.lineage(other)[1:] {

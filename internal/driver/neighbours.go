@@ -23,6 +23,7 @@ type neighbours struct {
 
 type neighbour struct {
 	core.Neighbour
+	sortKey string
 	// inputs identifies the inputs that Progress describes.
 	inputs any
 	// established says that it has a release of its own.
@@ -42,7 +43,7 @@ func (n *neighbours) declare(spec *core.Spec) []core.Owner {
 	if n.all == nil {
 		n.all, n.claims = map[core.Owner]*neighbour{}, map[core.Claim][]*neighbour{}
 	}
-	now := &neighbour{Neighbour: core.NewNeighbour(spec)}
+	now := &neighbour{Neighbour: core.NewNeighbour(spec), sortKey: spec.Owner.String()}
 	if was := n.all[spec.Owner]; was != nil {
 		now.Progress, now.inputs = was.Progress, was.inputs
 		now.established = was.established && was.Claim == now.Claim
@@ -137,19 +138,23 @@ func (n *neighbours) report(owner core.Owner, inputs any, change func(*core.Prog
 func (n *neighbours) near(own core.Neighbour) []core.Neighbour {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	var near []core.Neighbour
+	var found []*neighbour
 	for _, other := range n.all {
 		if own.CouldLoseObjectsTo(other.Neighbour) {
-			seen := other.Neighbour
-			seen.Contested = len(n.claims[other.Claim.IgnoringKubeconfig()]) > 1
-			seen.Progress.Creates = slices.DeleteFunc(slices.Clone(other.Progress.Creates),
-				func(child core.Owner) bool {
-					known := n.all[child]
-					// A deleted one has yet to be created again.
-					return known != nil && (!known.Deleted || !other.Progress.Pending)
-				})
-			near = append(near, seen)
+			found = append(found, other)
 		}
+	}
+	slices.SortFunc(found, func(a, b *neighbour) int { return strings.Compare(a.sortKey, b.sortKey) })
+	near := slices.Grow([]core.Neighbour(nil), len(found))
+	for _, other := range found {
+		seen := other.Neighbour
+		seen.Contested = len(n.claims[other.Claim.IgnoringKubeconfig()]) > 1
+		seen.Progress.Creates = slices.DeleteFunc(slices.Clone(other.Progress.Creates), func(child core.Owner) bool {
+			known := n.all[child]
+			// A deleted one has yet to be created again.
+			return known != nil && (!known.Deleted || !other.Progress.Pending)
+		})
+		near = append(near, seen)
 	}
 	if len(near) > 0 {
 		if n.waiting == nil {
@@ -157,7 +162,6 @@ func (n *neighbours) near(own core.Neighbour) []core.Neighbour {
 		}
 		n.waiting[own.Owner] = true
 	}
-	slices.SortFunc(near, func(a, b core.Neighbour) int { return strings.Compare(a.Owner.String(), b.Owner.String()) })
 	return near
 }
 
