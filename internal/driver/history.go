@@ -27,6 +27,7 @@ type Revision struct {
 
 // History returns a release's revisions, oldest first.
 func (s *Standalone) History(ctx context.Context, q Question) (revisions []Revision, err error) {
+	q.ofRecords = true
 	_, err = s.inspect(ctx, q, func(r *Run) error {
 		if err := openHistory(ctx, r); err != nil {
 			return err
@@ -61,6 +62,7 @@ func (s *Standalone) History(ctx context.Context, q Question) (revisions []Revis
 
 // Compare says how two revisions differ. Zero for to means the newest, and for from the one before to.
 func (s *Standalone) Compare(ctx context.Context, q Question, from, to int) (changes *plan.Changes, err error) {
+	q.ofRecords = true
 	_, err = s.inspect(ctx, q, func(r *Run) error {
 		if err := openHistory(ctx, r); err != nil {
 			return err

@@ -33,6 +33,9 @@ type Question struct {
 	SameSpec bool
 	// Placeholders lets made-up values stand in for encrypted ones, if the asker may not read the key.
 	Placeholders bool
+
+	// ofRecords says that the answer needs no other release's ledger.
+	ofRecords bool
 }
 
 // inspect calls answer with a new run, until that no longer waits for a fetch. It returns notes on the answer.
@@ -58,7 +61,7 @@ func (s *Standalone) inspect(ctx context.Context, q Question, answer func(*Run) 
 		return ref.Kind != core.KindSecret.Kind
 	})
 	release.others, release.references.shared = q.Others, &s.reads
-	if release.ledgers, err = s.readLedgers(ctx); apierrors.IsForbidden(err) {
+	if release.ledgers, err = s.ledgersFor(ctx, q); apierrors.IsForbidden(err) {
 		notes = append(notes, "you may not read the operator's ledgers, so this goes by Helm's records alone")
 	} else if err != nil {
 		return nil, err
@@ -82,6 +85,15 @@ func (s *Standalone) ReadAhead(ctx context.Context) (wait func()) {
 	var reading sync.WaitGroup
 	reading.Go(func() { _, _ = s.readLedgers(ctx) }) // Each question reports the error.
 	return reading.Wait
+}
+
+func (s *Standalone) ledgersFor(ctx context.Context, q Question) (*ledger.Store, error) {
+	if home := s.Home(); q.ofRecords && home != nil && s.namespace != "" {
+		if own := ledger.LoadOwn(ctx, home.Client().Core.Secrets(s.namespace), q.Request.Spec); own != nil {
+			return own, nil
+		}
+	}
+	return s.readLedgers(ctx)
 }
 
 // readLedgers reads the ledgers once, for all questions. Even with an error it returns a store.

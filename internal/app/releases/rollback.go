@@ -37,7 +37,11 @@ func (ed Editor) RollbackTargets(ctx context.Context, e Entry) RollbackTargets {
 	if err != nil {
 		return known
 	}
-	ledgers, _ := ledger.LoadReadOnly(ctx, core.Secrets(ed.reader.SystemNamespace)) // it is empty after an error
+	secrets := core.Secrets(ed.reader.SystemNamespace)
+	ledgers := ledger.LoadOwn(ctx, secrets, &e.Spec)
+	if ledgers == nil {
+		ledgers, _ = ledger.LoadReadOnly(ctx, secrets) // it is empty after an error
+	}
 	if entry, _ := ledgers.Owned(ctx, e.Spec.Owner); entry != nil {
 		known.ledger = entry.Ledger
 	}

@@ -69,6 +69,16 @@ func LoadReadOnly(ctx context.Context, secrets typedcorev1.SecretInterface) (*St
 	return s, err
 }
 
+// LoadOwn is [LoadReadOnly] for a question about one release's records, which needs no other ledger. It returns nil
+// unless it finds the owner's ledger under the name that the spec has now.
+func LoadOwn(ctx context.Context, secrets typedcorev1.SecretInterface, spec *core.Spec) *Store {
+	s := &Store{secrets: secrets, readOnly: true, stored: map[string]stored{}, byOwner: map[core.Owner]string{}}
+	if s.Reload(ctx, spec) != nil || !s.HasOwner(spec.Owner) {
+		return nil
+	}
+	return s
+}
+
 // None is what [LoadReadOnly] finds where there are no ledgers.
 func None() *Store { return &Store{readOnly: true} }
 
