@@ -112,6 +112,29 @@ func TestApplyWaitsForAnOutputThatComesLate(t *testing.T) {
 	h.WantField("ConfigMap", "app", "data.value", "late")
 }
 
+func TestReleasesThatWaitHoldUpNoOthersInApply(t *testing.T) {
+	h := harness.Bare(t)
+	h.Publish("app", "1.0.0", harness.Templates(harness.ConfigMap("{{ .Release.Name }}", "up")))
+	const count = 33 // One more than are worked on at a time.
+	args := []string{"apply", "--timeout", "2m"}
+	for i := range count {
+		args = append(args, "-f", releaseFile(h, fmt.Sprint("app-", i),
+			"{source: {helm: {chart: app}}, dependsOn: [{apiVersion: v1, kind: ConfigMap, name: gate}]}"))
+	}
+	apply := h.Command(t.Context(), "windvane", args...)
+	out, err := apply.StdoutPipe()
+	h.Must(err)
+	h.Must(apply.Start())
+	for lines, waiting := bufio.NewScanner(out), 0; lines.Scan(); {
+		if t.Log(lines.Text()); strings.Contains(lines.Text(), "gate does not exist") {
+			if waiting++; waiting == count {
+				h.Apply(harness.ConfigMap("gate", "open"))
+			}
+		}
+	}
+	h.Must(apply.Wait())
+}
+
 func TestApplyKeepsTheOrderOfACommitThatComesMidway(t *testing.T) {
 	h := harness.Bare(t)
 	repo := sourcetest.NewGitServer(t).Repo("fleet")
