@@ -114,6 +114,9 @@ func encrypted() {
 		text := fmt.Sprintf(secret, i, rand.Uint32(), rand.Uint64(), rand.Uint32())
 		return key.Encrypt("secret.yaml", text, "--encrypted-regex", "^stringData$")
 	}
+	edit := func(text, password string) string {
+		return key.Set("secret.yaml", text, fmt.Sprintf(`["stringData"]["password"] "pass-%s"`, password))
+	}
 	eachSize(func(scaled func(int) int) {
 		texts := make([]string, scaled(1000))
 		var group errgroup.Group
@@ -131,8 +134,8 @@ func encrypted() {
 			w := workload{
 				what: fmt.Sprintf("%d encrypted files, %d releases", len(texts), len(names)), files: files, names: names,
 				releasePath: "secrets/", kustomizationPath: "secrets/", objects: len(texts), key: key,
-				commits:     []commit{{"one", harness.Files{path(0): encrypt(0)}, names[:1]}},
-				uncommitted: harness.Files{path(0): encrypt(0)},
+				commits:     []commit{{"one", harness.Files{path(0): edit(texts[0], "two")}, names[:1]}},
+				uncommitted: harness.Files{path(0): edit(texts[0], "three")},
 			}
 			if len(names) == 1 {
 				w.peer = (*input).decryptEach

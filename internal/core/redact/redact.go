@@ -53,7 +53,9 @@ func Masker(secrets []string) func(string) string {
 // Words masks exact occurrences of the texts, however short they are.
 func Words(message string, texts []string) string {
 	texts = slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" })
-	return mask(message, append(texts, Mask))
+	texts = append(texts, Mask)
+	slices.Sort(texts)
+	return mask(message, texts)
 }
 
 // Shown returns the secrets that appear in the texts in any known encoding. If only some lines of a secret appear, it
@@ -75,38 +77,42 @@ func Shown(secrets []string, texts ...string) (shown []string) {
 	return slices.Compact(shown)
 }
 
+// mask replaces each occurrence of the texts, which are sorted. Those that overlap or touch become one Mask.
 func mask(message string, texts []string) string {
-	hidden := make([]bool, len(message))
-	for _, text := range texts {
-		hide(hidden, message, text)
-	}
 	var out strings.Builder
+	hiddenUntil, hiding := 0, false
 	for at := range len(message) {
-		if !hidden[at] {
+		hiddenUntil = max(hiddenUntil, at+longestAt(message, at, texts))
+		if at >= hiddenUntil {
 			out.WriteByte(message[at])
-		} else if at == 0 || !hidden[at-1] {
+		} else if !hiding {
 			out.WriteString(Mask)
 		}
+		hiding = at < hiddenUntil
 	}
 	return userinfo.ReplaceAllString(out.String(), "${1}"+Mask+"@")
 }
 
-// hide marks the bytes of each occurrence of text. Marking before replacing ensures that secrets which overlap are both
-// masked whole.
-func hide(hidden []bool, message, text string) {
-	for start := 0; ; start++ {
-		offset := strings.Index(message[start:], text)
-		if offset < 0 {
-			return
+// longestAt returns the length of the longest text that is to be masked at a place in a message, or zero. It searches
+// the sorted texts, because a release may have thousands of secrets and as many lines to mask.
+func longestAt(message string, start int, texts []string) int {
+	for rest := message[start:]; rest != ""; {
+		at, found := slices.BinarySearch(texts, rest)
+		n := len(rest)
+		switch {
+		case found && (n >= distinctLength || (!inWord(message, start-1) && !inWord(message, start+n))):
+			return n
+		case at == 0:
+			return 0
 		}
-		start += offset
-		if end := start + len(text); len(text) >= distinctLength ||
-			(!inWord(message, start-1) && !inWord(message, end)) {
-			for at := start; at < end; at++ {
-				hidden[at] = true
-			}
+		// Any shorter text that rest begins with is also the beginning of the text before rest.
+		before, shared := texts[at-1], 0
+		for shared < min(len(before), n) && before[shared] == rest[shared] {
+			shared++
 		}
+		rest = rest[:shared]
 	}
+	return 0
 }
 
 func encodings(secret string) []string {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -119,7 +120,7 @@ func styled(node *yaml.Node) *yaml.Node {
 	for _, child := range node.Content {
 		out.Content = append(out.Content, styled(child))
 	}
-	if node.Kind != yaml.ScalarNode || node.ShortTag() != "!!str" {
+	if node.Kind != yaml.ScalarNode || node.ShortTag() != "!!str" || isOrdinary(node.Value) {
 		return &out
 	}
 	// The encoder picks a block style that loses the white space at the start of some texts.
@@ -132,6 +133,14 @@ func styled(node *yaml.Node) *yaml.Node {
 		out.Style = yaml.DoubleQuotedStyle
 	}
 	return &out
+}
+
+// isOrdinary says whether a string can be mistaken for no other type in any version of YAML, and has no white space.
+// Most are, and asking the encoder about each would take most of the time of decrypting.
+func isOrdinary(text string) bool {
+	return text != "" && unicode.IsLetter(rune(text[0])) &&
+		!strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) &&
+		!slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, strings.ToLower(text))
 }
 
 func readJSON(text []byte) (*yaml.Node, error) {

@@ -109,11 +109,13 @@ func (c *comparison) file(documents, decoys []string) {
 		parsed, _ := manifest.Parse(document, "") // its object then has no counterpart
 		others = append(others, parsed...)
 	}
+	byRef := map[core.Ref]map[string]any{}
+	for _, other := range slices.Backward(others) {
+		byRef[other.Ref()] = other.Object
+	}
 	for i, o := range objects {
-		var counterpart map[string]any
-		if at := slices.IndexFunc(others, func(other manifest.Object) bool { return other.Ref() == o.Ref() }); at >= 0 {
-			counterpart = others[at].Object
-		} else if len(others) == len(objects) && others[i].GetKind() == o.GetKind() {
+		counterpart, found := byRef[o.Ref()]
+		if !found && len(others) == len(objects) && others[i].GetKind() == o.GetKind() {
 			counterpart = others[i].Object
 		}
 		c.object(o, counterpart)

@@ -75,6 +75,16 @@ func (k *SOPSKey) EncryptByRule(name, text, rule string) string {
 	return output(k.t, cmd)
 }
 
+// Set returns an encrypted file after sops has changed one value, as in `["data"]["key"] "value"`. It needs an age key.
+func (k *SOPSKey) Set(name, text, change string) string {
+	k.t.Helper()
+	cmd := k.sops(name, text, "--set", change)
+	output(k.t, cmd)
+	edited, err := os.ReadFile(filepath.Join(cmd.Dir, path.Base(name)))
+	check(k.t, err)
+	return string(edited)
+}
+
 // Decrypt returns what sops decrypt prints, and whether it succeeds. It needs an age key.
 func (k *SOPSKey) Decrypt(name, text string) (plain string, ok bool) {
 	k.t.Helper()
