@@ -209,7 +209,10 @@ func (s *Standalone) Render(
 			return err
 		}
 		// Output that does not parse is shown all the same, to whoever is looking for the mistake.
-		text := manifest.Rendered{CRDs: out.CRDs, Manifest: out.Manifest, Hooks: out.Hooks}
+		text := manifest.Rendered{Manifest: out.Manifest, Hooks: out.Hooks}
+		for _, crd := range out.CRDs {
+			text.CRDs = append(text.CRDs, core.File{Name: crd.Name, Data: manifest.WithoutSchemas(crd.Data)})
+		}
 		if revision, err := manifest.Read(text, input.Namespace, manifest.Unscoped{}); err == nil {
 			out.Revision = revision
 			out.Outputs, err = forecastOutputs(ctx, r, Effect{Revision: revision})

@@ -68,6 +68,7 @@ var scenarios = []scenario{
 	{"dialects", eachDialect},
 	{"chart", realChart},
 	{"targets", manyTargets},
+	{"render", renderAgainstHelm},
 }
 
 // alone is a scenario that needs one sandbox, with Windvane in it.

@@ -1,17 +1,21 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"helm.sh/helm/v4/pkg/chart/common"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/app/preview"
 	"windvane.dev/windvane/internal/app/view"
+	"windvane.dev/windvane/internal/core"
 	"windvane.dev/windvane/internal/core/limits"
 	"windvane.dev/windvane/internal/dialect"
 	"windvane.dev/windvane/internal/inputs/render"
@@ -59,7 +63,11 @@ are rendered too, with the ConfigMaps and Secrets that the others make.`,
 			if err != nil {
 				return err
 			}
-			all, err := previewer.Render(cmd.Context(), change, capabilities)
+			ctx := cmd.Context()
+			if proposed.checkout == "" && hasOneRelease(change) {
+				ctx = render.AsLastWork(ctx)
+			}
+			all, err := previewer.Render(ctx, change, capabilities)
 			if err != nil {
 				return err
 			}
@@ -77,34 +85,43 @@ are rendered too, with the ConfigMaps and Secrets that the others make.`,
 	return cmd
 }
 
+// hasOneRelease says whether the files declare exactly one release, and no set of them.
+func hasOneRelease(change preview.Change) bool {
+	declaring := slices.DeleteFunc(slices.Clone(change.Objects), func(o *unstructured.Unstructured) bool {
+		return !preview.Declares(change.Dialects, o)
+	})
+	return len(declaring) == 1 && declaring[0].GroupVersionKind().GroupKind() != core.KindReleaseSet
+}
+
 // printRendered reports the errors of all releases. Unless partial is set, it prints nothing if there is one.
 func printRendered(cmd *cobra.Command, all []preview.Rendered, partial bool) error {
-	var text strings.Builder
 	var exit error
-	named := partial || slices.ContainsFunc(all, func(r preview.Rendered) bool { return r.Output == nil })
 	for _, release := range all {
 		if release.Err != nil {
 			printFailure(cmd, release.Resource, release.Err.Error())
 			exit = exitCode(1)
-			continue
+		} else {
+			warn(cmd, release.Warnings)
 		}
-		warn(cmd, release.Warnings)
-		if release.Output == nil {
-			continue
-		} else if named {
-			fmt.Fprintf(&text, "---\n# %s\n", view.Line(release.Resource.String()))
-		}
-		writeRendered(&text, release.Output)
 	}
 	if exit != nil && !partial {
 		return exit
 	}
-	_, err := fmt.Fprint(cmd.OutOrStdout(), text.String())
-	return cmp.Or(err, exit)
+	text := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
+	named := partial || slices.ContainsFunc(all, func(r preview.Rendered) bool { return r.Output == nil })
+	for _, release := range all {
+		if release.Err != nil || release.Output == nil {
+			continue
+		} else if named {
+			fmt.Fprintf(text, "---\n# %s\n", view.Line(release.Resource.String()))
+		}
+		writeRendered(text, release.Output)
+	}
+	return cmp.Or(text.Flush(), exit)
 }
 
 // writeRendered has the form of `helm template --include-crds`.
-func writeRendered(text *strings.Builder, out *render.Output) {
+func writeRendered(text io.Writer, out *render.Output) {
 	document := func(source, content string) {
 		fmt.Fprintf(text, "---\n# Source: %s\n%s\n", source, strings.TrimSpace(content))
 	}
@@ -112,7 +129,7 @@ func writeRendered(text *strings.Builder, out *render.Output) {
 		document(crd.Name, string(crd.Data))
 	}
 	if manifest := strings.TrimSpace(out.Manifest); manifest != "" {
-		text.WriteString(manifest + "\n")
+		fmt.Fprintln(text, manifest)
 	}
 	for _, hook := range out.Hooks {
 		document(hook.Path, hook.Manifest)

@@ -13,6 +13,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+
+	"windvane.dev/windvane/internal/kube/manifest"
 )
 
 // helmVersion returns the version of the Helm SDK in this program. Without Helm's own linker flags the SDK reports no
@@ -48,7 +50,7 @@ func (c *loadedChart) capabilities(cluster Capabilities, crds []chart.CRD) (*com
 		defined, ok := c.defines[crd.File]
 		if !ok {
 			var err error
-			if defined, err = definedAPIs(crd.File.Data); err != nil {
+			if defined, err = definedAPIs(manifest.WithoutSchemas(crd.File.Data)); err != nil {
 				return nil, fmt.Errorf("%s: %w", crd.Filename, err)
 			}
 			c.defines[crd.File] = defined

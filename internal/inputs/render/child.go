@@ -69,6 +69,8 @@ type exchange struct {
 	// lookup is the last one asked for, and lookupErr why it failed.
 	lookup    Lookup
 	lookupErr error
+	// busy is the child's processor time, and its waits for answers.
+	busy time.Duration
 }
 
 // run performs the render. After an error the child cannot be reused. The child is killed when ctx ends.
@@ -80,11 +82,7 @@ func (x *exchange) run(ctx context.Context, c *child) (err error) {
 		}
 	}()
 
-	artifact := x.in.Artifact
-	var message any = request{
-		Input: *x.in, Format: artifact.Format, Content: artifact.Content, Root: artifact.Root, Limits: x.limits,
-		Kustomize: artifact.Kustomize, KnownChart: x.known.ChartID,
-	}
+	var message any = newRequest(x.in, x.limits, x.known.ChartID)
 	for {
 		if err := send(c.in, message); err != nil {
 			return err
@@ -97,9 +95,11 @@ func (x *exchange) run(ctx context.Context, c *child) (err error) {
 		if err := decoding.Unmarshal(frame, &r); err != nil {
 			return err
 		}
+		x.busy += r.CPU
+		asked := time.Now()
 		switch {
 		case r.NeedArchive:
-			message = verbatim(artifact.Archive)
+			message = verbatim(x.in.Artifact.Archive)
 		case r.Lookup != nil:
 			message = x.look(ctx, *r.Lookup)
 		case r.Call != nil:
@@ -116,6 +116,7 @@ func (x *exchange) run(ctx context.Context, c *child) (err error) {
 			x.last = r
 			return nil
 		}
+		x.busy += time.Since(asked)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 // A render waits for a busy child before another child is started. While renders are fast it waits longer, because one
 // child can keep up and a second would only cost memory.
 const (
-	heavyRender = 25 * time.Millisecond
+	heavyRender = 10 * time.Millisecond
 	lightWait   = 400 * time.Millisecond
 )
 
@@ -25,7 +25,7 @@ type children struct {
 	idle  []*child
 	alive int
 	ended sync.WaitGroup
-	// average is a moving average of the time that a reused child takes for a render.
+	// average is a moving average of the time that a reused child takes for a render, on a machine that is not busy.
 	average time.Duration
 }
 

@@ -58,7 +58,12 @@ func (p *Pool) explain(x *exchange, c *child, used bool, cause, err error) error
 		return &failure{message: fmt.Sprintf("%s: the render process ended (%s): %s",
 			subject, c.cmd.ProcessState, cmp.Or(first, err.Error()))}
 	}
-	f := &failure{message: subject + " " + exceeded}
-	p.history.exceeded(x.in, f)
+	return p.exceeded(x.in, subject+" "+exceeded)
+}
+
+// exceeded returns the error of an input that exceeded a limit, and remembers it.
+func (p *Pool) exceeded(in *Input, message string) error {
+	f := &failure{message: message}
+	p.history.exceeded(in, f)
 	return f
 }

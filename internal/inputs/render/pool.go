@@ -93,6 +93,8 @@ func (p *Pool) Render(ctx context.Context, in Input) (*Output, error) {
 	slow, err := p.history.lastFailure(&in)
 	if err != nil {
 		return nil, err
+	} else if mayRenderHere(ctx, &in) {
+		return p.renderHere(ctx, &in)
 	}
 	for ctx.Err() == nil && p.open.Err() == nil {
 		out, err := p.attempt(ctx, &in, slow)
@@ -144,7 +146,7 @@ func (p *Pool) attempt(caller context.Context, in *Input, slow bool) (*Output, e
 	}
 	p.history.finished(in, time.Since(began))
 	if used {
-		p.children.took(time.Since(began))
+		p.children.took(x.busy)
 	}
 	if x.last.Output == nil {
 		return nil, &failure{message: x.last.Error, cause: x.lookupErr}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strings"
+	"sync/atomic"
 )
 
 // A child that is killed or crashes cannot report what it was doing. So it writes the name of each template, patch and
@@ -14,7 +15,16 @@ const (
 	maxStderr    = 4096
 )
 
-func reportProgress(template string) { _, _ = os.Stderr.WriteString(progressMark + template + "\n") }
+// lastProgress takes the place of standard error in a process that is no child.
+var lastProgress atomic.Value
+
+func reportProgress(template string) {
+	if canServe.Load() {
+		lastProgress.Store(template)
+		return
+	}
+	_, _ = os.Stderr.WriteString(progressMark + template + "\n")
+}
 
 // stderrTail is the parent's end of a child's standard error. It keeps the last progress line and the start of what
 // followed it.

@@ -82,7 +82,7 @@ type Output struct {
 	// Manifest is byte for byte what Helm stores.
 	Manifest string
 	Hooks    []*helmrelease.Hook
-	// CRDs are the files in the crds folders of the enabled charts, in Helm's order.
+	// CRDs are the files in the crds folders of the enabled charts, in Helm's order. Outputs share their data.
 	CRDs  []core.File
 	Notes string
 	// Chart is the chart field of Helm's release record. Outputs share it, so it must not be changed.

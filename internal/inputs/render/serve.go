@@ -85,9 +85,9 @@ func (s *server) serve(monitor *watchdog) {
 	for frame := range s.frames {
 		trim.Stop()
 		reportProgress("")
-		stop := monitor.watch()
-		last := s.handle(frame)
-		last.Deprioritized = stop()
+		began, stop := processorTime(), monitor.watch()
+		last := handle(frame, s.sources, s.ask)
+		last.Deprioritized, last.CPU = stop(), processorTime()-began
 		if send(s.parent, last) != nil {
 			os.Exit(0)
 		}
@@ -95,7 +95,7 @@ func (s *server) serve(monitor *watchdog) {
 	}
 }
 
-func (s *server) handle(frame []byte) (last reply) {
+func handle(frame []byte, sources *sourceCache, ask func(reply) ([]byte, error)) (last reply) {
 	defer func() {
 		if r := recover(); r != nil {
 			last = replyOf(nil, fmt.Errorf("rendering failed: %v", r))
@@ -105,15 +105,15 @@ func (s *server) handle(frame []byte) (last reply) {
 	if err := decoding.Unmarshal(frame, req); err != nil {
 		return replyOf(nil, fmt.Errorf("read the input: %w", err))
 	}
-	req.ask = s.ask
-	src, err := s.sources.get(req, func() ([]byte, error) { return s.ask(reply{NeedArchive: true}) })
+	req.ask = ask
+	src, err := sources.get(req, func() ([]byte, error) { return ask(reply{NeedArchive: true}) })
 	if err != nil {
 		return replyOf(nil, err)
 	}
-	look := func(l Lookup) ([]byte, error) { return s.ask(reply{Lookup: &l}) }
+	look := func(l Lookup) ([]byte, error) { return ask(reply{Lookup: &l}) }
 	return renderAndTrace(src, req, look, func(first reply) {
 		first.Interim = true
-		_, _ = s.ask(first) // if the parent is gone, the last reply fails too
+		_, _ = ask(first) // if the parent is gone, the last reply fails too
 	})
 }
 

@@ -54,8 +54,7 @@ func (w *watchdog) watch() (stop func() bool) {
 				return
 			case <-tick.C:
 			}
-			w.paceCollector()
-			if memoryInUse() > w.memory {
+			if w.isExceeded() {
 				os.Exit(exitOutOfMemory)
 			}
 			// This uses CPU time, because on a busy machine an ordinary render can take long by the clock.
@@ -71,6 +70,12 @@ func (w *watchdog) watch() (stop func() bool) {
 		w.headroom = min(max(3*(readMetric("/gc/heap/allocs:bytes")-before), minHeadroom), maxHeadroom)
 		return lowered
 	}
+}
+
+// isExceeded is the check to make at each tick.
+func (w *watchdog) isExceeded() bool {
+	w.paceCollector()
+	return memoryInUse() > w.memory
 }
 
 func (w *watchdog) paceCollector() {

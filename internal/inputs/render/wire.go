@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"reflect"
+	"time"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -34,6 +35,13 @@ type request struct {
 	ask func(reply) ([]byte, error)
 }
 
+func newRequest(in *Input, l limits.Set, knownChart string) request {
+	return request{
+		Input: *in, Format: in.Artifact.Format, Content: in.Artifact.Content, Root: in.Artifact.Root,
+		Kustomize: in.Artifact.Kustomize, Limits: l, KnownChart: knownChart,
+	}
+}
+
 type reply struct {
 	NeedArchive bool
 	Lookup      *Lookup
@@ -45,6 +53,8 @@ type reply struct {
 	// if no last reply comes.
 	Interim bool
 	Trace   *secrecy.Trace
+	// CPU is the processor time of the whole render. Only the last reply has it.
+	CPU time.Duration
 	// Deprioritized is true once the child has lowered its priority. It cannot raise that again, so it is not reused.
 	Deprioritized bool
 }
