@@ -15,7 +15,7 @@ import (
 )
 
 // ReloadAll reads all ledgers again, for a process that is not their only writer. Reconciles may run meanwhile: a
-// ledger that one of them saves is left as it was saved.
+// ledger that one of them saves or keeps is left as it is.
 func (s *Store) ReloadAll(ctx context.Context) error {
 	s.mu.Lock()
 	before := maps.Clone(s.stored)
@@ -27,7 +27,8 @@ func (s *Store) ReloadAll(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, was := range before {
-		if now, ok := s.stored[name]; !ok || now.version != was.version {
+		now, ok := s.stored[name]
+		if !ok || now.version != was.version || (now.unsaved && now.version == fresh.stored[name].version) {
 			delete(fresh.stored, name)
 		} else {
 			delete(s.stored, name)

@@ -55,6 +55,24 @@ func TestStore(t *testing.T) {
 		}
 	})
 
+	t.Run("a kept change outlasts a reload, and the next save writes it", func(t *testing.T) {
+		s := process()
+		e := open(s, "kept", "kept")
+		save(t, e, nil)
+		e.Sync = "kept"
+		e.Keep()
+		if err := s.ReloadAll(ctx); err != nil {
+			t.Fatal(err)
+		}
+		stored := func() string { return open(process(), "kept", "kept").Sync }
+		if e = open(s, "kept", "kept"); e.Sync != "kept" || stored() != "" {
+			t.Fatalf("this process has %q, and the cluster %q", e.Sync, stored())
+		}
+		if save(t, e, nil); stored() != "kept" {
+			t.Errorf("the cluster has %q", stored())
+		}
+	})
+
 	t.Run("a second writer is stopped", func(t *testing.T) {
 		save(t, open(process(), "shared", "shared"), nil)
 		paused := process()
