@@ -20,6 +20,7 @@ import (
 	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/core"
 	"windvane.dev/windvane/internal/kube/listwatch"
+	"windvane.dev/windvane/internal/kube/wire"
 )
 
 // OperatorIn returns the service account that `windvane install` makes in a namespace.
@@ -46,7 +47,7 @@ func newClient(conn *Connection, account Account, timeout time.Duration) (*Clien
 	}
 	c, client := &Client{Account: account, conn: conn}, httpClient(roundTripper, timeout)
 	var errs [4]error
-	c.dynamic, errs[0] = dynamic.NewForConfigAndClient(conn.config, client)
+	c.dynamic, errs[0] = wire.Dynamic(conn.config, client)
 	c.Metadata, errs[1] = metadata.NewForConfigAndClient(conn.config, client)
 	c.Core, errs[2] = corev1.NewForConfigAndClient(conn.config, client)
 	c.Authorization, errs[3] = authorizationv1.NewForConfigAndClient(conn.config, client)
