@@ -3,6 +3,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"strings"
 
@@ -31,9 +32,7 @@ func monorepo() {
 			for i := 0; len(own) < 98; i++ {
 				own[fmt.Sprintf("services/%s/pkg%d/file%d.go", name, i%15, i)] = sourceCode(random)
 			}
-			for path, text := range own {
-				files[path] = text
-			}
+			maps.Copy(files, own)
 		}
 		edit := func(message string) harness.Files {
 			files := sourcetest.In("deploy", folders(names[:1], message))
@@ -87,7 +86,8 @@ patches:
 		}
 		files := sourcetest.Merge(folders([]string{"common"}, "one"), component("64Mi"))
 		for _, base := range bases {
-			files["bases/"+base+"/kustomization.yaml"] = "resources: [../../common]\ncommonAnnotations: {base: " + base + "}\n"
+			files["bases/"+base+"/kustomization.yaml"] = "resources: [../../common]\n" +
+				"commonAnnotations: {base: " + base + "}\n"
 		}
 		for i, name := range names {
 			files["overlays/"+name+"/kustomization.yaml"] = fmt.Sprintf(overlay, name, bases[i%len(bases)], "one")
@@ -132,7 +132,8 @@ func encrypted() {
 				files[path(i)] = text
 			}
 			w := workload{
-				what: fmt.Sprintf("%d encrypted files, %d releases", len(texts), len(names)), files: files, names: names,
+				what:  fmt.Sprintf("%d encrypted files, %d releases", len(texts), len(names)),
+				files: files, names: names,
 				releasePath: "secrets/", kustomizationPath: "secrets/", objects: len(texts), key: key,
 				commits:     []commit{{"one", harness.Files{path(0): edit(texts[0], "two")}, names[:1]}},
 				uncommitted: harness.Files{path(0): edit(texts[0], "three")},

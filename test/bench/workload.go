@@ -92,7 +92,8 @@ func (in *input) asReleases(r *rig) {
 
 func (in *input) releases() (all []*unstructured.Unstructured) {
 	for _, name := range in.names {
-		spec := values{"source": values{"git": values{"url": in.repo.URL, "ref": "main", "path": in.releasePath + name}}}
+		git := values{"url": in.repo.URL, "ref": "main", "path": in.releasePath + name}
+		spec := values{"source": values{"git": git}}
 		if in.key != nil {
 			spec["decryption"] = values{"secretRef": values{"name": "keys"}}
 		}
@@ -123,7 +124,7 @@ func (in *input) asKustomizations(r *rig) {
 	})
 }
 
-// follow creates resources, and then moves the branch to each commit. Arrive asks for a fetch, and waits for its effect.
+// follow creates resources, and then moves the branch to each commit. Arrive asks for a fetch, and awaits its effect.
 func (in *input) follow(r *rig, kind string, all []*unstructured.Unstructured, arrive func(string, []string)) {
 	r.quiet = 500 * time.Millisecond
 	all = append(in.keySecret(), all...)
@@ -140,7 +141,8 @@ func (in *input) follow(r *rig, kind string, all []*unstructured.Unstructured, a
 			}
 			arrive(in.hashes[i], c.changes)
 		})
-		in.print(kind+": "+c.name, p, fmt.Sprintf("%d requests, %d fetches", len(p.requests), in.repo.Fetches()-fetches))
+		fetches = in.repo.Fetches() - fetches
+		in.print(kind+": "+c.name, p, fmt.Sprintf("%d requests, %d fetches", len(p.requests), fetches))
 		if *verbose {
 			p.breakDown(len(in.names))
 		}

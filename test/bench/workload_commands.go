@@ -21,7 +21,8 @@ const peerSample = 50
 // withCommands previews an edit against the operator's releases. It then stops the operator, and installs them again.
 func (in *input) withCommands(r *rig) {
 	file := filepath.Join(in.tempDir(), "releases.json")
-	list, err := json.Marshal(values{"apiVersion": "v1", "kind": "List", "items": append(in.keySecret(), in.releases()...)})
+	items := append(in.keySecret(), in.releases()...)
+	list, err := json.Marshal(values{"apiVersion": "v1", "kind": "List", "items": items})
 	r.must(err)
 	r.must(os.WriteFile(file, list, 0o600))
 	for name, text := range in.uncommitted {

@@ -221,7 +221,8 @@ func (in *inputs) sourceOwner(purpose generate.Purpose) core.Owner {
 
 // Fetch implements [generate.Inputs].
 func (in *inputs) Fetch(ctx context.Context, purpose generate.Purpose, sources []core.Source) []source.State {
-	states := in.config.Sources.FollowEach(in.sourceOwner(purpose), sources, func(s core.Source) (source.Request, error) {
+	owner := in.sourceOwner(purpose)
+	states := in.config.Sources.FollowEach(owner, sources, func(s core.Source) (source.Request, error) {
 		request, err := in.request(ctx, s)
 		if purpose == generate.ForGenerators {
 			request.Sync += in.notBefore.String()
