@@ -137,7 +137,8 @@ var commitPattern = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // floating lists those of a member's sources that can be pinned, and are not.
 func (o *Offer) floating(m *Member) (all []floatingSource) {
-	release := &v1.Release{Spec: m.Manifest.Spec}
+	// The sources may point into this spec, and must stay as they are when the manifest is pinned.
+	release := &v1.Release{Spec: *m.Manifest.Spec.DeepCopy()}
 	release.Namespace, release.Name = o.set.Owner.Namespace, m.Name
 	fields := []*v1.Source{&m.Manifest.Spec.Source}
 	for _, from := range m.Manifest.Spec.ValuesFrom {

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
+	v1 "windvane.dev/windvane/api/v1"
 	"windvane.dev/windvane/internal/core"
 )
 
@@ -49,6 +50,29 @@ func offerOf(t *testing.T, spec string, answers ...[]Row) (*Offer, error) {
 	}
 	return set.Offer(context.Background(), answers, helmSource,
 		func([]Unresolved) (map[string]Pin, map[string]*core.Problem, error) { return nil, nil, nil })
+}
+
+// The source manager keeps what it was asked for. If that changed, the next offer would wait for a new fetch.
+func TestPinningLeavesTheResolvedSourceAlone(t *testing.T) {
+	set, err := Parse(newWorld(t, `{for: [{list: []}], template: {spec: {source: {helm: {chart: a}}}}}`).set)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var asked Unresolved
+	aliased := func(r *v1.Release) []core.Source {
+		return []core.Source{{Helm: (*core.HelmSource)(r.Spec.Source.Helm)}}
+	}
+	o, err := set.Offer(t.Context(), [][]Row{named("a")}, aliased,
+		func(all []Unresolved) (map[string]Pin, map[string]*core.Problem, error) {
+			asked = all[0]
+			return map[string]Pin{asked.Key: {Version: "7.0.0"}}, nil, nil
+		})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if pinned := o.Members[0].Manifest.Spec.Source.Helm.Version; pinned != "7.0.0" || asked.Source.Helm.Version == pinned {
+		t.Errorf("the member has the version %q, and the resolver %q", pinned, asked.Source.Helm.Version)
+	}
 }
 
 func named(names ...string) (rows []Row) {
