@@ -131,7 +131,7 @@ func keepUnknownFields(ctx context.Context, r *Run, head *history.Record, fresh 
 			}
 		}
 		// What was copied is masked by the name of the object that it came from.
-		o.SetName(old.GetName())
+		fresh.revision.Rename(o, old.GetName())
 		fresh.Trace.Inherit(before, old)
 	}
 	for _, hook := range fresh.revision.Hooks {

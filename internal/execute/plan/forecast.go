@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -218,7 +217,7 @@ func (f *Forecast) AddRemovals(ctx context.Context, c *Changes) error {
 		}
 	}
 	var leaving []*core.Item
-	done := cmp.Or(f.Revision, &manifest.Revision{}).Keys()
+	done := map[core.Key]bool{}
 	for _, item := range items {
 		if item.Role == core.RoleObject && !done[item.Key] && !f.Revision.Has(item.Key) {
 			done[item.Key] = true

@@ -221,10 +221,9 @@ func (p *Preflight) checkPrunes(ctx context.Context) error {
 			p.Writer.Spec.Wording.Fix(core.CodeNoObjects)))
 		return nil
 	}
-	stays := p.Revision.Keys()
 	var leaving []core.Item
 	for _, item := range live {
-		if !stays[item.Key] {
+		if _, stays := p.Revision.Object(item.Key); !stays {
 			leaving = append(leaving, *item)
 		}
 	}

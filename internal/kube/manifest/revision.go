@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
@@ -20,6 +21,9 @@ type Revision struct {
 	Hooks   []Hook
 	// Defined are the kinds that the CRDs among all of those define.
 	Defined Definitions
+
+	// positions indexes Objects. It is nil until one is looked up.
+	positions atomic.Pointer[map[core.Key]int]
 }
 
 // Rendered is a revision as text.
@@ -141,19 +145,31 @@ func (r *Revision) Object(key core.Key) (Object, bool) {
 	if r == nil {
 		return Object{}, false
 	}
-	for _, o := range r.Objects {
-		if o.GetName() == key.Name && o.Ref().Key == key {
-			return o, true
+	positions := r.positions.Load()
+	if positions == nil {
+		positions = &map[core.Key]int{}
+		for i, o := range slices.Backward(r.Objects) {
+			(*positions)[o.Ref().Key] = i
 		}
+		r.positions.Store(positions)
+	}
+	if i, found := (*positions)[key]; found {
+		return r.Objects[i], true
 	}
 	return Object{}, false
+}
+
+// Rename is the only way to change the name of one of the revision's objects.
+func (r *Revision) Rename(o Object, name string) {
+	o.SetName(name)
+	r.positions.Store(nil)
 }
 
 // Has reports whether the revision has an object, a CRD or a hook with the key. A nil revision has none.
 func (r *Revision) Has(key core.Key) bool {
 	is := func(o Object) bool { return o.Ref().Key == key }
-	return r != nil && (slices.ContainsFunc(r.Objects, is) || slices.ContainsFunc(r.CRDs, is) ||
-		slices.ContainsFunc(r.Hooks, func(h Hook) bool { return is(h.Object) }))
+	_, found := r.Find(key)
+	return found || (r != nil && slices.ContainsFunc(r.CRDs, is))
 }
 
 // HooksIn returns the hooks that run in a phase of an action, in order.
