@@ -177,7 +177,8 @@ func startChartAPI(r *rig) {
 	r.startWindvane()
 	spec := releaseAPI.spec(r, chartName)
 	spec["api"] = values{"group": appKind.Group, "version": appKind.Version, "kind": appKind.Kind}
-	r.must(r.cluster.Client.Create(r.ctx, manifestOf(releaseAPI.resource.GroupVersion().WithKind("ChartAPI"), chartName, spec)))
+	kind := releaseAPI.resource.GroupVersion().WithKind("ChartAPI")
+	r.must(r.cluster.Client.Create(r.ctx, manifestOf(kind, chartName, spec)))
 	r.kubectl("wait", "chartapi/"+chartName, "--for", "condition=Ready")
 }
 

@@ -44,10 +44,11 @@ func (r *rig) promoteTo(sites []string) {
 	}
 	r.phase("", func() {
 		r.must(r.cluster.Client.Create(r.ctx, pipeline))
-		r.must(wait.PollUntilContextTimeout(r.ctx, 20*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
+		described := func(ctx context.Context) (bool, error) {
 			err := r.cluster.Client.Get(ctx, client.ObjectKeyFromObject(pipeline), pipeline)
 			return len(pipeline.Status.Environments) == 3 && pipeline.Status.Environments[1].Current != nil, err
-		}))
+		}
+		r.must(wait.PollUntilContextTimeout(r.ctx, 20*time.Millisecond, patience, false, described))
 	}).report(prefix+"a new Pipeline has read them", len(sites))
 
 	patched := func(release *sighting) bool { return release.Spec.Values["message"] == "two" }
