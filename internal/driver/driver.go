@@ -122,6 +122,9 @@ func (d *Driver) Open(owner core.Owner, wake func()) *Release {
 	release.memory.ResumedAt, release.renderer.wait = time.Now(), renderWait
 	if d.config.Home != nil {
 		release.links.home = d.config.Home.Subscribe(wake)
+		if owner.IsProgram() { // It lasts for one call, and has the name of its release.
+			release.links.home.OnlyRelease(owner.Name)
+		}
 	}
 	return release
 }

@@ -24,6 +24,8 @@ type Subscription struct {
 	conn *Connection
 	wake func()
 	held heldWakes
+	// release is set by OnlyRelease.
+	release string
 	// followed is sorted by the topics' names.
 	followed [categories][]followedTopic
 }
@@ -51,6 +53,10 @@ func (c *Connection) Subscribe(wake func()) *Subscription {
 	return s
 }
 
+// OnlyRelease gives the subscription watches of its own, which select one release's objects and records. It is for a
+// user that soon leaves again, and would otherwise list those of all releases each time. Call it before Follow.
+func (s *Subscription) OnlyRelease(name string) { s.release = name }
+
 // Connection returns the connection that was subscribed to.
 func (s *Subscription) Connection() *Connection { return s.conn }
 
@@ -74,6 +80,9 @@ func (s *Subscription) Follow(ctx context.Context, category Category, interests 
 	for _, interest := range interests {
 		if r, err := s.conn.APIs().Nearest(interest.GroupVersionKind()); err == nil {
 			key, t := watchKey{category: category, resource: r, label: interest.Label}, topicFor(r, interest.Key)
+			if category != References {
+				key.release = s.release
+			}
 			if s.conn.watches.allowed(key.in(t.namespace)) {
 				key = key.in(t.namespace)
 			}

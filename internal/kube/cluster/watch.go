@@ -49,9 +49,20 @@ type watchKey struct {
 	namespace string
 	// label, unless it is empty, selects the objects in place of ours.
 	label string
+	// release, unless it is empty, leaves out the objects and records of releases with another name.
+	release string
 }
 
-func (k watchKey) selector() string { return cmp.Or(k.label, selectors[k.category]) }
+// releaseLabels have the name of the release.
+var releaseLabels = [categories]string{Objects: v1.LabelRelease, Records: "name"}
+
+func (k watchKey) selector() string {
+	all := cmp.Or(k.label, selectors[k.category])
+	if k.release == "" {
+		return all
+	}
+	return all + "," + releaseLabels[k.category] + "=" + k.release
+}
 
 func (k watchKey) in(namespace string) watchKey {
 	k.namespace = namespace

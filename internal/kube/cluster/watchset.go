@@ -55,6 +55,7 @@ func (s *watchSet) covering(kind schema.GroupKind, object metav1.Object) []*watc
 		if key.label != "" {
 			matches = set.Has(key.label)
 		}
+		inScope = inScope && (key.release == "" || key.release == set[releaseLabels[key.category]])
 		if matches && inScope && w.kind().GroupKind() == kind {
 			found = append(found, w)
 		}
