@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -75,6 +76,9 @@ of that with --watches-file.`,
 			}
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(gcPercent)
+			}
+			if options.Addresses.Profiles == "0" {
+				runtime.MemProfileRate = 0 // Its table takes over a mebibyte.
 			}
 			return runUntilSignal(cmd.Context(), cfg, *options)
 		},

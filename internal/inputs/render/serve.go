@@ -40,6 +40,8 @@ func ServeIfChild() {
 	archive.MaxDecompressedChartSize = math.MaxInt64
 	s := &server{frames: make(chan []byte), parent: os.Stdout, sources: newSourceCache(sourceBudget)}
 
+	runtime.MemProfileRate = 0 // Nobody can read a child's profile.
+
 	// Libraries must not write to the protocol's stream, log values, or use the network.
 	os.Stdout = os.Stderr
 	slog.SetDefault(slog.New(slog.DiscardHandler))
