@@ -39,6 +39,8 @@ func (p *Pool) renderHere(ctx context.Context, in *Input) (*Output, error) {
 	monitor := &watchdog{memory: memoryInUse() + memory.Max, headroom: maxHeadroom}
 	debug.SetMemoryLimit(monitor.memory - memory.Max/4)
 	monitor.paceCollector()
+	// No parent explains a refused allocation here, so the kernel's limit leaves the watchdog more room.
+	confine(2 * memory.Max)
 
 	done := make(chan reply, 1)
 	go func() {

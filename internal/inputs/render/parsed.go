@@ -37,7 +37,9 @@ type parsedTemplates struct {
 }
 
 // render returns what [renderAnew] would, or errNoMessage. Funcs must have the same names and types in each call.
-func (p *parsedTemplates) render(ch *chart.Chart, top common.Values, funcs template.FuncMap) (map[string]string, error) {
+func (p *parsedTemplates) render(
+	ch *chart.Chart, top common.Values, funcs template.FuncMap,
+) (map[string]string, error) {
 	if charts := chartsIn(ch); charts != p.charts {
 		p.close()
 		p.charts = charts

@@ -83,7 +83,9 @@ func (w *templateEnv) funcs(ownChecks bool) template.FuncMap {
 	funcs[markerFunc] = reportMarker
 	if ownChecks {
 		funcs["fail"] = func(string) (string, error) { return "", w.failIf(true) }
-		funcs["required"] = func(_ string, value any) (any, error) { return value, w.failIf(value == nil || value == "") }
+		funcs["required"] = func(_ string, value any) (any, error) {
+			return value, w.failIf(value == nil || value == "")
+		}
 	}
 	return funcs
 }

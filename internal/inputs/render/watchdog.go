@@ -11,7 +11,8 @@ import (
 const (
 	watchEvery = 20 * time.Millisecond
 	// The headroom is the garbage allowed between collections: that of three renders, within these bounds. A render
-	// allocates much and keeps little, so Go's default would collect a small heap too often, and let a large one double.
+	// allocates much and keeps little, so Go's default would collect a small heap too often, and let a large one
+	// double.
 	minHeadroom, maxHeadroom = 4 << 20, 16 << 20
 	// exitOutOfMemory is the exit code of a child that exceeded its memory limit. The Go runtime's own is 2.
 	exitOutOfMemory = 3
