@@ -43,7 +43,10 @@ func content(a *core.Artifact, files *Node) (string, error) {
 }
 
 // compressors are reused because each takes about a megabyte.
-var compressors = sync.Pool{New: func() any { return gzip.NewWriter(io.Discard) }}
+var compressors = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(io.Discard, gzip.BestSpeed) // The level is valid.
+	return w
+}}
 
 // pack makes a reproducible archive. Even a packaged chart is packed again, so that exactly the files in the content
 // digest are rendered.
