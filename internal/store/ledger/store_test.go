@@ -94,15 +94,7 @@ func TestStore(t *testing.T) {
 		other.Inventory = []*core.Item{{Ref: core.Ref{Key: key}, Role: core.RoleObject}}
 		save(t, own, nil)
 		save(t, other, nil)
-		if err := idle.Expire(ctx, own.Release); err != nil || !idle.HasOwner(own.Owner) || idle.HasOwner(other.Owner) {
-			t.Fatalf("it should have read only its own ledger: %v", err)
-		}
-		if must(open(idle, "own", "own").ItemOf(ctx, other.Release, key)) == nil {
-			t.Error("the other release's object is unknown")
-		}
-		if err := errors.Join(own.Delete(ctx), idle.Expire(ctx, own.Release)); err != nil || idle.HasOwner(own.Owner) {
-			t.Errorf("a deleted ledger should be forgotten: %v", err)
-		}
+		testExpire(t, idle, own, other)
 	})
 
 	t.Run("an unchanged ledger is not written, and a deleted one comes back", func(t *testing.T) {
@@ -158,5 +150,19 @@ func TestFormatOneOpensWhole(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// testExpire takes a store that was loaded before the two ledgers were made.
+func testExpire(t *testing.T, idle *Store, own, other *Entry) {
+	ctx := t.Context()
+	if err := idle.Expire(ctx, own.Release); err != nil || !idle.HasOwner(own.Owner) || idle.HasOwner(other.Owner) {
+		t.Fatalf("it should have read only its own ledger: %v", err)
+	}
+	if must(must(idle.Owned(ctx, own.Owner)).ItemOf(ctx, other.Release, other.Inventory[0].Key)) == nil {
+		t.Error("the other release's object is unknown")
+	}
+	if err := errors.Join(own.Delete(ctx), idle.Expire(ctx, own.Release)); err != nil || idle.HasOwner(own.Owner) {
+		t.Errorf("a deleted ledger should be forgotten: %v", err)
 	}
 }
