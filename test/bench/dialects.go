@@ -97,7 +97,6 @@ func eachDialect() {
 	measure("floor", floor, func(r *rig) (phase, phase) { return r.rollOutSmall(names, chartName) })
 	for _, d := range dialects {
 		measure(d.key, contender{name: d.name, api: releaseAPI, start: d.start}, func(r *rig) (phase, phase) {
-			time.Sleep(3 * time.Second) // The API server delays each create in the first five seconds of a CRD.
 			r.settle()
 			return d.rollOut(r, names, 1, "one"), d.rollOut(r, names, 2, "two")
 		})

@@ -85,6 +85,7 @@ func (r *rig) restart(names []string, chart string, revision int) phase {
 
 // chain declares the first link last, so that each of the others has to be woken.
 func (r *rig) chain() time.Duration {
+	r.settle()
 	names := numbered("link", 10)
 	for i, name := range names[1:] {
 		r.declare([]string{name}, order{chart: chartName, after: names[i]})

@@ -54,6 +54,8 @@ func (c contender) on(work func(*rig)) {
 	}
 	c.start(r)
 	c.api.prepare(r)
+	// In a CRD's first five seconds the API server delays each create by two. Settling takes the rest of that time.
+	time.Sleep(3 * time.Second)
 	r.releases = r.watchReleases()
 	work(r)
 }
