@@ -26,7 +26,7 @@ func letGo(d *decision) *stop {
 		return nil
 	}
 	if d.Connected {
-		_, stop := ask(d, ListRecords{})
+		stop := readHead(d, false) // The newest record may be only a plan in the stored ledger.
 		if !stop.asks() {
 			stop = firstStop(stop, leave(d))
 		}

@@ -277,6 +277,14 @@ func TestTheLedgerWaitsAMomentForHealth(t *testing.T) {
 			w.run(saveDelay)
 			w.equal("the stored phase", w.storedLedger().Rollout.Phase(w.spec.Policy), PhaseHealth)
 		},
+		"a handover that has only the plan still unlocks the record": func(w *world) {
+			w.source.chart = chartOf("1.0.0").broken()
+			w.run(time.Second)
+			w.restart()
+			w.spec.Controls.HandedTo = "Release team/other"
+			w.settle()
+			w.equal("the history", w.history(), "failed")
+		},
 		"a crash repeats no hook and makes no revision": func(w *world) {
 			applied(w)
 			w.restart()
