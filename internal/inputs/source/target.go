@@ -105,9 +105,11 @@ func (m *Manager) finish(t *target, round int, began time.Time, next result, err
 
 	untrusted := err != nil && core.AsProblem(err, "").Reason == core.ReasonVerificationFailed
 	if err == nil {
-		// With the same content, it has the last one's archive already.
-		if last := t.last.artifact; last == nil || next.artifact.Content != last.Content {
+		switch last := t.last.artifact; {
+		case last == nil || next.artifact.Content != last.Content: // Otherwise it has the last one's archive already.
 			next.artifact = m.deduplicate(next.artifact)
+		case reflect.DeepEqual(next.artifact, last):
+			next.artifact = last // Another pointer would wake the followers.
 		}
 		t.last, t.backoff = next, backoff{}
 	} else {

@@ -41,6 +41,8 @@ type checkout struct {
 	// packs counts the packs that the objects came in. size is that of all objects, and firstSize of the first pack's.
 	packs           int
 	size, firstSize int64
+	// downloaded is the size of those packs together.
+	downloaded int64
 }
 
 // extracted is a folder that has no submodule below it.

@@ -3,7 +3,6 @@ package git
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"weak"
@@ -47,7 +46,7 @@ func (r repository) fetchChanges(ctx context.Context, object plumbing.Hash, extr
 	}
 	if earlier := last.Load().Value(); earlier != nil && earlier.worthBuildingOn() {
 		c, err = r.fetch(ctx, object, extraRef, earlier)
-		if err != nil && (ctx.Err() != nil || isRateLimit(err) || errors.Is(err, errNoSuchObject)) {
+		if err != nil && (ctx.Err() != nil || isRateLimit(err)) {
 			return nil, err
 		}
 	}
@@ -77,5 +76,6 @@ func (r repository) fetch(
 		return nil, err
 	}
 	c.entries, c.packs, c.firstSize = x.entries, earlier.packs+1, cmp.Or(earlier.firstSize, c.size)
+	c.downloaded = objects.downloaded
 	return c, nil
 }

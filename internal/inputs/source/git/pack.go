@@ -35,6 +35,8 @@ type objects struct {
 	byOffset map[int64]*storedObject
 	// earlierSize is that of the objects that came from earlier packs.
 	earlierSize int64
+	// downloaded is the size of this pack and the earlier ones.
+	downloaded int64
 	// base is reused from one delta to the next.
 	base bytes.Buffer
 }
@@ -57,8 +59,12 @@ func unpack(
 	if err := l.Check(limits.GitObjects, int64(count)); err != nil {
 		return nil, err
 	}
+	downloaded := earlier.downloaded + pack.Size()
+	if err := l.Check(limits.GitDownloadSize, downloaded); err != nil {
+		return nil, err
+	}
 	o := &objects{
-		limits: l, spool: spool, earlierSize: earlier.size,
+		limits: l, spool: spool, earlierSize: earlier.size, downloaded: downloaded,
 		byHash: maps.Clone(earlier.objects), byOffset: map[int64]*storedObject{},
 	}
 	if o.byHash == nil {

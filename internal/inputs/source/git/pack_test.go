@@ -5,6 +5,7 @@ import (
 	"compress/zlib"
 	"encoding/binary"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -39,6 +40,14 @@ func unpackAll(t *testing.T, entries ...[]byte) (*objects, error) {
 	t.Cleanup(spool.Discard)
 	header := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(entries)))
 	return unpack(t.Context(), cache.Bytes(append(header, slices.Concat(entries...)...)), spool, limits.Set{}, &checkout{})
+}
+
+func TestEarlierPacksCountTowardsTheDownloadLimit(t *testing.T) {
+	empty, l := cache.Bytes([]byte("PACK\x00\x00\x00\x02\x00\x00\x00\x00")), limits.Set{}
+	earlier := &checkout{downloaded: l.Of(limits.GitDownloadSize).Max}
+	if _, err := unpack(t.Context(), empty, nil, l, earlier); err == nil || !strings.Contains(err.Error(), "git-download-size") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestDeltasMayComeBeforeTheirBases(t *testing.T) {
