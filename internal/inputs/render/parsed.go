@@ -63,7 +63,7 @@ func (p *parsedTemplates) render(
 		}
 		return "", errNoMessage
 	}})
-	if err != nil {
+	if err != nil || len(files) == 0 { // With no template to run, the partials have not been parsed.
 		p.close()
 		return nil, errNoMessage
 	}

@@ -37,6 +37,10 @@ func TestARenderLeavesNothingInTheParsedTemplates(t *testing.T) {
 	}
 }
 
+func TestAChartOfOnlyPartialsIsParsed(t *testing.T) {
+	wantFailure(t, shared, tree{"Chart.yaml": chartYAML, "templates/_.tpl": "{{ if }}"}.chart(), "demo/templates/_.tpl:1")
+}
+
 func TestYAMLFunctionsAreHelms(t *testing.T) {
 	const text = `{{range until 2}}{{range list "a: {b: [1, 1e3, 010, yes, ~]}" "" "null" "[1]" "a: [" "1: 2"}}
 {{- $map := fromYaml .}}{{printf "%#v" $map}} {{toYaml $map}}{{if $map}}{{$_ := set $map "changed" 1}}{{end}}
