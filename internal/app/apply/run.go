@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -48,9 +47,8 @@ type batch struct {
 	// ledgers has the store for each namespace that has a Release.
 	ledgers map[string]*ledger.Store
 	tasks   map[*release]*task
-	// working has an element for each task that counts against concurrentWork. Queued counts those that wait for that.
+	// working has an element for each task that counts against concurrentWork.
 	working chan struct{}
-	queued  atomic.Int32
 
 	mu       sync.Mutex
 	statuses []Status

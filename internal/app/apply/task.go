@@ -55,17 +55,15 @@ func (t *task) runInTurn(ctx context.Context) {
 		}
 	}
 	state, message := t.runQueued(ctx)
-	if t.conflict && t.batch.queued.Load() > 0 {
-		state, message = t.runQueued(ctx) // An object may be moving here from a release that has yet to begin.
+	if t.conflict && len(t.batch.tasks) > concurrentWork {
+		state, message = t.runQueued(ctx) // An object may be moving here from a release that began later.
 	}
 	t.set(state, message)
 }
 
 func (t *task) runQueued(ctx context.Context) (State, string) {
 	b := t.batch
-	b.queued.Add(1)
 	b.working <- struct{}{}
-	b.queued.Add(-1)
 	t.makeRoom = sync.OnceFunc(func() { <-b.working })
 	defer t.makeRoom()
 	return t.runLocked(ctx, t.set)
