@@ -2,18 +2,11 @@ package wire
 
 import (
 	"encoding/json"
-	"errors"
-	"io"
 	"reflect"
-	"strings"
-	"syscall"
 	"testing"
-	"testing/iotest"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer/streaming"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 )
@@ -43,28 +36,4 @@ func FuzzObjectsDecodeAsInClientGo(f *testing.F) {
 			}
 		}
 	})
-}
-
-// client-go resumes a watch after these errors only if they are not wrapped.
-func TestEventsAreReadUntilTheStreamEnds(t *testing.T) {
-	object := `{"note": "` + strings.Repeat("}", 20000) + `"}`
-	events := `{"type":"ADDED","object":` + object + "}\n{\n \"object\": {},\n \"type\": \"DELETED\"\n}\n"
-	for want, end := range map[error]io.Reader{
-		io.EOF:              strings.NewReader(""),
-		io.ErrUnexpectedEOF: strings.NewReader(`{"type":"ADDED","object":{"a`),
-		syscall.ECONNRESET:  iotest.ErrReader(syscall.ECONNRESET),
-	} {
-		stream := io.NopCloser(iotest.HalfReader(io.MultiReader(strings.NewReader(events), end)))
-		decoder := streaming.NewDecoder(framer{}.NewFrameReader(stream), eventDecoder{stock.StreamSerializer.Serializer})
-		for _, want := range []string{"ADDED " + object, "DELETED {}"} {
-			var event metav1.WatchEvent
-			_, _, err := decoder.Decode(nil, &event)
-			if got := event.Type + " " + string(event.Object.Raw); err != nil || got != want {
-				t.Fatalf("got %.40s, %v; want %.40s", got, err, want)
-			}
-		}
-		if _, _, err := decoder.Decode(nil, &metav1.WatchEvent{}); !errors.Is(err, want) || errors.Unwrap(err) != nil {
-			t.Errorf("got %#v, want %v", err, want)
-		}
-	}
 }

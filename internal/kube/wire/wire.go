@@ -1,5 +1,4 @@
-// Package wire makes clients whose responses are cheap to decode. client-go's dynamic client scans the JSON of a
-// response six times, and that of a watch event twelve times.
+// Package wire makes clients whose responses are cheap to decode.
 package wire
 
 import (
@@ -22,9 +21,7 @@ func Dynamic(config *rest.Config, client *http.Client) (dynamic.Interface, error
 	formats := slices.Clone(config.NegotiatedSerializer.SupportedMediaTypes())
 	for i, format := range formats {
 		if format.MediaType == runtime.ContentTypeJSON {
-			stream := *format.StreamSerializer
-			stream.Serializer, stream.Framer = eventDecoder{stream.Serializer}, framer{stream.Framer}
-			formats[i].Serializer, formats[i].StreamSerializer = objectDecoder{format.Serializer}, &stream
+			formats[i].Serializer = objectDecoder{format.Serializer}
 		}
 	}
 	config.NegotiatedSerializer = negotiated{config.NegotiatedSerializer, formats}
