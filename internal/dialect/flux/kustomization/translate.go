@@ -80,8 +80,8 @@ func (d Dialect) addSource(spec *core.Spec, ks *kustomizev1.Kustomization, other
 	}
 	if artifact != nil {
 		spec.Selection.Origin = artifact.Revision
-		spec.Selection.Applied = artifact.Revision == ks.Status.LastAppliedRevision &&
-			artifact.Revision == ks.Status.LastAttemptedRevision
+		spec.Selection.Applied = ks.Status.LastAppliedRevision == artifact.Revision &&
+			ks.Status.LastAttemptedRevision == ks.Status.LastAppliedRevision
 		spec.Selection.BuiltFrom = artifact.Metadata["org.opencontainers.image.revision"]
 	}
 	return err
