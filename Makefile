@@ -77,6 +77,6 @@ generate:
 
 bench: tools build
 	go run ./test/bench -windvane bin/windvane -flux "$(FLUX)" -redis "$(REDIS)" -charts "$(CHARTS)" \
-		-helmfile "$(HELMFILE)" -docs docs $(BENCH_FLAGS)
+		-chart "$(STACK)" -render-charts "$(STACK)" -helmfile "$(HELMFILE)" -docs docs $(BENCH_FLAGS)
 
 include hack/corpus.mk

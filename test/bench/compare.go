@@ -30,7 +30,10 @@ func compare() {
 			outcomes[c.key] = c.race()
 		}
 	}
-	table := results{"this table", []contender{fluxShipped, fluxTuned, windvane, serving, floor}, releaseRows()}
+	table := results{"this table", []contender{fluxTuned, windvane, serving, floor}, releaseRows()}
+	if fluxShipped.entered() { // It takes as long as all the others, and the table is whole without it.
+		table.columns = slices.Insert(table.columns, 0, fluxShipped)
+	}
 	if table.show(outcomes) {
 		if err := os.WriteFile(filepath.Join(*docsDir, "performance.svg"), table.picture(), 0o644); err != nil {
 			panic(err.Error())

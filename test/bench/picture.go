@@ -21,7 +21,7 @@ func (rs results) picture() []byte {
 		fmt.Fprintf(&out, `<rect x="%d" y="%d" width="%.1f" height="%d" rx="2" fill="%s"/><text x="%.1f" y="%d" font-size="12">%s</text>`+"\n",
 			x, y, length, bar, colour, float64(x)+length+6, y+bar-2, label)
 	}
-	draw(left, 14, bar, theirs, "Flux, at the better of two settings")
+	draw(left, 14, bar, theirs, "Flux, at its best")
 	draw(left+260, 14, bar, ours, "Windvane")
 	for i, r := range rs.rows {
 		y, flux, own := top+i*pitch, r.flux(), r.figures[windvane.key]
