@@ -277,6 +277,14 @@ func TestTheLedgerWaitsAMomentForHealth(t *testing.T) {
 			w.run(saveDelay)
 			w.equal("the stored phase", w.storedLedger().Rollout.Phase(w.spec.Policy), PhaseHealth)
 		},
+		"it is written in time even if what was kept is lost again and again": func(w *world) {
+			applied(w)
+			for range 5 {
+				w.process.ledger, w.process.unsaved = w.ledger, false
+				w.run(time.Second)
+			}
+			w.equal("the stored phase", w.storedLedger().Rollout.Phase(w.spec.Policy), PhaseHealth)
+		},
 		"a handover that has only the plan still unlocks the record": func(w *world) {
 			w.source.chart = chartOf("1.0.0").broken()
 			w.run(time.Second)

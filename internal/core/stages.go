@@ -68,9 +68,12 @@ func saveLedger(d *decision) *stop {
 	if d.Ledger == nil || (!d.seen.LedgerStored && !d.flow.mustSave) {
 		return nil
 	}
-	if awaitsOnlyHealth(d) {
-		if until := d.Ledger.Rollout.Since.Add(saveDelay); d.now.Before(until) {
-			d.requeueAt(until)
+	if delayed, rollout := &d.Memory.delayedSave, d.Ledger.Rollout; awaitsOnlyHealth(d) {
+		if delayed.rollout != rollout.ID { // Phases that are repeated get no new delay.
+			delayed.rollout, delayed.until = rollout.ID, rollout.Since.Add(saveDelay)
+		}
+		if d.now.Before(delayed.until) {
+			d.requeueAt(delayed.until)
 			return saveAndDo(d, SaveLater, SaveLedger{})
 		}
 	}

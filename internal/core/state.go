@@ -145,6 +145,12 @@ type Memory struct {
 	// overwrites are the times of the recent revisions that were made over someone else's.
 	overwrites []time.Time
 
+	// delayedSave says until when a rollout's ledger need not be written. See [saveLedger].
+	delayedSave struct {
+		rollout string
+		until   time.Time
+	}
+
 	paused bool
 	// stuckRun is the run of a hook whose pod could not start when it was last seen.
 	stuckRun string

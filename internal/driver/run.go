@@ -163,7 +163,7 @@ func (r *Run) execute(ctx context.Context, decision core.Decision) error {
 	return nil
 }
 
-// saveLedger is the only place where a release's ledger is written.
+// saveLedger is the only place where a change to a release's ledger is stored.
 func (r *Run) saveLedger(ctx context.Context, how core.Save) error {
 	switch {
 	case how == core.NoSave || r.state.Ledger == nil:
@@ -173,6 +173,14 @@ func (r *Run) saveLedger(ctx context.Context, how core.Save) error {
 		return nil
 	}
 	return r.ledger.Save(ctx, how == core.SaveAndVerify)
+}
+
+// SaveDelayed writes the ledger now, if that was put off.
+func (r *Run) SaveDelayed(ctx context.Context) error {
+	if r.ledger == nil {
+		return nil
+	}
+	return r.ledger.Flush(ctx)
 }
 
 // publish passes on what has happened since the previous decision.

@@ -17,6 +17,7 @@ import (
 	"windvane.dev/windvane/internal/core"
 	"windvane.dev/windvane/internal/core/panics"
 	"windvane.dev/windvane/internal/kube/event"
+	"windvane.dev/windvane/internal/store/ledger"
 )
 
 // progressDelay is how long a report of mere progress is held back. Most are out of date by then.
@@ -65,6 +66,10 @@ func (r *reconciliation) writeStatus(ctx context.Context, report core.Result) er
 			r.requeue.Set(until)
 			return nil
 		}
+	}
+	// The status should show no progress that a restart would forget. The next reconcile reports any other error.
+	if err := r.run.SaveDelayed(ctx); errors.Is(err, ledger.ErrStale) {
+		return err
 	}
 	written, err := r.controller.config.Resources.PatchStatus(ctx, r.dialect, old, updated)
 	if err != nil {

@@ -201,6 +201,10 @@ func (e *Entry) Save(ctx context.Context, verify bool) error {
 	} else if unchanged || e.store.readOnly {
 		return nil
 	}
+	return e.write(ctx, data)
+}
+
+func (e *Entry) write(ctx context.Context, data []byte) error {
 	secret := newSecret(e.name, e.Ledger, data)
 	secret.ResourceVersion = e.base.version
 	version, err := swap(ctx, e.store.secrets, secret)
@@ -218,6 +222,14 @@ func (e *Entry) Keep() {
 		e.base.data, e.base.unsaved = data, true
 		e.store.put(e.name, &e.base)
 	}
+}
+
+// Flush writes what was kept, if it has not been written yet.
+func (e *Entry) Flush(ctx context.Context) error {
+	if !e.base.unsaved {
+		return nil
+	}
+	return e.write(ctx, e.base.data)
 }
 
 // Delete gives up the claim.
