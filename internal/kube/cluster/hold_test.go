@@ -35,3 +35,22 @@ func TestOnlyOurOwnWritesWakeNobody(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteWakesAnotherReleaseThatSharesTheObject(t *testing.T) {
+	written := item{topic{"default", "shared"}, Summary{Name: "shared", ResourceVersion: "2", Fingerprint: "b"}}
+	for name, happen := range map[string]func(*store){
+		"response first": func(s *store) { s.recordWrite(written); s.update(written, false) },
+		"event first":    func(s *store) { s.update(written, false); s.recordWrite(written) },
+	} {
+		woken, s := false, newStore(Objects)
+		other := &Subscription{wake: func() { woken = true }}
+		s.replace(nil, "1", "")
+		s.subscribe(written.topic, &Subscription{wake: func() {}}, false)
+		s.subscribe(written.topic, other, false)
+		resume := other.HoldWakes()
+		happen(s)
+		if resume(); !woken {
+			t.Errorf("%s: it was not woken", name)
+		}
+	}
+}

@@ -138,11 +138,11 @@ func (s *store) invalidate(forbidden bool) {
 	}
 }
 
-// recordWrite stores the response to our own write, and wakes nobody.
+// recordWrite stores the response to our own write. A sole subscriber is taken to be the writer, and is not woken.
 func (s *store) recordWrite(it item) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.entries[it.topic]; e != nil {
+	if e := s.entries[it.topic]; e != nil && len(e.subscribers) == 1 {
 		for subscriber := range e.subscribers {
 			subscriber.dropWake(edit{e, it.summary.ResourceVersion})
 		}
@@ -153,6 +153,9 @@ func (s *store) recordWrite(it item) {
 	}
 	if e := s.entry(it.topic); !e.has(it.summary) {
 		e.put(it.summary)
+		if len(e.subscribers) > 1 {
+			e.notify(true)
+		}
 	}
 }
 
