@@ -55,10 +55,13 @@ func (c contender) race() (o outcome) {
 			}
 		})
 	}
-	if listed(*chosenWork, "redis") && hasOperator && *redisDir != "" {
+	if listed(*chosenWork, "redis") && *redisDir != "" {
 		c.on(func(r *rig) {
 			// All of the chart's objects, and only the one pod that it cannot do without. The annotation changes every object.
 			idle := values{"master": values{"persistence": values{"enabled": false}}, "replica": values{"replicaCount": 0}}
+			if !hasOperator {
+				r.followRedis(idle)
+			}
 			o.redisInstall, o.redisUpgrade = r.rollOut(numbered("cache", redisReleases), order{chart: "redis", values: idle}, values{"commonAnnotations": values{"round": "two"}})
 		})
 	}

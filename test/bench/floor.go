@@ -21,14 +21,31 @@ import (
 var floor = contender{"floor", "The floor", releaseAPI, func(r *rig) {
 	r.cluster.Install(r.t)
 	r.program, r.user = nobody{}, floorUser
+	r.follow = r.floorWriter(templates)
+}}
+
+func (r *rig) floorWriter(templates []string) func(name string, revision int, v values) error {
 	bare := r.floorClient()
-	r.follow = func(name string, revision int, v values) error {
+	return func(name string, revision int, v values) error {
 		if err := writeRevision(r, bare, templates, name, revision, v); err != nil {
 			return err
 		}
 		return writeStatus(r, bare, name, revision)
 	}
-}}
+}
+
+// followRedis has the floor write redis's objects, which helm renders beforehand. Each revision changes them all.
+func (r *rig) followRedis(v values) {
+	s := r.newShell()
+	manifest, err := s.command(s.tool("helm"), "template", "the-release", *redisDir, "-n", namespace,
+		"-f", s.file("values.yaml", v), "--set", "commonAnnotations.round=the-round").Output()
+	r.must(err)
+	asTemplate := strings.NewReplacer("the-release", "{{ .Release.Name }}", "the-round", "{{ .Values.message }}")
+	write := r.floorWriter(strings.Split(asTemplate.Replace(string(manifest)), "\n---\n"))
+	r.follow = func(name string, revision int, _ values) error {
+		return write(name, revision, values{"message": fmt.Sprint("round-", revision)})
+	}
+}
 
 const floorUser = "floor"
 
