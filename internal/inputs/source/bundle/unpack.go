@@ -39,14 +39,23 @@ func NewUnpacker(c *cache.Cache, l limits.Set) (*Unpacker, error) {
 	return &Unpacker{limits: l, root: NewFolder(), spool: spool, seen: map[string]bool{}}, err
 }
 
-// Unpack returns the files of one archive.
-func Unpack(c *cache.Cache, l limits.Set, archive cache.Blob) (*Node, error) {
+// unpack returns an Unpacker that add has filled. If that fails, it frees what was written.
+func unpack(c *cache.Cache, l limits.Set, add func(*Unpacker) error) (*Unpacker, error) {
 	u, err := NewUnpacker(c, l)
 	if err != nil {
 		return nil, err
 	}
-	if err := u.AddArchive(archive); err != nil {
+	if err := add(u); err != nil {
 		u.spool.Discard()
+		return nil, err
+	}
+	return u, nil
+}
+
+// Unpack returns the files of one archive.
+func Unpack(c *cache.Cache, l limits.Set, archive cache.Blob) (*Node, error) {
+	u, err := unpack(c, l, func(u *Unpacker) error { return u.AddArchive(archive) })
+	if err != nil {
 		return nil, err
 	}
 	return u.Files(), nil
@@ -56,15 +65,11 @@ func Unpack(c *cache.Cache, l limits.Set, archive cache.Blob) (*Node, error) {
 // name the content.
 func UnpackOnce(ctx context.Context, s remote.CachingClient, key string, add func(*Unpacker) error) (*Node, error) {
 	return cache.Immutable(ctx, s.Cache, key, s.Since, func() (*Node, cache.Size, error) {
-		u, err := NewUnpacker(s.Cache, s.Limits)
+		u, err := unpack(s.Cache, s.Limits, add)
 		if err != nil {
 			return nil, cache.Size{}, err
 		}
-		if err := add(u); err != nil {
-			u.spool.Discard()
-			return nil, cache.Size{}, err
-		}
-		return u.root, cache.Size{Disk: u.expanded, Memory: NodeSize * int64(len(u.seen))}, nil
+		return u.Files(), cache.Size{Disk: u.expanded, Memory: NodeSize * int64(len(u.seen))}, nil
 	})
 }
 
